@@ -1,0 +1,1 @@
+"""Disposable clones that run their own code in the project's environment."""

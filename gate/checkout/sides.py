@@ -1,0 +1,189 @@
+"""The sides of one check, each made when it is first needed."""
+
+import marshal
+import os
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from gate import bundle, process
+from gate.checkout import bytecode, carry, clone, overlay
+from gate.checkout.side import Side
+from gate.errors import GateError
+from gate.git.repository import Repository
+from gate.model import paths
+from gate.model.change import Head, Snapshot
+from gate.model.command import Command, Confidence, Kind, Scope
+from gate.model.config import Config, Recipe
+from gate.model.plan import Plan
+
+Prepare = Callable[[Side, Command], str | None]  # runs a setup command, and says what went wrong
+_RUN_VARIABLES = ("GATE_SIDE", "GATE_EVENTS", "GATE_REQUEST", "GATE_LANE")
+
+
+class Sides:
+    def __init__(
+        self, repo: Repository, plan: Plan, config: Config, scratch: Path, cache: Path | None, prepare: Prepare
+    ) -> None:
+        """`cache` is where the working tree's build caches last from one check to the next."""
+        self._repo, self._plan, self._config = repo, plan, config
+        self._scratch, self._cache, self._prepare = scratch, cache, prepare
+        self._made: dict[object, Side] = {}
+        self._lock = threading.Lock()
+        self.ignored = carry.Ignored(repo, plan.change, config.baseline, config.runs.caches)
+
+    def head(self) -> Side:
+        """The working tree itself, unless the head is something else or its built output must be made again."""
+        change = self._plan.change
+        if change.head is Head.WORKTREE and not (self._config.baseline.setup and self.ignored.stale):
+            return self._once("head", self._in_place)
+        return self._once("head", lambda: self._clone("head", change.after, change.commit))
+
+    def base(self) -> Side:
+        return self._once("base", lambda: self._clone("base", self._plan.change.before, self._base_commit))
+
+    def control(self) -> Side:
+        """The head under the base's conditions. It shows what a clone alone does to a test."""
+        change = self._plan.change
+        return self._once("control", lambda: self._clone("head in a clone", change.after, change.commit))
+
+    def hybrid(self, restore: Mapping[str, bytes | None]) -> Side:
+        """The head's code under the base's tests."""
+        change, name = self._plan.change, "head with the base's tests"
+        return self._once(("hybrid", *restore), lambda: self._clone(name, change.after, change.commit, restore))
+
+    def base_with_own_dependencies(self, command: Command) -> Side | None:
+        if self._config.baseline.setup:
+            return self.base()
+        before = self._plan.change.before
+        for folder in (command.folder, *paths.ancestors(command.folder)):
+            for name, recipe in self._config.baseline.recipes.items():
+                if recipe.language == command.language and paths.join(folder, recipe.lockfile) in before:
+                    if not recipe.run:
+                        return self.base()
+                    return self._once((name, folder), lambda: self._from_recipe(recipe, folder, command))  # noqa: B023
+        return None
+
+    @property
+    def _base_commit(self) -> str | None:
+        change = self._plan.change
+        return change.base.sha if change.commit else None
+
+    def _once(self, key: object, make: Callable[[], Side]) -> Side:
+        with self._lock:
+            if key not in self._made:
+                self._made[key] = make()
+            return self._made[key]
+
+    def _in_place(self) -> Side:
+        root, snapshot = self._repo.root, self._plan.change.after
+        bytecode.drop_stale(root, snapshot.folders)
+        side = self._new("head", snapshot, root)
+        if self._repo.attempt("check-ignore", "--quiet", "gate/__pycache__/gate.pyc").code:
+            side.env = {**side.env, "PYTHONDONTWRITEBYTECODE": "1"}  # it would show in `git status`
+        self._write_settings(side)
+        return side
+
+    def _clone(
+        self,
+        name: str,
+        snapshot: Snapshot,
+        commit: str | None,
+        restore: Mapping[str, bytes | None] | None = None,
+        unshared: str | None = None,
+    ) -> Side:
+        side = self._new(name, snapshot, None)
+        own = [side.root / unshared] if unshared else []
+        try:
+            clone.make(self._repo, snapshot, commit, side.root)
+            _lay_over(side.root, restore or {})
+            self.ignored.copy_into(side.root)
+            self.ignored.link_into(side.root, [package.folder for package in self._plan.packages], own)
+            for real in [] if unshared else self._virtual_environments():
+                self._overlay(side, real)
+        except (GateError, OSError) as error:
+            side.problem = f"its clone could not be made: {error}"
+            return side
+        side.restored = tuple(restore or ())
+        self._write_settings(side)
+        if setup := self._config.baseline.setup:
+            python = next((command.python for command in self._plan.commands if not command.folder), None)
+            python = python or next((command.python for command in self._plan.commands), None)
+            side.problem = self._prepare(side, _setup(setup, "", "baseline.setup", python))
+        return side
+
+    def _from_recipe(self, recipe: Recipe, folder: str, command: Command) -> Side:
+        makes = paths.join(folder, recipe.makes or "")
+        side = self._clone("base", self._plan.change.before, self._base_commit, unshared=makes)
+        run = tuple(word.replace("{python}", side.interpreter(command) or "python") for word in recipe.run)
+        setup = replace(_setup(run, folder, recipe.lockfile, None), env=tuple(recipe.env.items()))
+        side.problem = side.problem or self._prepare(side, setup)
+        if (python := side.root / makes / "bin/python").exists():
+            side.python = python
+        return side
+
+    def _new(self, name: str, snapshot: Snapshot, root: Path | None) -> Side:
+        home = self._scratch / f"side{len(self._made)}"
+        home.mkdir(exist_ok=True)
+        cache = (self._cache if root else None) or home / "cache"
+        env = {key: value for key, value in self._repo.env.items() if key not in _RUN_VARIABLES}
+        env |= {key: value.replace("{cache}", str(cache)) for key, value in self._config.runs.env.items()}
+        inherited = [entry for entry in env.pop("PYTHONPATH", "").split(os.pathsep) if entry != str(bundle.INJECT)]
+        if any(inherited):
+            env["PYTHONPATH"] = os.pathsep.join(inherited)
+        # The clone has the repository's own name, which tests and tools sometimes rely on.
+        root = root or home / "tree" / (self._repo.root.name or "root")
+        return Side(name, root, self._repo.root, snapshot, home / "settings", env)
+
+    def _virtual_environments(self) -> list[Path]:
+        names = {command.python for command in self._plan.commands if command.python}
+        programs = filter(None, (process.find_program(name, self._repo.root, self._repo.env) for name in names))
+        return sorted(set(filter(None, (overlay.home_of(Path(program)) for program in programs))))
+
+    def _overlay(self, side: Side, real: Path) -> None:
+        own = side.settings.with_name(f"env{len(side.environments)}")
+        if real.is_relative_to(side.origin) and not (twin := side.root / real.relative_to(side.origin)).exists():
+            own = twin
+        overlay.make(real, own, side.settings)
+        side.environments[real] = own
+
+    def _write_settings(self, side: Side) -> None:
+        settings = {
+            "root": str(side.root),
+            "origin": str(side.origin),
+            "own": {name: str(side.root / folder) for name, folder in self._own_names(side.snapshot).items()},
+            "environments": [str(real) for real in side.environments],
+            "overlays": [str(own) for own in side.environments.values()],
+        }
+        side.settings.write_bytes(marshal.dumps(settings, 2))
+
+    def _own_names(self, snapshot: Snapshot) -> dict[str, str]:
+        """The top-level Python packages that the project's packages provide. A name offered twice is left alone."""
+        offers: dict[str, list[str]] = {}
+        packages = [package.folder for package in self._plan.packages if not package.guest]
+        sources = {paths.join(package, root) for package in packages for root in self._config.radius.python.roots}
+        homes = {home for home in (*packages, *sources) if paths.join(home, "__init__.py") not in snapshot}
+        for folder, names in snapshot.folders.items():
+            if folder and "__init__.py" in names and paths.parent(folder) in homes:
+                offers.setdefault(paths.name(folder), []).append(paths.parent(folder))
+            if folder in sources & homes:
+                for name in (name for name in names if name.endswith(".py")):
+                    offers.setdefault(name[:-3], []).append(folder)
+        return {name: found[0] for name, found in offers.items() if len(found) == 1}
+
+
+def _setup(run: tuple[str, ...], folder: str, source: str, python: str | None) -> Command:
+    return Command(run, folder, Kind.BUILD, source, Scope.REPOSITORY, "", Confidence.HIGH, source, python=python)
+
+
+def _lay_over(root: Path, files: Mapping[str, bytes | None]) -> None:
+    for path, content in sorted(files.items(), key=lambda item: item[1] is not None):  # removals first
+        target = root / path
+        mode = target.stat().st_mode if target.is_file() else None
+        if mode or target.is_symlink():
+            target.unlink()
+        if content is not None:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
+            target.chmod(mode or 0o755)

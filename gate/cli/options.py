@@ -1,0 +1,102 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from gate.errors import GateError
+from gate.model.command import Kind
+
+if TYPE_CHECKING:
+    from gate.model.plan import Narrowing
+    from gate.workflows.session import Options
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def group(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def apply(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def _remember(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+    """-C and --config may come before or after the command's name."""
+    if value is not None:
+        context.meta[f"gate.{parameter.name}"] = value
+
+
+place = group(
+    click.option(
+        "-C", "folder", metavar="DIR", expose_value=False, callback=_remember, help="Run as if started in DIR."
+    ),
+    click.option(
+        "--config", metavar="FILE", expose_value=False, callback=_remember, help="Read FILE instead of gate.yaml."
+    ),
+)
+policy = click.option(
+    "--policy",
+    type=click.Choice(["head", "base"]),
+    default="head",
+    help="Whose configuration applies. With base, a change cannot loosen its own gate.",
+)
+base = group(
+    click.option("--base", metavar="REF", help="Compare with the merge base of REF and the head."),
+    click.option("--fetch", is_flag=True, help="Fetch the base if this clone lacks it."),
+    policy,
+)
+change = group(
+    base,
+    click.option("--staged", is_flag=True, help="Judge the index instead of the working tree."),
+    click.option("--head", metavar="REF", help="Judge a commit instead of the working tree."),
+)
+_KIND = click.Choice([kind.value for kind in Kind])
+planning = group(
+    click.option("--all", "everything", is_flag=True, help="The whole suite, even for an empty diff."),
+    click.option("--radius", type=click.Choice(["graph", "trace", "all"]), help="How tests are selected."),
+    click.option("--only", type=_KIND, multiple=True, help="Keep only commands of this kind. Repeatable."),
+    click.option("--skip", type=_KIND, multiple=True, help="Leave out commands of this kind. Repeatable."),
+    click.option("--max-cost", metavar="TIER", help="Leave out commands that cost more: low, medium or high."),
+)
+
+
+def session_options(given: dict[str, Any]) -> "Options":
+    from gate.workflows.session import Options
+
+    if given.get("staged") and given.get("head") is not None:
+        raise click.UsageError("--staged and --head name different changes; give one of them.")
+    config = click.get_current_context().meta.get("gate.config")
+    return Options(
+        folder=folder(),
+        config=Path(config) if config is not None else None,
+        base=given.get("base"),
+        staged=given.get("staged", False),
+        head=given.get("head"),
+        fetch=given.get("fetch", False),
+        base_policy=given.get("policy") == "base",
+    )
+
+
+def narrowing(given: dict[str, Any]) -> "Narrowing":
+    from gate.model.plan import Narrowing
+
+    return Narrowing(tuple(map(Kind, given["only"])), tuple(map(Kind, given["skip"])), given["max_cost"])
+
+
+def folder() -> Path:
+    named = click.get_current_context().meta.get("gate.folder", ".")
+    try:
+        found = Path(os.path.abspath(named))
+    except FileNotFoundError:
+        raise GateError(
+            "the current folder no longer exists", "Change to the repository, or name it with -C DIR."
+        ) from None
+    if not found.is_dir():
+        raise GateError(f"-C {named}: there is no such folder", "Name a folder inside the repository.")
+    return found.resolve()

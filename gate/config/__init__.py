@@ -1,0 +1,1 @@
+"""gate.yaml, validated and merged over the bundled rules."""

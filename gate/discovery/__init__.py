@@ -1,0 +1,1 @@
+"""Finding packages and their verifiers, as the rules describe them."""

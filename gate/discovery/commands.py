@@ -1,0 +1,176 @@
+"""The commands that a project offers, and those that its configuration states."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gate.discovery.files import Files
+from gate.discovery.harm import Targets, bodies
+from gate.discovery.tools import Tools
+from gate.formats import pipelines
+from gate.formats.documents import lookup
+from gate.model import paths
+from gate.model.command import Command, Confidence, Diagnostic, Kind, Package, Scope
+from gate.model.config import DiscoverySource, Offer
+
+_PIPELINES = {"github": pipelines.github, "gitlab": pipelines.gitlab}
+
+
+@dataclass(frozen=True)
+class _Found:
+    source: DiscoverySource
+    path: str
+    folder: str
+    data: Any
+
+    @property
+    def table(self) -> dict[str, str]:
+        """Its targets or scripts, if it is that kind of source."""
+        tables = lookup(self.data, self.source.key) if self.source.key else [self.data]
+        if not (self.source.run and tables and isinstance(tables[0], dict)):
+            return {}
+        return {name: _body(body) for name, body in tables[0].items()}
+
+
+class Discoverer:
+    def __init__(self, files: Files, tools: Tools, packages: tuple[Package, ...]) -> None:
+        self._files, self._tools, self._config = files, tools, tools.config
+        self._folders = {package.folder for package in packages}
+        self._targets = Targets(files, self._config.discovery)
+        self._commands: dict[object, Command] = {}
+        self._bodies: dict[str, list[str]] = {}
+        self.rejected: list[Diagnostic] = []
+
+    def discover(self, config_name: str) -> tuple[Command, ...]:
+        found = [entry for source in self._config.discovery.sources.values() for entry in self._read(source)]
+        for entry in found:
+            if table := entry.table:
+                self._targets.add(entry.folder, entry.source, table)
+        for entry in found:
+            for offer in entry.source.commands.values():
+                self._offer(entry, offer)
+        offered = tuple(self._commands.values())
+        steps = [step for entry in found if entry.source.reader in _PIPELINES for step in self._steps(entry, offered)]
+        unique = {(step.identity, step.source): step for step in steps}
+        return (*self._stated(config_name), *sorted(offered, key=lambda command: command.folder), *unique.values())
+
+    def _read(self, source: DiscoverySource) -> Iterator[_Found]:
+        listing = self._files.snapshot.folders
+        claimed = set()
+        for folder in sorted(listing if source.nested else self._folders & listing.keys()):
+            package = self._package(folder)
+            guests = self._config.discovery.not_packages
+            if folder != package and folder + "/" in guests and package + "/" not in guests:
+                continue
+            for name in listing[folder]:
+                if source.reader not in _PIPELINES and package in claimed:
+                    break
+                if (path := f"{folder}/{name}" if folder else name) in source.files:
+                    claimed.add(package)
+                    if (data := self._files.parse(source.reader, path)) is not None:
+                        yield _Found(source, path, package, data)
+
+    def _offer(self, entry: _Found, offer: Offer) -> None:
+        if offer.if_key and not any(lookup(entry.data, key) for key in offer.if_key):
+            return
+        known = self._bodies.setdefault(entry.folder, [])
+        if offer.unless_covered and any(re.search(offer.unless_covered, body) for body in known):
+            return
+        if not offer.targets:
+            run = self._tools.fill(offer.run or entry.source.run, entry.folder)
+            known.append(" ".join(self._tools.unwrapped(run)))
+            self._add(entry, offer, run, f"found in {entry.path}", offer.scope)
+        table = entry.table
+        for target in (target for target in offer.targets if table.get(target)):
+            body = "\n".join(bodies(entry.source, table, target))
+            if harm := self._targets.harm(entry.folder, body):
+                self.rejected.append(Diagnostic(entry.path, f"{target} is not a verifier (discovery.never.{harm})"))
+                continue
+            known += self._targets.reached(entry.folder, body)
+            wide = any(re.search(pattern, body) for pattern in self._config.discovery.workspace_wide.values())
+            run = self._tools.fill(offer.run or entry.source.run, entry.folder, target)
+            self._add(entry, offer, run, f"{target} in {entry.path}", Scope.WORKSPACE if wide else offer.scope)
+            return
+
+    def _add(self, entry: _Found, offer: Offer, run: tuple[str, ...], reason: str, scope: Scope) -> None:
+        command = self._command(run, entry.folder, offer.kind, entry.path, reason, offer.cost)
+        command = replace(
+            command,
+            scope=scope,
+            confidence=offer.confidence,
+            language=entry.source.language,
+            takes=offer.files,
+            exit_codes=offer.exit_codes,
+        )
+        self._commands.setdefault(command.identity, command)
+
+    def _steps(self, entry: _Found, offered: tuple[Command, ...]) -> Iterator[Command]:
+        for step in _PIPELINES[entry.source.reader](entry.data):
+            if self._targets.harm(step.folder, shlex.join(step.argv)):
+                continue
+            reason = f"a step in {entry.path}"
+            twin = next((one for one in offered if one.folder == step.folder and _same_target(one, step.argv)), None)
+            if twin and not self._tools.verifier(step.argv):
+                command = replace(twin, source=entry.path, reason=reason)
+            elif verifier := self._tools.verifier(step.argv):
+                run = self._direct(step.argv, step.folder, verifier.language)
+                command = self._command(run, step.folder, verifier.kind, entry.path, reason, None)
+            else:
+                continue
+            yield replace(command, confidence=Confidence.LOW, env=step.env)
+
+    def _direct(self, argv: tuple[str, ...], folder: str, language: str | None) -> tuple[str, ...]:
+        """A CI step's program in the environment at hand: its wrappers would install things."""
+        program, *args = self._tools.unwrapped(argv)
+        as_module = language == "python" and "-m" in argv[: len(argv) - len(args)]
+        start = ["{python}", "-m", program] if as_module else [f"{{tool:{program}}}"]
+        return (*self._tools.fill(start, folder), *args)
+
+    def _stated(self, config_name: str) -> Iterator[Command]:
+        for name, stated in self._config.commands.items():
+            folder = paths.join("", stated.cwd)
+            run = self._tools.with_python(stated.run, folder)
+            yield replace(
+                self._command(run, folder, stated.kind, config_name, f"commands.{name} in {config_name}", stated.cost),
+                scope=Scope.PACKAGE if folder else Scope.REPOSITORY,
+                stated=True,
+                timeout=stated.timeout,
+                env=tuple(sorted(stated.env.items())),
+                paths=stated.paths,
+                takes=stated.files,
+            )
+
+    def _command(
+        self, run: tuple[str, ...], folder: str, kind: Kind, source: str, reason: str, cost: str | None
+    ) -> Command:
+        verifier = self._tools.verifier(run)
+        return Command(
+            run=run,
+            folder=folder,
+            kind=kind,
+            source=source,
+            scope=Scope.PACKAGE,
+            cost=cost or (verifier and verifier.cost) or self._config.default_costs.get(kind, ""),
+            confidence=Confidence.HIGH,
+            reason=reason,
+            package=self._package(folder),
+            language=verifier.language if verifier else None,
+            runner=verifier.runner if verifier and kind in (Kind.TEST, Kind.CHECK) else None,
+            python=self._tools.python(folder),
+        )
+
+    def _package(self, folder: str) -> str:
+        return next(place for place in (folder, *paths.ancestors(folder)) if place in self._folders)
+
+
+def _body(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "\n".join(map(_body, value.values() if isinstance(value, dict) else value))
+    return "" if value is None else str(value)
+
+
+def _same_target(command: Command, argv: tuple[str, ...]) -> bool:
+    """`npm test` is `npm run test`."""
+    return argv in (command.run, (command.run[0], command.run[-1]))

@@ -1,0 +1,40 @@
+"""A tree's files as parsed documents, each read once, with a note of those that would not parse."""
+
+from typing import Any
+
+from gate.formats import documents, recipes
+from gate.model.change import Snapshot
+from gate.model.command import Diagnostic
+
+_RECIPES = {"make": recipes.make, "just": recipes.just}
+_PIPELINES = ("github", "gitlab")
+
+
+class Files:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._parsed: dict[tuple[str, str], Any] = {}
+        self._problems: dict[str, str] = {}
+
+    def parse(self, reader: str, path: str) -> Any:
+        """The document, or None if it is unreadable."""
+        if (reader, path) not in self._parsed:
+            self._parsed[reader, path] = self._parse(reader, path)
+        return self._parsed[reader, path]
+
+    def text(self, path: str) -> str:
+        return documents.text(self.snapshot.read(path) or b"")
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return tuple(Diagnostic(path, message) for path, message in sorted(self._problems.items()))
+
+    def _parse(self, reader: str, path: str) -> Any:
+        if reader in _RECIPES:
+            return _RECIPES[reader](self.text(path))
+        content = b"" if reader == "exists" else self.snapshot.read(path) or b""
+        try:
+            return documents.read("yaml" if reader in _PIPELINES else reader, path, content)
+        except documents.Unreadable as error:
+            self._problems.setdefault(path, str(error))
+            return None

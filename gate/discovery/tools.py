@@ -1,0 +1,97 @@
+"""Which interpreter, package manager and programs a folder uses."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.errors import GateError
+from gate.model import paths
+from gate.model.change import Snapshot
+from gate.model.config import Config, Verifier
+
+
+@dataclass(frozen=True)
+class Tools:
+    root: Path
+    snapshot: Snapshot
+    config: Config
+    env: Mapping[str, str]
+
+    def python(self, folder: str) -> str:
+        """An absolute path, or a name to look up on PATH."""
+        if stated := self.config.python:
+            return self._stated_python(stated)
+        homes = [self.root / place / name for place in _upwards(folder) for name in self.config.discovery.environments]
+        homes += [Path(os.path.abspath(self.env["VIRTUAL_ENV"]))] if self.env.get("VIRTUAL_ENV") else []
+        for home in homes:
+            if os.path.lexists(home / "bin/python"):
+                return str(home / "bin/python")
+        return next((name for name in ("python", "python3") if self._on_path(name)), "python")
+
+    def fill(self, template: Sequence[str], folder: str, target: str = "") -> tuple[str, ...]:
+        def value(match: re.Match[str]) -> str:
+            if match[1] == "python":
+                return self._typed(self.python(folder), folder)
+            if match[1] == "manager":
+                return self._manager(folder)
+            return target if match[1] == "target" else self._tool(match[1].removeprefix("tool:"), folder)
+
+        return tuple(re.sub(r"\{(python|manager|target|tool:[\w.-]+)\}", value, word) for word in template)
+
+    def with_python(self, argv: Sequence[str], folder: str) -> tuple[str, ...]:
+        """A command that someone wrote, in which a bare `python` means the project's."""
+        return self.fill(["{python}", *argv[1:]] if argv[0] in ("python", "python3") else argv, folder)
+
+    def unwrapped(self, argv: Sequence[str]) -> tuple[str, ...]:
+        """The real program and its arguments, without `uv run`, `python -m` and the like."""
+        words = [os.path.basename(argv[0]), *argv[1:]]
+        line = " ".join(re.sub(r"\s", "_", word) or "_" for word in words) + " "
+        for pattern in self.config.discovery.wrappers.values():
+            if (match := re.match(pattern, line)) and 0 < match[0].count(" ") < len(words):
+                return self.unwrapped(words[match[0].count(" ") :])
+        return tuple(words)
+
+    def verifier(self, argv: Sequence[str]) -> Verifier | None:
+        line = " ".join(self.unwrapped(argv))
+        known = self.config.discovery.verifiers.values()
+        return next((entry for entry in known if re.match(f"(?:{entry.match})(?![\\w.-])", line)), None)
+
+    def _stated_python(self, stated: str) -> str:
+        python = os.path.abspath(self.root / os.path.expanduser(stated)) if "/" in stated else stated
+        if not self._on_path(python):
+            raise GateError(
+                f"python: {stated} in the configuration is not a program that can be run",
+                "Create that environment, or name another interpreter.",
+            )
+        return python
+
+    def _tool(self, name: str, folder: str) -> str:
+        python = self.python(folder)
+        places = [Path(python).with_name(name)] if os.path.isabs(python) else []
+        places += [self.root / place / "node_modules/.bin" / name for place in _upwards(folder)]
+        return next((self._typed(str(place), folder) for place in places if place.exists()), name)
+
+    def _manager(self, folder: str) -> str:
+        managers = self.config.discovery.managers
+        for place in _upwards(folder):
+            for name, manager in managers.items():
+                if any(paths.join(place, file) in self.snapshot for file in manager.files):
+                    return name
+        return next((name for name, manager in managers.items() if manager.default), "{manager}")
+
+    def _typed(self, program: str, folder: str) -> str:
+        """Relative inside the repository, so that the same words work in a clone."""
+        if not Path(program).is_relative_to(self.root):
+            return program
+        relative = os.path.relpath(program, self.root / folder)
+        return relative if "/" in relative else f"./{relative}"
+
+    def _on_path(self, name: str) -> bool:
+        return shutil.which(name, path=self.env.get("PATH", os.defpath)) is not None
+
+
+def _upwards(folder: str) -> list[str]:
+    return [folder, *paths.ancestors(folder)]

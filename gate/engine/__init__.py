@@ -1,0 +1,1 @@
+"""Every decision, as pure functions: no git, process, clock or file."""

@@ -1,0 +1,63 @@
+"""What a plan shows to be wrong or missing before anything runs."""
+
+from collections.abc import Iterator
+
+from gate.engine.planner import Planner
+from gate.model import paths
+from gate.model.command import Command, Kind
+from gate.model.finding import Cell, Finding, Source
+from gate.model.plan import Plan
+
+_STATE_ONE = (
+    "State one in gate.yaml, as in `commands: {unit: {kind: test, run: make test}}`, or have a person check it."
+)
+
+
+def of(plan: Plan, planner: Planner) -> Iterator[Finding]:
+    for package in sorted({planner.layout.of(path) for path in plan.code}) or [""] * plan.code_test_required:
+        yield from _unverified(package, plan, planner)
+    for diagnostic in plan.diagnostics:
+        yield Finding(Source.PLAN, Cell.UNREADABLE, diagnostic.path, diagnostic.message, path=diagnostic.path)
+    for kind in plan.classification.kinds:
+        if advice := planner.config.classifiers[kind].review:
+            claims = {
+                path: (*plan.classification.marks.get(path, ()), owner)
+                for path, owner in plan.classification.owners.items()
+            }
+            for path in sorted(path for path, found in claims.items() if any(claim.kind == kind for claim in found)):
+                yield Finding(Source.PLAN, Cell.NEEDS_REVIEW, path, advice, path=path)
+    for command in plan.left_out:
+        yield Finding(Source.PLAN, Cell.LEFT_OUT, command.line, "Left out by --only, --skip or --max-cost.")
+    if plan.left_out and not plan.commands and plan.code_test_required:
+        message = "The options leave no command to verify this change."
+        yield Finding(Source.PLAN, Cell.NOTHING_RAN, "the plan", message, remedy="Loosen --only, --skip or --max-cost.")
+    if plan.radius.partial:
+        yield Finding(Source.PLAN, Cell.PARTIAL_RADIUS, "the radius", plan.radius.reasons[-1] + ".")
+
+
+def _unverified(package: str, plan: Plan, planner: Planner) -> Iterator[Finding]:
+    users = planner.layout.with_dependents([package]) | {planner.layout.of(path) for path in plan.radius.tests}
+    users |= planner.layout.inside(package) & plan.radius.widened
+
+    def serves(command: Command) -> bool:
+        return any(paths.within(user, command.folder) or command.package == user for user in users)
+
+    planned = [command for command in (*plan.commands, *plan.left_out) if command.required and serves(command)]
+    tests = [one for user in users for kind in (Kind.TEST, Kind.CHECK) for one in planner.serving(user, kind)]
+    if any(command.kind in (Kind.TEST, Kind.CHECK) for command in planned) or (tests and plan.radius.partial):
+        return
+    subject = package or "the repository"
+    unreadable = [
+        one for one in plan.diagnostics if planner.layout.of(one.path) in (package, *paths.ancestors(package))
+    ]
+    if unreadable and not tests:
+        message = f"No test command is known, and {unreadable[0].path} could not be read."
+        yield Finding(Source.PLAN, Cell.NO_VERIFIER, subject, message, remedy=f"Mend {unreadable[0].path}.")
+    elif planned:
+        yield Finding(
+            Source.PLAN, Cell.NO_TESTS, subject, "No test command is planned for this change.", remedy=_STATE_ONE
+        )
+    else:
+        rejected = "".join(f" In {one.path}, {one.message}." for one in plan.rejected)
+        message = f"No command is known that verifies this change.{rejected}"
+        yield Finding(Source.PLAN, Cell.NO_VERIFIER, subject, message, remedy=_STATE_ONE)

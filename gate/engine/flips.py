@@ -1,0 +1,90 @@
+"""The flip table: pairing two sides' results, and what each pair means."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from gate.model.results import Case, Outcome, Results, containers_of, function_of
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How ids line up. Where they differ between the sides inside one function, that function is the subject."""
+
+    stable: frozenset[str] = frozenset()
+    tolerated: dict[str, int] | None = None  # for such a function, the failures that are not news
+
+    def fold(self, results: Results) -> Results:
+        if not self.tolerated:
+            return results
+        cases: dict[str, Case] = {}
+        groups: dict[str, list[Case]] = {}
+        for test, case in results.cases.items():
+            function = function_of(test)
+            if function in self.tolerated and test not in self.stable:
+                groups.setdefault(function, []).append(case)
+                cases[function] = case
+            else:
+                cases[test] = case
+        for function, group in groups.items():
+            cases[function] = _worst(group, self.tolerated[function])
+        return replace(results, cases=cases)
+
+
+def pair(base: Results, head: Results) -> Pairing:
+    stable = frozenset(base.cases.keys() & head.cases.keys())
+    before, after = _unmatched(base, stable), _unmatched(head, stable)
+    tolerated = {}
+    for function in before.keys() & after.keys():
+        old, new = (sum(case.outcome.failing for case in side[function]) for side in (before, after))
+        tolerated[function] = old if new > old else 0  # one old failure must not excuse its siblings
+    return Pairing(stable, tolerated)
+
+
+def subjects(base: Results, head: Results) -> list[str]:
+    """Every test of either side, and each file that does not load at the head and has no known test."""
+    tests = list(dict.fromkeys([*head.cases, *base.cases]))
+    holding = {container for test in tests for container in containers_of(test)} if head.containers else set()
+    return tests + [name for name, case in head.containers.items() if case.outcome.failing and name not in holding]
+
+
+def same_failure(one: Case, other: Case) -> bool:
+    return one.outcome.failing and (one.outcome, one.signature) == (other.outcome, other.signature)
+
+
+def renamed_failures(new: Iterable[str], base: Results, head: Results) -> dict[str, str]:
+    """For new ids that fail exactly as a vanished one did: that old id."""
+    vanished: dict[tuple[Outcome, str], list[str]] = {}
+    for test, case in (*base.cases.items(), *base.containers.items()):
+        if case.outcome.failing and head[test].outcome is Outcome.ABSENT:
+            vanished.setdefault((case.outcome, case.signature), []).append(test)
+    return {test: olds.pop(0) for test in new if (olds := vanished.get((head[test].outcome, head[test].signature)))}
+
+
+def nothing_changed(base: Results, head: Results) -> bool:
+    """Whether `base` shows that every test does at the head just what it did before."""
+    pairing = pair(base, head)
+    base, head = pairing.fold(base), pairing.fold(head)
+    for test in subjects(base, head):
+        before, after = base[test], head[test]
+        if after.outcome is Outcome.PASSED:
+            continue
+        if before.obstacle or (before.outcome, before.signature) != (after.outcome, after.signature):
+            return False
+    return True
+
+
+def _unmatched(results: Results, stable: frozenset[str]) -> dict[str, list[Case]]:
+    groups: dict[str, list[Case]] = {}
+    for test, case in results.cases.items():
+        if test not in stable:
+            groups.setdefault(function_of(test), []).append(case)
+    return groups
+
+
+def _worst(cases: list[Case], tolerated: int) -> Case:
+    failures = [case for case in cases if case.outcome.failing]
+    if len(failures) > tolerated:
+        return failures[-1]
+    if failures:
+        return next((case for case in failures if case.obstacle), Case(Outcome.PASSED))
+    return next((case for case in cases if case.outcome is Outcome.PASSED), cases[0])

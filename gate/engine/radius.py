@@ -1,0 +1,120 @@
+"""The tests that a change can reach. What cannot be accounted for widens it, with the reason."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from gate.engine.packages import Layout
+from gate.model.config import Config
+from gate.model.plan import Classification, Graph, Method, Radius
+
+
+def closure(graph: Graph, start: Iterable[str], depth: int | None = None) -> set[str]:
+    """The files themselves and all that depends on them."""
+    seen = set(start)
+    frontier = list(seen)
+    steps = 0
+    while frontier and (depth is None or steps < depth):
+        pending, frontier = frontier, []
+        while pending:
+            for dependent in graph.dependents.get(pending.pop(), ()):
+                if dependent not in seen:
+                    seen.add(dependent)
+                    (pending if dependent.startswith("\0") else frontier).append(dependent)  # a group is no step
+        steps += 1
+    return {path for path in seen if not path.startswith("\0")}
+
+
+def everything(graph: Graph, layout: Layout, why: str) -> Radius:
+    return Radius(Method.ALL, (why,), tuple(sorted(graph.tests)), graph.modules | graph.tests, layout.folders)
+
+
+def is_inert(path: str, graph: Graph, config: Config) -> bool:
+    settings = config.radius
+    if path not in settings.inert or path in graph.tests or any(path in edge.paths for edge in settings.edges.values()):
+        return False
+    return graph.tests.isdisjoint(closure(graph, [path]))
+
+
+def find(
+    changed: Collection[str], classification: Classification, graph: Graph, layout: Layout, config: Config
+) -> Radius:
+    """`changed` is the code of the change: neither docs nor inert files."""
+    settings = config.radius
+    if not changed:
+        return Radius(reasons=("no changed file is code",))
+    if settings.method is Method.ALL:
+        return everything(graph, layout, "radius.method is all")
+    whole = closure(graph, changed)
+    reached = whole if settings.depth is None else closure(graph, changed, settings.depth)
+    partial = bool((whole - reached) & graph.tests)
+    reached |= _stated(whole, graph, config)
+    loaded = _loaded_by_tests(graph)
+    causes = {path: why for path in changed if (why := _unaccounted(path, classification, graph, config, loaded))}
+    homes = {inner for path in causes for inner in layout.inside(layout.of(path))}
+    # A file with unknown imports may depend on the change, wherever the change is.
+    flaws = {path: why for path, why in graph.flaws.items() if path in loaded and path not in causes}
+    homes.update(layout.of(path) for path in flaws)
+    widened = _with_dependents(homes, graph, layout)
+    tests = (reached & graph.tests) | {test for test in graph.tests if widened and layout.of(test) in widened}
+    reasons = [why for _, why in sorted((causes | flaws).items())]
+    if partial:
+        reasons.append(f"radius.depth is {settings.depth}, so the radius is partial")
+    method = Method.ALL if widened >= layout.folders else Method.GRAPH
+    return Radius(method, tuple(reasons), tuple(sorted(tests)), frozenset(reached), widened, bool(widened), partial)
+
+
+def _stated(reached: set[str], graph: Graph, config: Config) -> set[str]:
+    edges = [edge for edge in config.radius.edges.values() if any(path in edge.paths for path in reached)]
+    chosen = [config.radius.always, *(edge.tests for edge in edges)]
+    return {test for test in graph.tests if any(test in patterns for patterns in chosen)}
+
+
+def _unaccounted(
+    path: str, classification: Classification, graph: Graph, config: Config, loaded: set[str]
+) -> str | None:
+    owner = classification.owners.get(path)
+    classifier = config.classifiers[owner.kind] if owner else None
+    if path in graph.settings:
+        return f"{path} holds the test runner's settings"
+    if not (classifier and classifier.dependencies):
+        for edge in config.radius.edges.values():
+            if path in edge.paths and any(test in edge.tests for test in graph.tests):
+                return graph.flaws.get(path)
+    if owner and classifier and classifier.widens:
+        return f"{path} is a {owner.kind} file, which any test may depend on"
+    if path in graph.flaws:
+        return graph.flaws[path]
+    if path in graph.modules:
+        return None if path in loaded else f"no test imports {path}, so it may be loaded in a way that gate cannot see"
+    if path in graph.tests and path not in graph.collectable:
+        return None
+    if path in loaded and _is_prose(path, config):
+        return None
+    return f"{path} is not in the import graph, so any test may depend on it"
+
+
+def _is_prose(path: str, config: Config) -> bool:
+    return any(not classifier.code and path in classifier.paths for classifier in config.classifiers.values())
+
+
+def _loaded_by_tests(graph: Graph) -> set[str]:
+    dependencies: dict[str, list[str]] = {}
+    for dependency, dependents in graph.dependents.items():
+        for dependent in dependents:
+            dependencies.setdefault(dependent, []).append(dependency)
+    loaded, pending = set(graph.tests), list(graph.tests)
+    while pending:
+        for dependency in dependencies.get(pending.pop(), ()):
+            if dependency not in loaded:
+                loaded.add(dependency)
+                pending.append(dependency)
+    return loaded
+
+
+def _with_dependents(homes: set[str], graph: Graph, layout: Layout) -> frozenset[str]:
+    if homes and len(layout.folders) > 1:
+        homes = homes | set(_importers(homes, graph, layout))
+    return frozenset(layout.with_dependents(homes))
+
+
+def _importers(homes: set[str], graph: Graph, layout: Layout) -> Iterator[str]:
+    return map(layout.of, closure(graph, (path for path in graph.modules if layout.of(path) in homes)))

@@ -1,0 +1,88 @@
+"""The one rule evaluator."""
+
+import datetime
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from gate.engine.predicates import compile_predicate
+from gate.model.config import Config, Grade
+from gate.model.finding import Action, Cell, Class, Finding, Source, Verdict
+from gate.model.report import Headline, Judgement, Override
+
+_STRENGTH = {action: rank for rank, action in enumerate(Action)}
+
+
+def graded(finding: Finding, config: Config) -> Finding:
+    """One of gate's own findings, with the class and severity that the rules give its cell."""
+    grade = config.grades.get(finding.cell, Grade())
+    return replace(finding, class_=grade.class_, severity=grade.severity)
+
+
+def judge(
+    findings: Iterable[Finding],
+    config: Config,
+    today: datetime.date,
+    allowances: Mapping[str, float] | None = None,
+    override: str | None = None,
+) -> Judgement:
+    """`allowances` replaces the limits of the configured ones, by id."""
+    ruled = _apply_rules(list(findings), config)
+    expired = []
+    for name, waiver in sorted(config.waivers.items()):
+        matched = _stopping(ruled, waiver.when)
+        if today <= datetime.date.fromisoformat(waiver.until):
+            _lift(ruled, matched, f"waived by {name} until {waiver.until}: {waiver.reason}")
+        elif matched:
+            message = f"The waiver ended on {waiver.until} and no longer covers {len(matched)} of these findings."
+            expired.append(graded(Finding(Source.POLICY, Cell.WAIVER_EXPIRED, name, message), config))
+    for name, allowance in sorted(config.allowances.items()):
+        matched = _stopping(ruled, allowance.when)
+        if len(matched) <= (allowances or {}).get(name, allowance.allow):
+            _lift(ruled, matched, f"within the allowance {name}")
+    ruled = sorted(ruled + _apply_rules(expired, config), key=_order)
+    actions = {finding.action for finding in ruled}
+    verdict = next((Verdict(one) for one in (Action.BLOCK, Action.INCONCLUSIVE) if one in actions), Verdict.PASS)
+    if override is not None and verdict is not Verdict.PASS:
+        return Judgement(Verdict.PASS, _headline(ruled), tuple(ruled), Override(override, verdict))
+    return Judgement(verdict, _headline(ruled), tuple(ruled))
+
+
+def _apply_rules(findings: list[Finding], config: Config) -> list[Finding]:
+    deciding: dict[int, str] = {}
+    # Strongest first; among equals, the earlier rule.
+    for name, rule in sorted(config.rules.items(), key=lambda item: -_STRENGTH[item[1].then]):
+        test = compile_predicate(rule.when)
+        matched = [index for index, finding in enumerate(findings) if test(finding)]
+        if len(matched) > rule.allow:
+            for index in matched:
+                deciding.setdefault(index, name)
+    for index, name in deciding.items():
+        rule = config.rules[name]
+        findings[index] = replace(findings[index], rule=name, action=rule.then, note=rule.message)
+    return findings
+
+
+def _stopping(findings: list[Finding], when: Mapping[str, object]) -> list[int]:
+    test = compile_predicate(when)
+    stopping = (Action.BLOCK, Action.INCONCLUSIVE)
+    return [index for index, finding in enumerate(findings) if finding.action in stopping and test(finding)]
+
+
+def _lift(findings: list[Finding], indices: list[int], note: str) -> None:
+    for index in indices:
+        findings[index] = replace(findings[index], action=Action.WARN, lifted=True, note=note)
+
+
+def _headline(findings: list[Finding]) -> Headline:
+    regressions = sum(finding.class_ is Class.REGRESSION for finding in findings)
+    pre_existing = sum(finding.class_ is Class.PRE_EXISTING for finding in findings)
+    new_high = sum(
+        finding.class_ is Class.OBSERVATION and (finding.cell is Cell.NEW_FAILING or finding.action is Action.BLOCK)
+        for finding in findings
+    )
+    return Headline(regressions, new_high, pre_existing, len(findings) - regressions - new_high - pre_existing)
+
+
+def _order(finding: Finding) -> tuple[object, ...]:
+    place = (finding.path or "", finding.subject, finding.line or 0, finding.message, finding.tool or "")
+    return (-_STRENGTH[finding.action], tuple(Cell).index(finding.cell), finding.source, *place)

@@ -1,0 +1,89 @@
+"""TOML, JSON, INI, YAML and go.mod as nested data, and looking keys up in it."""
+
+import configparser
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+from gate.formats import yaml
+
+_JSON_STRING = r'("(?:[^"\\]|\\.)*")'
+
+
+class Unreadable(ValueError):
+    pass
+
+
+def read(reader: str, path: str, content: bytes) -> Any:
+    if reader == "auto":
+        reader = _BY_SUFFIX.get(path.rpartition(".")[2], "exists")
+    if reader == "exists":
+        return {}
+    try:
+        data = yaml.parse(content).data if reader == "yaml" else _READERS[reader](text(content))
+    except (ValueError, configparser.Error, RecursionError) as error:
+        raise Unreadable(f"not valid {reader.upper()}: {' '.join(str(error).split())}") from None
+    if data is not None and not isinstance(data, dict):
+        raise Unreadable(f"expected a mapping at the top, not a {type(data).__name__}")
+    return data or {}
+
+
+def text(content: bytes) -> str:
+    return yaml.decode(content).removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def lookup(data: Any, key: str) -> list[Any]:
+    """The values at a dotted key, in which * stands for every key of a mapping."""
+    found = [data]
+    for part in key.split("."):
+        tables = [value for value in found if isinstance(value, dict)]
+        if part == "*":
+            found = [value for table in tables for value in table.values()]
+        else:
+            found = [table[part] for table in tables if part in table]
+    return found
+
+
+def strings(data: Any, keys: tuple[str, ...]) -> list[str]:
+    """The text at those keys: a string itself, a list's strings, or a mapping's keys."""
+    values = [value for key in keys for value in lookup(data, key)]
+    items = [item for value in values for item in (value if isinstance(value, list | dict) else [value])]
+    return [item for item in items if isinstance(item, str)]
+
+
+def _jsonc(source: str) -> Any:
+    for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[\]}])"):
+        source = re.sub(f"{_JSON_STRING}|{noise}", lambda match: match[1] or "", source, flags=re.DOTALL)
+    return json.loads(source.strip() or "{}")
+
+
+def _ini(source: str) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser.optionxform = str  # type: ignore[assignment,method-assign]
+    parser.read_string(source, "the file")
+    return {name: {key: value or "" for key, value in parser[name].items()} for name in parser.sections()}
+
+
+def _lines(source: str) -> dict[str, list[str]]:
+    """`keyword value` lines, and `keyword ( ... )` blocks of them."""
+    data: dict[str, list[str]] = {}
+    block: list[str] = []
+    for line in source.splitlines():
+        words = line.partition("//")[0].split()
+        if words[-1:] == ["("] or words == [")"]:
+            block = words[:-1]
+        elif len(words := block + words) > len(block[:1]) and len(words) > 1:
+            data.setdefault(words[0], []).append(words[1].strip('"'))
+    return data
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "toml": tomllib.loads,
+    "json": json.loads,
+    "jsonc": _jsonc,
+    "ini": _ini,
+    "lines": _lines,
+}
+_BY_SUFFIX = {"toml": "toml", "lock": "toml", "json": "json", "ini": "ini", "cfg": "ini", "yaml": "yaml", "yml": "yaml"}

@@ -1,0 +1,61 @@
+"""The simple commands in GitHub and GitLab CI files."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gate.formats.documents import lookup
+from gate.model import paths
+
+
+@dataclass(frozen=True)
+class Step:
+    argv: tuple[str, ...]
+    folder: str
+    env: tuple[tuple[str, str], ...] = ()
+
+
+def github(workflow: Any) -> Iterator[Step]:
+    for job in lookup(workflow, "jobs.*"):
+        defaults = [*lookup(job, "defaults.run.working-directory"), *lookup(workflow, "defaults.run.working-directory")]
+        for step in _flat(lookup(job, "steps")):
+            folder = [*lookup(step, "working-directory"), *defaults, ""][0]
+            env = _plain(*lookup(workflow, "env"), *lookup(job, "env"), *lookup(step, "env"))
+            for script in lookup(step, "run"):
+                yield from _script(str(script), str(folder), env)
+
+
+def gitlab(pipeline: Any) -> Iterator[Step]:
+    for job in lookup(pipeline, "*"):
+        lines = [line for line in _flat(lookup(job, "script")) if isinstance(line, str)]
+        yield from _script("\n".join(lines), "", _plain(*lookup(pipeline, "variables"), *lookup(job, "variables")))
+
+
+def _flat(items: list[Any]) -> list[Any]:
+    return [leaf for item in items for leaf in (_flat(item) if isinstance(item, list) else [item])]
+
+
+def _plain(*tables: Any) -> dict[str, str]:
+    """Variables whose value is known without the CI system."""
+    merged = {name: value for table in tables if isinstance(table, dict) for name, value in table.items()}
+    spelt = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in merged.items()}
+    return {name: value for name, value in spelt.items() if "$" not in value}
+
+
+def _script(script: str, folder: str, env: dict[str, str]) -> Iterator[Step]:
+    """Commands that mean the same without a shell or the CI system."""
+    for line in re.split(r"\n|&&", script.replace("\\\n", " ")):
+        try:
+            words = shlex.split(line, comments=True)
+        except ValueError:
+            continue
+        own = dict(env)
+        while words and re.match(r"\w+=", words[0]):
+            name, _, value = words.pop(0).partition("=")
+            own[name] = value
+        if words[:1] == ["cd"]:
+            folder = paths.join(folder, words[1]) if len(words) == 2 else "$"
+        elif words and not re.search(r"[$`|<>;&*]", line + folder) and not folder.startswith(("/", "..")):
+            yield Step(tuple(words), paths.join("", folder), tuple(sorted(own.items())))

@@ -1,0 +1,171 @@
+"""YAML as plain data, with the line of every key and item."""
+
+import codecs
+import datetime
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 50
+MAX_NODES = 100_000
+
+Where = tuple[str | int, ...]
+
+
+class YamlError(ValueError):
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"line {line}: {problem}")
+        self.line = line
+        self.problem = problem
+
+
+@dataclass
+class Document:
+    data: Any = None
+    lines: dict[Where, int] = field(default_factory=dict)
+    spellings: dict[Where, str] = field(default_factory=dict)  # how numbers were typed: 3.10 is not 3.1
+    duplicates: list[tuple[int, str]] = field(default_factory=list)
+    tags: list[tuple[int, str]] = field(default_factory=list)
+
+    def line(self, where: Where) -> int:
+        while where and where not in self.lines:
+            where = where[:-1]
+        return self.lines.get(where, 1)
+
+
+def decode(content: bytes) -> str:
+    """Text as editors save it: UTF-8, UTF-16 or UTF-32 by its byte order mark, else Windows-1252."""
+    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return content.decode("utf-32", "replace")
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
+    if b"\0" in content[:2]:
+        return content.decode("utf-16-le" if content[0] else "utf-16-be", "replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", "replace")
+
+
+def parse(content: bytes) -> Document:
+    """Read the last document of a file. Duplicate keys and custom tags are noted for the caller to judge."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+    if len(content) > MAX_BYTES:
+        raise YamlError(1, "the file is larger than the limit of 1 MiB")
+    text = decode(content).removesuffix("\x1a")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a reused anchor is valid YAML
+            roots = [node for node in yaml.compose_all(text) if node.value != "" or node.tag.startswith("!")]
+    except MarkedYAMLError as error:
+        raise _explain(error, text) from None
+    except YAMLError as error:
+        line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        raise YamlError(line, str(error).splitlines()[0]) from None
+    document = Document()
+    for root in roots:
+        if document.data is not None:
+            document.duplicates.append((root.start_mark.line + 1, "---"))
+        document.data = _Builder(document, yaml.constructor).build(root, ())
+    return document
+
+
+def dump(data: Any) -> str:
+    import io
+
+    from ruamel.yaml import YAML
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = None
+    yaml.width = 120
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda data: True
+    out = io.StringIO()
+    yaml.dump(data, out)
+    return out.getvalue()
+
+
+def _explain(error: Any, text: str) -> YamlError:
+    mark = error.problem_mark or error.context_mark
+    line = mark.line + 1 if mark else 1
+    said = ": ".join(filter(None, (error.context, error.problem)))
+    if type(error).__name__ == "MaxDepthExceededError":
+        return YamlError(line, f"nested deeper than the limit of {MAX_DEPTH} levels")
+    if "alias" in said:
+        return YamlError(line, "a value that starts with * is read as an alias; quote it")
+    if "tag" in said:
+        return YamlError(line, "a value that starts with ! is read as a tag; quote it")
+    if "\\t" in said:
+        return YamlError(line, "YAML does not allow tabs here; indent with spaces")
+    if "escape" in said:
+        return YamlError(line, f"{said}; put text with backslashes in single quotes")
+    return YamlError(line, f"not valid YAML ({said})")
+
+
+@dataclass
+class _Builder:
+    """Expands aliases while counting, so that a few hundred bytes cannot become a billion nodes."""
+
+    document: Document
+    constructor: Any
+    nodes: int = 0
+
+    def build(self, node: Any, where: Where, depth: int = 0) -> Any:
+        line = node.start_mark.line + 1
+        self.nodes += 1
+        if self.nodes > MAX_NODES:
+            raise YamlError(line, f"more than the limit of {MAX_NODES:,} nodes after expanding aliases")
+        if depth > MAX_DEPTH:
+            raise YamlError(line, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        tag = str(node.tag)
+        if not tag.startswith("tag:yaml.org"):
+            self.document.tags.append((line, tag))
+        if node.id == "mapping":
+            return self._mapping(node, where, depth + 1)
+        if node.id == "sequence":
+            for index, item in enumerate(node.value):
+                self.document.lines[(*where, index)] = item.start_mark.line + 1
+            return [self.build(item, (*where, index), depth + 1) for index, item in enumerate(node.value)]
+        return self._scalar(node, tag.rpartition(":")[2], where)
+
+    def _mapping(self, node: Any, where: Where, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        inherited: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if key.id != "scalar":
+                raise YamlError(line, "a key must be plain text; quote it")
+            if str(key.tag).endswith(":merge"):
+                for source in value.value if value.id == "sequence" else [value]:
+                    merged = self.build(source, where, depth)
+                    if not isinstance(merged, dict):
+                        raise YamlError(line, "<< takes a mapping or a list of mappings")
+                    inherited = merged | inherited
+                continue
+            if key.value in own:
+                self.document.duplicates.append((line, key.value))
+            self.document.lines[(*where, key.value)] = line
+            own[key.value] = self.build(value, (*where, key.value), depth)
+        return inherited | own
+
+    def _scalar(self, node: Any, kind: str, where: Where) -> Any:
+        if kind not in ("null", "bool", "int", "float"):
+            return node.value  # dates stay as they were typed
+        try:
+            value = self.constructor.construct_object(node)
+        except (ValueError, KeyError):
+            return node.value
+        self.document.spellings[where] = node.value
+        return value
+
+
+def parse_date(text: str) -> datetime.date | None:
+    try:
+        return datetime.date.fromisoformat(text)
+    except ValueError:
+        return None

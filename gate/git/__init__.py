@@ -1,0 +1,1 @@
+"""Reading the user's repository without writing to it."""

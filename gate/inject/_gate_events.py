@@ -1,0 +1,32 @@
+"""The channel back to gate: records appended to one file, by every process of a run.
+
+marshal is built in, so no test can patch it or notice its import, and its version 2 is the same in every Python.
+"""
+
+from __future__ import annotations
+
+import os
+from marshal import dumps, load
+from posix import O_APPEND, O_CREAT, O_WRONLY, close, write
+from posix import open as open_descriptor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FILE = os.environ.get("GATE_EVENTS")
+
+
+def read(path: str) -> Any:
+    with open(path, "rb") as file:
+        return load(file)
+
+
+def emit(kind: str, *details: Any) -> None:
+    """The file is open only for the moment of writing: some suites count descriptors, or close them all."""
+    if _FILE:
+        descriptor = open_descriptor(_FILE, O_WRONLY | O_APPEND | O_CREAT, 0o600)
+        try:
+            write(descriptor, dumps((kind, os.environ.get("GATE_LANE", ""), *details), 2))
+        finally:
+            close(descriptor)

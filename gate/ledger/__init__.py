@@ -1,0 +1,1 @@
+"""gate's own state, under .gate/."""

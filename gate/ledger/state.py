@@ -1,0 +1,107 @@
+"""The .gate/ folder: pinned bases, logs, the cache, and the files that runs left behind."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from gate.errors import GateError
+from gate.ledger.cache import Cache
+
+FOLDER = ".gate"
+
+
+class State:
+    """Without write access, or where .gate/ is tracked and so not to be trusted, nothing is kept."""
+
+    def __init__(self, root: Path, trusted: bool) -> None:
+        self._root = root
+        self._trusted = trusted and not (root / FOLDER).is_symlink()
+        self.folder = _prepare(root / FOLDER) if self._trusted else None
+        self.cache = Cache(self.folder / "cache.db" if self.folder else None)
+
+    def pins(self) -> dict[str, str]:
+        files = (self._root / FOLDER / "pins").glob("*.sha") if self._trusted else ()
+        return {
+            unquote(file.stem, errors="surrogateescape"): file.read_text(errors="replace").strip() for file in files
+        }
+
+    def pin(self, branch: str, sha: str | None) -> None:
+        if self.folder is None:
+            raise GateError(
+                f"cannot keep a pin in {self._root / FOLDER}",
+                "Make that folder writable, and remove it from git if it is tracked.",
+            )
+        file = self.folder / "pins" / f"{quote(os.fsencode(branch), safe='')}.sha"
+        if sha is None:
+            file.unlink(missing_ok=True)
+            return
+        file.parent.mkdir(exist_ok=True)
+        draft = file.with_suffix(f".{os.getpid()}")
+        draft.write_text(sha + "\n")
+        draft.replace(file)
+
+    def new_logs(self, keep: int) -> Path | None:
+        """A folder for one check's logs. Finished checks beyond the newest `keep` lose theirs."""
+        if self.folder is None:
+            return None
+        logs = self.folder / "logs" / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}"
+        try:
+            logs.mkdir(parents=True, exist_ok=True)
+        except OSError:
+            return None
+        for old in sorted(logs.parent.iterdir(), reverse=True)[keep:]:
+            if not _alive(old.name.rpartition("-")[2]):
+                shutil.rmtree(old, ignore_errors=True)
+        return logs
+
+    def is_residue(self, path: str) -> bool:
+        """Whether an untracked file is exactly as a run left it."""
+        return path in self._residue and self._residue[path] == _content(self._root / path)
+
+    def add_residue(self, files: Iterable[str]) -> None:
+        known = {path: content for path, content in self._residue.items() if os.path.lexists(self._root / path)}
+        self._residue = known | {path: _content(self._root / path) for path in files}
+        self.cache.put("residue", {"": self._residue}, keep=1)
+
+    @property
+    def residue(self) -> frozenset[str]:
+        return frozenset(self._residue)
+
+    @cached_property
+    def _residue(self) -> dict[str, str]:
+        return dict(self.cache.get("residue", "") or {})
+
+
+def _prepare(folder: Path) -> Path | None:
+    try:
+        folder.mkdir(exist_ok=True)
+        if not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text("*\n")
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def _content(file: Path) -> str:
+    with suppress(OSError):
+        if file.is_symlink():
+            return "link " + os.readlink(file)
+        with open(file, "rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    return ""
+
+
+def _alive(pid: str) -> bool:
+    try:
+        os.kill(int(pid), 0)
+    except (ProcessLookupError, ValueError, OverflowError):
+        return False
+    except PermissionError:
+        pass
+    return True

@@ -1,0 +1,88 @@
+"""A change: two trees and what differs between them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+
+class Status(StrEnum):
+    ADDED = "added"
+    MODIFIED = "modified"
+    DELETED = "deleted"
+    RENAMED = "renamed"
+
+
+class Head(StrEnum):
+    WORKTREE = "working tree"
+    STAGED = "index"
+    COMMIT = "commit"
+
+
+@dataclass(frozen=True)
+class Base:
+    sha: str  # the empty tree's id when there is no commit yet
+    why: str
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    status: Status
+    old_path: str | None = None
+    inside: tuple[str, ...] = ()  # a submodule's files
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path, *([self.old_path] if self.old_path else []), *self.inside)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The files of one tree."""
+
+    tree: str
+    files: Mapping[str, str]  # path to blob id; a link to a file has its target's
+    read_blobs: Callable[[Iterable[str]], Mapping[str, bytes]]
+    executables: frozenset[str] = frozenset()
+    links: Mapping[str, str] = field(default_factory=dict)  # symbolic link to the repository path that it names
+    submodules: Mapping[str, str] = field(default_factory=dict)  # path to commit
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.files
+
+    def read(self, path: str) -> bytes | None:
+        blob = self.files.get(path)
+        return self.read_blobs([blob])[blob] if blob else None
+
+    @cached_property
+    def folders(self) -> dict[str, list[str]]:
+        """Each folder's own files, by name."""
+        listing: dict[str, list[str]] = {}
+        for path in self.files:
+            folder, _, name = path.rpartition("/")
+            listing.setdefault(folder, []).append(name)
+        return listing
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Changed lines, numbered from 1. One side is empty for a pure insertion or deletion."""
+
+    old: range
+    new: range
+
+
+@dataclass(frozen=True)
+class Change:
+    base: Base
+    head: Head
+    commit: str | None  # the commit that the head is, or is based on
+    before: Snapshot
+    after: Snapshot
+    files: tuple[FileChange, ...]
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """Every path that the change touches: both ends of a rename, and all that is in a submodule."""
+        return tuple(sorted({path for file in self.files for path in file.paths}))

@@ -1,0 +1,89 @@
+"""A verifier: a command that can tell whether something works."""
+
+import shlex
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from gate.model.globs import Globs
+
+
+class Kind(StrEnum):
+    TEST = "test"
+    LINT = "lint"
+    TYPECHECK = "typecheck"
+    BUILD = "build"
+    DOCS = "docs"
+    CHECK = "check"
+
+
+class Scope(StrEnum):
+    FILE = "file"
+    PACKAGE = "package"
+    WORKSPACE = "workspace"
+    REPOSITORY = "repository"
+
+
+class Confidence(StrEnum):
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+@dataclass(frozen=True)
+class Command:
+    run: tuple[str, ...]  # as discovered or stated, before it is focused on any file
+    folder: str
+    kind: Kind
+    source: str
+    scope: Scope
+    cost: str
+    confidence: Confidence
+    reason: str
+    package: str = ""
+    language: str | None = None
+    runner: str | None = None  # set where gate reads the results test by test
+    python: str | None = None
+    stated: bool = False
+    required: bool = True
+    timeout: float | None = None
+    env: tuple[tuple[str, str], ...] = ()
+    paths: Globs = field(default_factory=Globs)  # a stated command runs only for changes to these
+    takes: Globs = field(default_factory=Globs)  # the files that may be named on its command line
+    exit_codes: tuple[int, ...] = ()  # any other status is a crash
+    collects: frozenset[str] = frozenset()  # the test files that its runner is expected to find
+    operands: tuple[int, ...] = ()  # where `run` names files or folders
+    files: tuple[str, ...] | None = None  # what it is focused on, from the root; None for everything
+    focused: tuple[str, ...] | None = None
+
+    @property
+    def argv(self) -> tuple[str, ...]:
+        return self.focused or self.run
+
+    @property
+    def line(self) -> str:
+        return shlex.join(self.argv)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return (self.run, self.folder, self.kind, self.env)
+
+
+@dataclass(frozen=True)
+class Package:
+    folder: str
+    manifests: tuple[str, ...] = ()
+    names: frozenset[str] = frozenset()
+    needs: frozenset[str] = frozenset()  # the names that it declares as dependencies
+    guest: bool = False  # an example, a fixture or vendored code, which the package around it may use
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    path: str
+    message: str
+
+
+def typed(argv: tuple[str, ...], folder: str, env: tuple[tuple[str, str], ...] = ()) -> str:
+    """A command as a person at the repository's root would type it."""
+    line = "".join(f"{name}={shlex.quote(value)} " for name, value in env) + shlex.join(argv)
+    return f"cd {shlex.quote(folder)} && {line}" if folder else line

@@ -1,0 +1,112 @@
+"""Whatever gate learns becomes a finding; only rules turn findings into a verdict."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Source(StrEnum):
+    TEST = "test"
+    PROBE = "probe"
+    LINT = "lint"
+    REVIEW = "review"
+    COMMAND = "command"
+    GAP = "gap"
+    EVIDENCE = "evidence"
+    PLAN = "plan"
+    POLICY = "policy"
+
+
+class Cell(StrEnum):
+    REGRESSED = "regressed"
+    NEW_FAILING = "new_failing"
+    STILL_FAILING = "still_failing"
+    FIXED = "fixed"
+    FLAKY = "flaky"
+    SILENCED = "silenced"
+    RETIRED = "retired"
+    REWRITTEN = "rewritten"
+    # Diagnostics, evidence and coverage.
+    NEW = "new"
+    UNCHANGED = "unchanged"
+    STALE = "stale"
+    UNTESTED = "untested"
+    UNVERIFIABLE = "unverifiable"
+    # Why gate cannot vouch for something.
+    UNVERIFIED = "unverified"
+    INCOMPLETE = "incomplete"
+    NOTHING_RAN = "nothing_ran"
+    MISSING_RUNNER = "missing_runner"
+    TREE_CHANGED = "tree_changed"
+    STALE_BUILD = "stale_build"
+    NO_VERIFIER = "no_verifier"
+    NOT_COMPARED = "not_compared"
+    # Worth knowing.
+    MISSING_TOOL = "missing_tool"
+    FILES_CREATED = "files_created"
+    NEEDS_REVIEW = "needs_review"
+    NO_TESTS = "no_tests"
+    LEFT_OUT = "left_out"
+    PARTIAL_RADIUS = "partial_radius"
+    UNREADABLE = "unreadable"
+    CONFIG_CHANGED = "config_changed"
+    WAIVER_EXPIRED = "waiver_expired"
+
+
+TEST_CELLS = tuple(Cell)[: tuple(Cell).index(Cell.REWRITTEN) + 1]
+
+
+class Class(StrEnum):
+    REGRESSION = "regression"
+    PRE_EXISTING = "pre-existing"
+    OBSERVATION = "observation"
+
+
+class Severity(StrEnum):
+    INFO = "info"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+class Action(StrEnum):
+    """Weakest first."""
+
+    NONE = "none"
+    WARN = "warn"
+    INCONCLUSIVE = "inconclusive"
+    BLOCK = "block"
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    INCONCLUSIVE = "inconclusive"
+    BLOCK = "block"
+
+
+@dataclass(frozen=True)
+class Finding:
+    source: Source
+    cell: Cell
+    subject: str
+    message: str = ""
+    class_: Class = Class.OBSERVATION
+    severity: Severity = Severity.HIGH
+    class_stated: bool = True
+    severity_stated: bool = True
+    in_diff: bool = False
+    path: str | None = None
+    line: int | None = None
+    tool: str | None = None
+    code: str | None = None
+    change: tuple[str, ...] = ()
+    base: str | None = None  # its state on each side, in words
+    head: str | None = None
+    differs: bool = False  # it fails on both sides, in different ways
+    detail: str = ""  # the failing statement, or the end of the output
+    remedy: str | None = None
+    reproduce: str | None = None
+    # The ruling.
+    rule: str | None = None
+    action: Action = Action.NONE
+    lifted: bool = False  # a waiver or an allowance made it a warning
+    note: str | None = None  # the rule's message, or what lifted it

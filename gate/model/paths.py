@@ -1,0 +1,34 @@
+"""Repository paths: relative, with forward slashes, and "" for the root."""
+
+import posixpath
+from collections.abc import Iterator
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def join(folder: str, path: str) -> str:
+    joined = posixpath.normpath(posixpath.join(folder, path))
+    return "" if joined == "." else joined
+
+
+def within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def relative(path: str, folder: str) -> str:
+    if folder and not path.startswith(folder + "/"):
+        return posixpath.relpath("/" + path, "/" + folder)
+    return path[len(folder) + 1 :] if folder else path
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders that hold `path`, nearest first, ending with the root."""
+    while path:
+        path = parent(path)
+        yield path

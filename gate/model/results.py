@@ -1,0 +1,133 @@
+"""What came of running something."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int | None  # None: it never started; negative: ended by that signal
+    seconds: float = 0.0
+    timed_out: bool = False
+    failure: str = ""  # why it never started
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and not self.timed_out
+
+    def __str__(self) -> str:
+        if self.code is None:
+            return f"could not start ({self.failure})"
+        if self.timed_out:
+            return "reached its time limit"
+        return f"was killed by signal {-self.code}" if self.code < 0 else f"exited {self.code}"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One process that a check started."""
+
+    side: str
+    purpose: str
+    argv: tuple[str, ...]
+    folder: str
+    exit: Exit
+    log: str | None
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    HUNG = "hung"
+    CRASHED = "killed the runner"
+    UNLOADABLE = "did not load"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"
+    DESELECTED = "deselected"
+    ABSENT = "absent"
+    NOT_RUN = "not run"
+
+    @property
+    def failing(self) -> bool:
+        return self in (Outcome.FAILED, Outcome.HUNG, Outcome.CRASHED, Outcome.UNLOADABLE)
+
+    @property
+    def muted(self) -> bool:
+        return self in (Outcome.SKIPPED, Outcome.XFAILED, Outcome.DESELECTED, Outcome.ABSENT)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    outcome: Outcome
+    message: str = ""
+    detail: str = ""
+    signature: str = ""  # equal for the same failure, whichever folder it ran in
+    site: str = ""  # the kind of error and the statement that raised it, without any value
+    line: int | None = None
+    seconds: float = 0.0
+    gone: str | None = None  # it failed only because the test uses this name, which the change removed
+    obstacle: str | None = None  # why this side's result says nothing about this side's code
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which tests a run collects and executes. Ids may name a test, its function, its file or a folder."""
+
+    exclude: frozenset[str] = frozenset()  # files that are known not to matter; whatever else is found is collected
+    files: frozenset[str] | None = None
+    only: frozenset[str] | None = None
+    skip: frozenset[str] = frozenset()
+    until: frozenset[str] | None = None  # stop after the last of these
+    removed: frozenset[str] = frozenset()  # names that the change took away, for Case.gone
+
+
+@dataclass
+class Results:
+    """One side's answer."""
+
+    cases: dict[str, Case] = field(default_factory=dict)  # in collection order
+    containers: dict[str, Case] = field(default_factory=dict)  # files and folders that did not load or were skipped
+    problem: str | None = None  # why the run does not count as a whole
+    listed: bool = True  # it got far enough to know every test in the selection
+    lacks: tuple[str, ...] = ()  # ignored files that a clone looked for and did not have
+    gone: frozenset[str] = frozenset()  # what test files could not define, for want of a name in Selection.removed
+    missing_runner: bool = False
+    environment: str = ""  # a digest of the interpreter and its packages
+
+    def __getitem__(self, test: str) -> Case:
+        if case := self.cases.get(test):
+            return case
+        for container in containers_of(test) if self.containers else ():
+            if case := self.containers.get(container):
+                return case
+        return Case(Outcome.ABSENT if self.listed else Outcome.NOT_RUN)
+
+    @property
+    def executed(self) -> list[str]:
+        return [test for test, case in self.cases.items() if case.outcome not in _IDLE]
+
+
+_IDLE = (Outcome.DESELECTED, Outcome.NOT_RUN)
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def function_of(test: str) -> str:
+    """The id without its parameters."""
+    file, separator, name = test.partition("::")
+    return file + separator + name.partition("[")[0]
+
+
+def containers_of(test: str) -> Iterator[str]:
+    """The test's function, classes, file and folders, innermost first, ending with "" for the whole suite."""
+    scope = function_of(test)
+    while "::" in scope:
+        yield scope
+        scope = scope.rpartition("::")[0]
+    while scope:
+        yield scope
+        scope = scope.rpartition("/")[0]
+    yield ""

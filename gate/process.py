@@ -1,0 +1,197 @@
+"""The process supervisor: no terminal, output to files, a time limit, and no survivors."""
+
+import os
+import shutil
+import signal
+import tempfile
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from gate.errors import GateError, Interrupted
+from gate.model.results import Exit
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_GRACE_SECONDS = 1.0
+
+
+@dataclass
+class _Supervisor:
+    groups: set[int] = field(default_factory=set)
+    spawning: threading.Lock = field(default_factory=threading.Lock)
+    stopped_by: int | None = None
+    shields: int = 0
+
+
+_state = _Supervisor()
+
+
+@dataclass(frozen=True)
+class Captured:
+    code: int
+    out: bytes
+    err: str
+
+
+def capture(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> Captured:
+    """Run a short helper and return all that it wrote."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        given.write(stdin)
+        given.seek(0)
+        ended = _supervise(argv, cwd, env, given, out, err, timeout=None)
+        if ended.code is None:
+            raise GateError(f"cannot run {ended.failure}", f"Install {argv[0]} and put it on PATH.")
+        out.seek(0)
+        err.seek(0)
+        return Captured(ended.code, out.read(), err.read().decode(errors="replace").strip())
+
+
+def run(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, timeout: float | None) -> Exit:
+    """Run one of the project's commands with both of its streams in `log`."""
+    with open(os.devnull, "rb") as closed, open(log, "ab") as out:
+        return _supervise(argv, cwd, env, closed, out, out, timeout)
+
+
+def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> str | None:
+    """Look a program up as a shell in `cwd` with `env` would."""
+    if "/" in name:
+        return shutil.which(os.path.abspath(cwd / name))
+    folders = [str(cwd / folder) for folder in env.get("PATH", os.defpath).split(os.pathsep)]
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def stop_on_signals() -> None:
+    """From now on, SIGINT, SIGTERM and SIGHUP end every child and raise Interrupted."""
+    for number in _STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # respect nohup
+            signal.signal(number, _on_signal)
+
+
+def raise_if_stopped() -> None:
+    if _state.stopped_by is not None:
+        raise Interrupted(_state.stopped_by)
+
+
+@contextmanager
+def shielded() -> Iterator[None]:
+    """A section that a signal must not cut in two. The caller checks `raise_if_stopped` later."""
+    depth = int(threading.current_thread() is threading.main_thread())  # only that thread gets the exception
+    if depth:
+        _state.shields += 1
+    try:
+        yield
+    finally:
+        if depth:
+            _state.shields -= 1
+
+
+def _on_signal(number: int, _frame: object) -> None:
+    if _state.stopped_by is not None:
+        return  # already cleaning up
+    _state.stopped_by = number
+    for group in list(_state.groups):
+        threading.Thread(target=_end_group, args=(group,), daemon=True).start()
+    if not _state.shields:
+        raise Interrupted(number)
+
+
+def _supervise(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: IO[bytes],
+    out: IO[bytes],
+    err: IO[bytes],
+    timeout: float | None,
+) -> Exit:
+    import sh
+
+    raise_if_stopped()
+    started = time.monotonic()
+    program = find_program(argv[0], cwd, env)
+    if not cwd.is_dir():
+        return Exit(None, failure=f"{argv[0]}: its folder does not exist")
+    if program is None:
+        return Exit(None, failure=f"{argv[0]}: not found, or not executable")
+    expired = threading.Event()
+    with shielded():
+        try:
+            child = _spawn(program, argv[1:], cwd, env, stdin, out, err)
+        except sh.ForkException as error:
+            return Exit(None, failure=f"{argv[0]}: {str(error).strip().splitlines()[-1]}")
+        timer = threading.Timer(timeout or 0, _expire, (child.pid, expired))
+        timer.daemon = True
+        _state.groups.add(child.pid)
+        try:
+            if timeout:
+                timer.start()
+            if _state.stopped_by is None:
+                child.wait()
+        finally:
+            timer.cancel()
+            _end_group(child.pid)
+            _state.groups.discard(child.pid)
+    raise_if_stopped()
+    return Exit(child.exit_code, time.monotonic() - started, timed_out=expired.is_set())
+
+
+def _spawn(
+    program: str,
+    args: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: IO[bytes],
+    out: IO[bytes],
+    err: IO[bytes],
+) -> Any:
+    import sh
+
+    # sh encodes arguments strictly; Latin-1 carries any bytes through unchanged.
+    def raw(word: str) -> str:
+        return os.fsencode(word).decode("latin-1")
+
+    command: Any = sh.Command(program)
+    command._path = raw(program)
+    with _state.spawning, warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # forking beside threads: the child only execs
+        return command(
+            *map(raw, args),
+            _encoding="latin-1",
+            _cwd=str(cwd),
+            _env=dict(env),
+            _in=stdin,
+            _out=out,
+            _err=err,
+            _tty_out=False,
+            _new_session=True,
+            _bg=True,
+            _bg_exc=False,
+            _ok_code=range(-128, 256),
+            _preexec_fn=_restore_signals,
+        )
+
+
+def _restore_signals() -> None:
+    for number in (*_STOP_SIGNALS, signal.SIGPIPE):
+        signal.signal(number, signal.SIG_DFL)
+
+
+def _expire(group: int, expired: threading.Event) -> None:
+    expired.set()
+    _end_group(group)
+
+
+def _end_group(group: int) -> None:
+    """TERM, a moment to clean up, then KILL."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGTERM)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(0.01)
+            os.killpg(group, 0)
+        os.killpg(group, signal.SIGKILL)

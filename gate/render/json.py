@@ -1,0 +1,103 @@
+"""Output for programs. schemas/ describes each document."""
+
+import json
+import posixpath
+from dataclasses import asdict
+from typing import Any
+
+from gate.model.change import Base
+from gate.model.command import Command
+from gate.model.finding import Finding
+from gate.model.plan import Plan
+from gate.model.report import Report
+from gate.model.results import Run
+from gate.render.text import Style
+
+SCHEMA = 1
+
+
+def dumps(document: dict[str, Any]) -> str:
+    """ASCII, so that any file name survives; and no CI runner finds a command in it."""
+    return json.dumps({"schema": SCHEMA, **document}, indent=2).replace("##", "#\\u0023") + "\n"
+
+
+def base(chosen: Base) -> str:
+    return dumps({"base": asdict(chosen)})
+
+
+def plan(plan: Plan, style: Style) -> str:
+    return dumps(_plan(plan))
+
+
+def report(report: Report, style: Style) -> str:
+    judgement, change = report.judgement, report.plan.change
+    return dumps(
+        {
+            "verdict": judgement.verdict,
+            "base": asdict(change.base),
+            "tree": change.after.tree,
+            "headline": asdict(judgement.headline),
+            "findings": [_finding(finding) for finding in judgement.findings],
+            "tests": {"ran": report.ran, **{cell.value: ids for cell, ids in report.cells.items()}},
+            "override": asdict(judgement.override) if judgement.override else None,
+            "runs": [_run(run) for run in report.runs],
+            "plan": {"schema": SCHEMA, **_plan(report.plan)},
+        }
+    )
+
+
+def _plan(plan: Plan) -> dict[str, Any]:
+    reach, classification = plan.radius, plan.classification
+    return {
+        "base": asdict(plan.change.base),
+        "changes": [{"path": one.path, "status": one.status, "old_path": one.old_path} for one in plan.change.files],
+        "classification": {"primary": classification.primary, "kinds": classification.kinds},
+        "radius": {
+            "method": reach.method,
+            "degraded": reach.degraded,
+            "partial": reach.partial,
+            "reasons": reach.reasons,
+            "tests": reach.tests,
+        },
+        "commands": [_command(command, plan.root) for command in plan.commands],
+        "left_out": [_command(command, plan.root) for command in plan.left_out],
+        "discovered": [_command(command, plan.root) for command in plan.discovered],
+        "diagnostics": [asdict(diagnostic) for diagnostic in plan.diagnostics],
+        "warnings": [{"cell": one.cell, "subject": one.subject, "message": one.message} for one in plan.findings],
+        "code_test_required": plan.code_test_required,
+        "verification_required": plan.verification_required,
+        "human_review": plan.human_review,
+    }
+
+
+def _command(command: Command, root: str) -> dict[str, Any]:
+    return {
+        "command": command.line,
+        "argv": command.argv,
+        "cwd": posixpath.normpath(posixpath.join(root, command.folder)),
+        "env": dict(command.env),
+        "kind": command.kind,
+        "source": command.source,
+        "scope": command.scope,
+        "estimated_cost": command.cost,
+        "confidence": command.confidence,
+        "reason": command.reason,
+        "required": command.required,
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {name.removesuffix("_"): value for name, value in vars(finding).items()}
+
+
+def _run(run: Run) -> dict[str, Any]:
+    return {
+        "side": run.side,
+        "purpose": run.purpose,
+        "argv": run.argv,
+        "cwd": run.folder or ".",
+        "exit_code": run.exit.code,
+        "timed_out": run.exit.timed_out,
+        "seconds": round(run.exit.seconds, 3),
+        "log": run.log,
+    }

@@ -1,0 +1,141 @@
+"""Output for a person in a hurry."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gate.model.command import typed
+from gate.model.finding import Action, Cell, Finding, Source, Verdict
+from gate.model.plan import Plan
+from gate.model.report import Report
+from gate.render import escape, phrases, tables
+
+_COLOURS = {"block": "1;31", "inconclusive": "1;33", "pass": "1;32", "warn": "33", "none": "2"}
+_SHOWN_NAMES = 5
+_SHOWN_LINES = 12
+_SHOWN_GROUPS = 20
+_WIDEST = 300
+
+
+@dataclass(frozen=True)
+class Style:
+    verbose: bool = False
+    colour: bool = False
+
+    def paint(self, text: str, meaning: Action | Verdict) -> str:
+        return f"\x1b[{_COLOURS[meaning]}m{text}\x1b[0m" if self.colour else text
+
+    def some(self, lines: list[str], limit: int, noun: str = "") -> list[str]:
+        if self.verbose or len(lines) <= limit + 1:
+            return lines
+        return [*lines[:limit], f"... and {len(lines) - limit} more{noun}"]
+
+
+def plan(plan: Plan, style: Style) -> str:
+    lines = [*_context(plan, style), ""]
+    if style.verbose and plan.change.files:
+        owners = plan.classification.owners
+        rows = [
+            [
+                file.status,
+                escape.line(file.path),
+                escape.line(f"{owner.kind}: {owner.why}") if (owner := owners.get(file.path)) else "",
+            ]
+            for file in plan.change.files
+        ]
+        lines += [*(f"  {row}" for row in tables.plain(rows)), ""]
+    for number, command in enumerate(plan.commands, 1):
+        facts = f"{command.kind}, {command.cost} cost{'' if command.required else ', optional'}"
+        lines += [
+            escape.line(f"{number}. {phrases.command(command, style.verbose)}"),
+            escape.line(f"   {facts}; {command.reason}"),
+        ]
+    if not plan.commands:
+        lines.append(phrases.no_commands(plan))
+    notes = [line for group in phrases.groups(plan.findings) for line in _notice(group, style)]
+    lines += ["", *notes] if notes else []
+    if style.verbose:
+        found = [
+            [one.kind, escape.line(typed(one.run, one.folder)), escape.line(one.source), f"{one.confidence} confidence"]
+            for one in plan.discovered
+        ]
+        lines += ["", "Discovered:" if found else "Discovered: nothing", *(f"  {row}" for row in tables.plain(found))]
+        lines += [escape.line(f"  {one.path}: {one.message}") for one in plan.rejected]
+    return "\n".join(lines) + "\n"
+
+
+def report(report: Report, style: Style) -> str:
+    judgement = report.judgement
+    word = style.paint(judgement.verdict.upper(), judgement.verdict)
+    lines = [f"{word}: {escape.line(phrases.verdict(report))}", str(judgement.headline)]
+    prominent = [one for one in judgement.findings if style.verbose or phrases.is_prominent(one)]
+    others = [] if style.verbose else [one for one in judgement.findings if not phrases.is_prominent(one)]
+    groups = phrases.groups(prominent)
+    for at, group in enumerate(groups):
+        if style.verbose or at < _SHOWN_GROUPS or group[0].cell is Cell.REWRITTEN:
+            lines += ["", *_entry(group, style)]
+        else:
+            others += group
+    notices = [line for group in phrases.groups(filter(phrases.is_notice, others)) for line in _notice(group, style)]
+    lines += ["", *notices] if notices else []
+    if style.verbose and (fixed := report.cells[Cell.FIXED]):
+        lines += ["", *(f"fixed  {escape.line(test)}" for test in fixed)]
+    lines.append("")
+    if not style.verbose and (rest := phrases.tallies(report, (one for one in others if not phrases.is_notice(one)))):
+        lines.append(f"Also    {rest} (--verbose lists them)")
+    lines += _context(report.plan, style)
+    if report.runs:
+        log = report.runs[0].log
+        lines.append(f"Ran     {phrases.effort(report)}" + (f"; logs in {log.rpartition('/')[0]}" if log else ""))
+    if style.verbose:
+        rows = [
+            [
+                one.side,
+                escape.line(typed(one.argv, one.folder)),
+                one.purpose,
+                escape.line(str(one.exit)),
+                f"{one.exit.seconds:.1f} s",
+            ]
+            for one in report.runs
+        ]
+        lines += [f"        {row}" for row in tables.plain(rows)]
+    return "\n".join(lines) + "\n"
+
+
+def _context(plan: Plan, style: Style) -> Iterator[str]:
+    yield f"Change  {escape.line(phrases.change(plan))}"
+    if plan.code_test_required and (plan.commands or plan.graph.tests):
+        yield f"Radius  {phrases.radius(plan)}"
+        yield from (f"        {escape.line(why)}" for why in style.some(list(plan.radius.reasons), 3, " reasons"))
+
+
+def _entry(group: list[Finding], style: Style) -> Iterator[str]:
+    first = group[0]
+    label = style.paint(phrases.title(first.cell), first.action)
+    if len(group) == 1:
+        yield f"{label}  {escape.line(first.subject)}"
+    else:
+        yield f"{label}  {len(group)} {'tests' if first.source is Source.TEST else 'findings'}, one cause"
+        yield from (f"  {escape.line(name)}" for name in style.some([one.subject for one in group], _SHOWN_NAMES))
+    if first.source is not Source.TEST:
+        yield from (f"  {line}" for line in escape.lines(first.message))
+    if states := phrases.states(first):
+        yield f"  {escape.line(states)}"
+    if evidence := phrases.evidence(first):
+        for line in style.some(escape.lines(evidence), _SHOWN_LINES, " lines"):
+            yield f"  | {line if style.verbose or len(line) <= _WIDEST else line[:_WIDEST] + '...'}".rstrip()
+    if first.note:
+        yield escape.line(f"  {first.note}" if first.lifted else f"  rule {first.rule}: {first.note}")
+    elif first.action is Action.BLOCK and first.cell not in (Cell.REGRESSED, Cell.NEW_FAILING, Cell.SILENCED):
+        yield escape.line(f"  blocked by the rule {first.rule}")
+    if first.reproduce:
+        yield f"  reproduce: {escape.line(first.reproduce)}"
+    if first.remedy:
+        yield f"  next: {escape.line(first.remedy)}"
+
+
+def _notice(group: list[Finding], style: Style) -> Iterator[str]:
+    first = group[0]
+    names = ", ".join(style.some([one.subject for one in group], 3))
+    message = first.message.rpartition("\n")[2] if first.differs else first.message
+    yield f"{style.paint(phrases.title(first.cell), Action.WARN)}  {escape.line(names)}"
+    yield f"  {escape.line(' '.join(filter(None, (message, first.remedy))))}"

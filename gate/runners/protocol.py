@@ -1,0 +1,33 @@
+"""What gate needs from a test runner."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from gate.model.change import Hunk
+from gate.model.command import Command
+from gate.model.plan import Plan
+from gate.model.results import Results, Selection
+from gate.runners.launch import Job
+
+
+@dataclass(frozen=True)
+class TestEdits:
+    """What a change did to the tests themselves."""
+
+    restore: Mapping[str, bytes | None] = field(default_factory=dict)  # laid over the head, they are the base's tests
+    edited: frozenset[str] = frozenset()  # functions, files and folders whose tests may now expect something else
+    successors: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a function to those that took its place
+    removed: frozenset[str] = frozenset()  # names that the code no longer defines
+    orphans: frozenset[str] = frozenset()  # tests that lived inside code which is gone
+
+
+class Runner(Protocol):
+    def run(self, job: Job, selection: Selection) -> Results:
+        """Run the selection in a fresh process."""
+
+    def reproduce(self, command: Command, tests: Collection[str]) -> str:
+        """The line that a person types to run these tests."""
+
+    def test_edits(self, plan: Plan, support: Collection[str], hunks: Callable[[str], list[Hunk]]) -> TestEdits:
+        """`support` is the changed files that are tests or exist for them."""

@@ -1,0 +1,1 @@
+"""Gathering the facts that the engine decides on."""

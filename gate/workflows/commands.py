@@ -1,0 +1,116 @@
+"""Commands whose results gate cannot read one by one: compared by exit status."""
+
+from dataclasses import dataclass, field, replace
+
+from gate.checkout.side import Side
+from gate.engine.confirm import Ask, Attempt, tally
+from gate.engine.planner import operand
+from gate.model import paths
+from gate.model.command import Command, Kind, typed
+from gate.model.finding import Cell, Finding, Source
+from gate.runners.launch import Finished
+from gate.workflows import attempts
+from gate.workflows.context import Context, Contribution
+
+_TESTS = (Kind.TEST, Kind.CHECK)
+
+
+def compare(context: Context, command: Command) -> Contribution:
+    comparison = _Comparison(context, command)
+    comparison.run()
+    return comparison.result
+
+
+@dataclass
+class _Comparison:
+    context: Context
+    command: Command
+    result: Contribution = field(default_factory=Contribution)
+
+    def run(self) -> None:
+        command, sides = self.command, self.context.sides
+        if problem := sides.head().problem:
+            self._report(Cell.INCOMPLETE, None, f"The head could not be prepared: {problem}")
+            return
+        head = self._execute(sides.head(), command.argv)
+        if head.exit.ok:
+            self.result.vouches = True
+            return
+        missing = self.context.job(sides.head(), command, "").is_missing(head)
+        touched = any(paths.join(command.folder, word) in self.context.plan.change.paths for word in command.run)
+        if head.exit.code is None and not touched:
+            self._missing(head)
+            return
+        argv = self._base_argv()
+        if argv is None and missing:
+            self._missing(head)
+        elif argv is None:  # every file that it was given is new
+            crashed = bool(command.exit_codes) and head.exit.code not in command.exit_codes
+            self._report(Cell.UNVERIFIED if crashed else Cell.REGRESSED, head, base="had none of these files")
+        elif problem := sides.base().problem:
+            self._report(Cell.UNVERIFIED, head, f"The base could not run it: {problem}")
+        elif (base := self._execute(sides.base(), argv)).exit.ok:
+            self._worse(head, argv)
+        elif missing:
+            self._missing(head)
+        else:
+            remedy = "Make it pass, or leave it out with --skip KIND or a command of your own in gate.yaml."
+            message = "It fails on both sides, and its exit status cannot show whether something more is broken."
+            self._report(Cell.UNVERIFIED, head, message, str(base.exit), remedy)
+
+    def _execute(self, side: Side, argv: tuple[str, ...]) -> Finished:
+        return self.context.job(side, self.command, self.command.kind).execute(argv)
+
+    def _base_argv(self) -> tuple[str, ...] | None:
+        command, change = self.command, self.context.plan.change
+        if command.files is None:
+            return command.run
+        earlier = {file.path: file.old_path for file in change.files if file.old_path}
+        files = [old for path in command.files if (old := earlier.get(path, path)) in change.before]
+        return (*command.run, *(operand(paths.relative(path, command.folder)) for path in files)) if files else None
+
+    def _worse(self, head: Finished, base_argv: tuple[str, ...]) -> None:
+        if self.command.kind not in _TESTS:
+            self._report(Cell.REGRESSED, head, base="exited 0")
+            return
+        sides = self.context.sides
+
+        def rerun(ask: Ask, tests: list[str]) -> dict[str, bool | None]:
+            side, argv = (sides.head(), self.command.argv) if ask.head else (sides.base(), base_argv)
+            return {"": not self._execute(side, argv).exit.ok}
+
+        tried = {"": [Attempt(Ask(batch=True, head=True), True), Attempt(Ask(batch=False, head=False), False)]}
+        cell = attempts.confirm(tried, set(), rerun, self.context.config.flakes)[""]
+        self._report(Cell.REGRESSED if cell is Cell.REGRESSED else Cell.FLAKY, head, base=tally(tried[""], head=False))
+        last = self.result.findings[-1]
+        self.result.findings[-1] = replace(last, head=f"{head.exit}; {tally(tried[''], head=True)}")
+        self.result.vouches = True
+
+    def _missing(self, head: Finished) -> None:
+        essential = self.command.stated or self.command.kind in _TESTS
+        cell = Cell.MISSING_RUNNER if essential else Cell.MISSING_TOOL
+        self._report(
+            cell, head, "Its tool is not installed, so it did not run.", remedy="Install it, or change the command."
+        )
+
+    def _report(
+        self, cell: Cell, head: Finished | None, message: str = "", base: str | None = None, remedy: str | None = None
+    ) -> None:
+        command = self.command
+        if not command.required and cell is not Cell.REGRESSED:
+            cell = Cell.STILL_FAILING if cell is Cell.UNVERIFIED else Cell.MISSING_TOOL
+        line = typed(command.argv, command.folder, command.env)
+        self.result.findings.append(
+            Finding(
+                Source.COMMAND,
+                cell,
+                line,
+                message or f"The {command.kind} command {head.exit if head else ''}.",
+                tool=paths.name(command.run[2] if command.run[1:2] == ("-m",) and command.run[2:] else command.run[0]),
+                base=base,
+                head=str(head.exit) if head and base else None,
+                detail=(head.tail() or head.exit.failure) if head else "",
+                remedy=remedy,
+                reproduce=line if cell in (Cell.REGRESSED, Cell.FLAKY) else None,
+            )
+        )

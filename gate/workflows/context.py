@@ -1,0 +1,50 @@
+"""What the parts of one check share."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from gate.checkout.side import Side
+from gate.checkout.sides import Sides
+from gate.model import paths
+from gate.model.command import Command
+from gate.model.config import Config
+from gate.model.finding import Finding
+from gate.model.plan import Plan
+from gate.runners.launch import Job, Launcher
+from gate.workflows.session import Session
+
+
+@dataclass(frozen=True)
+class Context:
+    session: Session
+    plan: Plan
+    sides: Sides
+    launcher: Launcher
+    full_baseline: bool
+
+    @property
+    def config(self) -> Config:
+        return self.session.config
+
+    def job(self, side: Side, command: Command, purpose: str, shorter: float | None = None) -> Job:
+        return Job(self.launcher, side, command, purpose, shorter, self.sides.ignored.__contains__)
+
+    def changed(self, trait: str) -> list[str]:
+        """The changed files whose classifier has `trait`."""
+        owners = self.plan.classification.owners
+        return [path for path, claim in owners.items() if getattr(self.config.classifiers[claim.kind], trait)]
+
+    def changed_dependencies(self, command: Command) -> Collection[str]:
+        affected = any(paths.within(package, command.package) for package in self.plan.radius.widened)
+        return self.changed("dependencies") if affected else ()
+
+
+@dataclass
+class Contribution:
+    """What one command adds to the verdict."""
+
+    findings: list[Finding] = field(default_factory=list)
+    executed: set[str] = field(default_factory=set)  # tests, at the head
+    fixed: list[str] = field(default_factory=list)
+    vouches: bool = False  # something was really exercised
+    idle: str | None = None  # why nothing was, if that calls for a finding

@@ -1,0 +1,57 @@
+"""gate init: a short gate.yaml that shows what was discovered and how to change it."""
+
+import json
+import shlex
+from pathlib import Path
+
+from gate.config import load
+from gate.errors import GateError
+from gate.model.command import Command
+from gate.model.plan import Narrowing
+from gate.workflows import plan
+from gate.workflows.session import Session
+
+_TEMPLATE = """\
+# gate merges this file over its bundled rules. `gate config show` prints the result.
+version: 1
+
+# Also block on flaky, retired and rewritten tests:
+# extends: [strict]
+
+# What to compare with, if gate should not work it out:
+# base: origin/main
+
+# {introduction}
+# commands:
+{commands}
+
+# Ignored files that the tests need, for the base's clone:
+# baseline: {{carry: [".env.test"]}}
+"""
+
+
+def refuse_to_overwrite(root: Path, target: Path) -> None:
+    for file in (target, *(root / name for name in load.NAMES if target.parent == root and target.name in load.NAMES)):
+        if file.exists() or file.is_symlink():
+            raise GateError(f"{file} already exists", "Edit it, or remove it and run `gate init` again.")
+
+
+def write(session: Session, target: Path) -> list[Command]:
+    """Returns the commands that the file mentions."""
+    found = list({one.identity: one for one in plan.make(session, Narrowing()).discovered}.values())
+    introduction = "gate finds these by itself. Commands stated here replace the discovered ones of their kind."
+    lines = [_entry(command, [one.kind for one in found[:at]].count(command.kind)) for at, command in enumerate(found)]
+    if not found:
+        introduction, lines = "gate found no test command. State one:", ["#   test: {kind: test, run: make test}"]
+    try:
+        with open(target, "x", encoding="utf-8") as file:
+            file.write(_TEMPLATE.format(introduction=introduction, commands="\n".join(lines)))
+    except OSError as error:
+        raise GateError(f"cannot write {target}: {error.strerror}", "Check the folder and its rights.") from None
+    return found
+
+
+def _entry(command: Command, earlier: int) -> str:
+    fields = {"run": shlex.join(command.run), "cwd": command.folder, "files": list(command.takes.patterns)}
+    stated = "".join(f", {name}: {json.dumps(value)}" for name, value in fields.items() if value)
+    return f"#   {command.kind}{earlier + 1 if earlier else ''}: {{kind: {command.kind}{stated}}}"

@@ -1,0 +1,136 @@
+"""gate plan: gather the facts about a change, and let the engine choose what verifies it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gate.config import load
+from gate.config.schema import suggest
+from gate.discovery import manifests, packages
+from gate.discovery.commands import Discoverer
+from gate.discovery.files import Files
+from gate.discovery.tools import Tools
+from gate.engine import concerns, planner, radius
+from gate.engine.classify import Classifying
+from gate.engine.packages import Layout
+from gate.errors import GateError
+from gate.git import ci
+from gate.graph import python
+from gate.model import paths
+from gate.model.command import Command, Confidence, Package
+from gate.model.config import Config
+from gate.model.finding import Cell, Finding, Source
+from gate.model.plan import Graph, Method, Narrowing, Plan
+from gate.workflows.session import Session
+
+
+def make(session: Session, narrowing: Narrowing, everything: bool = False, method: Method | None = None) -> Plan:
+    config, change = session.config, session.change
+    if method:
+        config = replace(config, radius=replace(config.radius, method=method))
+    if narrowing.max_cost and narrowing.max_cost not in config.costs:
+        raise GateError(f"--max-cost: no tier {narrowing.max_cost!r}; {suggest(narrowing.max_cost, config.costs)}")
+
+    files = Files(change.after)
+    found = packages.find(files, config.discovery, change.paths)
+    discoverer = Discoverer(files, Tools(session.repo.root, change.after, config, session.repo.env), found)
+    graph, discovered = _graph(session, found, discoverer.discover((*session.loaded.files, load.NAMES[0])[0]))
+    layout = Layout(found)
+
+    own = {name for package in found for name in package.names}
+    classification = Classifying(
+        config, layout, graph, lambda path, keys: manifests.keys_differ(change, path, keys, own)
+    ).classify(change.paths)
+    docs = {path for path, claim in classification.owners.items() if not config.classifiers[claim.kind].code}
+    code = {path for path in change.paths if path not in docs and not radius.is_inert(path, graph, config)}
+
+    stages = planner.stages_for(classification, code, config)
+    if everything:
+        reach = radius.everything(graph, layout, "--all")
+        stages.update(name for name in config.whole_suite if name in config.stages)
+    else:
+        reach = radius.find(code, classification, graph, layout, config)
+    planning = planner.Planner(config, layout, change.after, discovered, reach, set(change.paths), code, everything)
+    commands, left_out = planner.narrow(planning.plan(stages), narrowing, config)
+
+    plan = Plan(
+        root=str(session.repo.root),
+        change=change,
+        classification=classification,
+        radius=reach,
+        graph=graph,
+        packages=found,
+        commands=tuple(commands),
+        left_out=tuple(left_out),
+        discovered=tuple(discovered),
+        diagnostics=files.diagnostics,
+        rejected=tuple(discoverer.rejected),
+        code=frozenset(code),
+        code_test_required=bool(code) or everything,
+    )
+    return replace(plan, findings=(*concerns.of(plan, planning), *_about_the_setup(session, everything)))
+
+
+def _graph(session: Session, found: Sequence[Package], commands: Sequence[Command]) -> tuple[Graph, list[Command]]:
+    config, root = session.config, session.repo.root
+    classifiers = config.classifiers.values()
+
+    def is_generated(stem: str) -> bool:
+        """A version file, or an extension that is built from another language."""
+        if stem + ".py" in config.baseline.generated or stem + ".py" in config.baseline.carry:
+            return True
+        folder, start = paths.parent(stem), paths.name(stem) + "."
+        names = [*session.change.after.folders.get(folder, ()), *_listing(root / folder)]
+        return any(_is_built(name, config) for name in names if name.startswith(start))
+
+    project = python.Project(
+        change=session.change,
+        packages=found,
+        settings=config.radius.python,
+        env=session.repo.env,
+        is_prose=lambda path: any(path in one.paths for one in classifiers if not one.code),
+        is_test_support=lambda path: any(path in one.paths for one in classifiers if one.tests),
+        is_generated=is_generated,
+    )
+    graph, commands = python.build(project, commands, session.state.cache)
+    return graph, [command for command in commands if not _configured_above(command, commands)]
+
+
+def _listing(folder: os.PathLike[str]) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _is_built(name: str, config: Config) -> bool:
+    return any(name in built.outputs or name in built.sources for built in config.baseline.built.values())
+
+
+def _configured_above(command: Command, commands: Sequence[Command]) -> bool:
+    """Whether a guess at a package's tests is only part of a suite that is configured further up."""
+    guess = command.confidence is Confidence.LOW and command.source.endswith(".py")
+    return guess and any(
+        other.runner == command.runner
+        and other.confidence is Confidence.HIGH
+        and other.folder in paths.ancestors(command.folder)
+        and command.collects <= other.collects
+        for other in commands
+    )
+
+
+def _about_the_setup(session: Session, everything: bool) -> Iterator[Finding]:
+    change = session.change
+    for path in sorted({*load.NAMES, *session.loaded.files}.intersection(change.paths)):
+        whose = "The base's version was used." if session.options.base_policy else "CI should run with --policy base."
+        yield Finding(
+            Source.POLICY, Cell.CONFIG_CHANGED, path, f"The change edits gate's own rules. {whose}", path=path
+        )
+    if not (change.files or everything) and change.base.sha == change.commit and ci.in_ci(session.repo.env):
+        yield Finding(
+            Source.PLAN,
+            Cell.NOT_COMPARED,
+            "the base",
+            f"The base ({change.base.why}) is the head itself, so nothing was compared.",
+            remedy="Name the base with --base REF, or run the whole suite with --all.",
+        )

@@ -1,0 +1,141 @@
+"""What every command starts from: the repository, gate's state in it, the configuration and the change."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from gate.checkout import scratch
+from gate.config import load
+from gate.errors import GateError
+from gate.formats.yaml import MAX_BYTES
+from gate.git import base, diff, repository, trees
+from gate.git.repository import Repository
+from gate.ledger.state import FOLDER, State
+from gate.model.change import Base, Change, Head, Hunk
+from gate.model.config import Config
+
+
+@dataclass(frozen=True)
+class Options:
+    folder: Path
+    config: Path | None = None
+    base: str | None = None
+    staged: bool = False
+    head: str | None = None
+    fetch: bool = False
+    base_policy: bool = False
+
+
+@contextmanager
+def opened(options: Options) -> Iterator["Session"]:
+    repo = repository.find(options.folder, os.environ)
+    state = State(repo.root, trusted=not repo.run("ls-files", "--", f":(icase){FOLDER}"))
+    try:
+        with scratch.folder(outside=repo.root) as folder:
+            yield Session(options, repo.writing_to(folder / "objects"), state, folder)
+    finally:
+        state.cache.close()
+
+
+class Session:
+    def __init__(self, options: Options, repo: Repository, state: State, folder: Path) -> None:
+        self.options, self.repo, self.state, self.scratch = options, repo, state, folder
+        self._hunks: dict[str, list[Hunk]] = {}
+
+    @property
+    def config(self) -> Config:
+        return self.loaded.config
+
+    @cached_property
+    def loaded(self) -> load.Loaded:
+        return self._base_and_policy[1] if self.options.base_policy else self._load(self._from_disk)
+
+    @cached_property
+    def base(self) -> Base:
+        return self._base_and_policy[0] if self.options.base_policy else self._choose_base(self.config)
+
+    @cached_property
+    def commit(self) -> str | None:
+        """The head commit, or the one that the working tree and the index are based on."""
+        name = self.options.head
+        commit = self.repo.resolve(name if name is not None else "HEAD")
+        if commit is None and name is not None:
+            raise GateError(f"--head {name} is not a commit in this clone", "Check the name, or fetch it first.")
+        if commit is None and not self._unborn():
+            raise GateError("HEAD does not name a commit that git can read", "Run `git fsck` and mend the repository.")
+        return commit
+
+    @cached_property
+    def change(self) -> Change:
+        repo, chosen = self.repo, self.base
+        if self.options.head is not None:
+            head, tree = Head.COMMIT, repo.text("rev-parse", f"{self.commit}^{{tree}}")
+        elif self.options.staged:
+            head, tree = Head.STAGED, trees.index_tree(repo, self.scratch)
+        else:
+            head, tree = Head.WORKTREE, self.working_tree()
+        before = trees.snapshot(repo, repo.text("rev-parse", f"{chosen.sha}^{{tree}}"))
+        after = before if tree == before.tree else trees.snapshot(repo, tree)
+        files = diff.changed_files(repo, before.tree, after.tree)
+        files = diff.with_submodules(repo, files, before, after, in_place=head is Head.WORKTREE)
+        return Change(chosen, head, self.commit, before, after, tuple(files))
+
+    def working_tree(self, repo: Repository | None = None, with_residue: bool = False) -> str:
+        excluded = [f"/{FOLDER}/", *self.config.runs.caches.patterns]
+        leave_out = frozenset().__contains__ if with_residue else self.state.is_residue
+        return trees.working_tree(repo or self.repo, self.scratch, excluded, leave_out)
+
+    def hunks(self, path: str) -> list[Hunk]:
+        """The changed lines of a file of the head."""
+        if path not in self._hunks:
+            change = self.change
+            old_path = next((file.old_path for file in change.files if file.path == path), None) or path
+            old, new = change.before.files.get(old_path), change.after.files.get(path)
+            if old and new:
+                self._hunks[path] = diff.hunks(self.repo, old, new) if old != new else []
+            else:
+                self._hunks[path] = [Hunk(range(0), range(1, 1 << 62))] if new else []
+        return self._hunks[path]
+
+    @cached_property
+    def _base_and_policy(self) -> tuple[Base, load.Loaded]:
+        """The change's own configuration has no say, not even in which commit is the base."""
+        chosen = self._choose_base(load.load(lambda name: None, None, self.state.cache).config)
+        loaded = self._load(self._from_commit(chosen.sha))
+        stated = self._choose_base(loaded.config)
+        return (stated, loaded) if stated.sha == chosen.sha else (stated, self._load(self._from_commit(stated.sha)))
+
+    def _choose_base(self, config: Config) -> Base:
+        merging = base.merging(self.repo) if self.options.head is None else []
+        heads = [self.commit, *merging] if self.commit else []
+        return base.choose(self.repo, heads, config, self.options.base, self.state.pins(), self.options.fetch)
+
+    def _unborn(self) -> bool:
+        branch = self.repo.attempt("symbolic-ref", "--quiet", "HEAD")
+        return branch.code == 0 and self.repo.attempt("rev-parse", "--verify", "--quiet", "HEAD").code != 0
+
+    def _load(self, read: load.Reader) -> load.Loaded:
+        if self.options.config is None:
+            return load.load(read, load.find(read), self.state.cache)
+        file = Path(os.path.abspath(self.options.folder / self.options.config))
+        file = file.parent.resolve() / file.name
+        name = file.relative_to(self.repo.root).as_posix() if file.is_relative_to(self.repo.root) else str(file)
+        if self._from_disk(name) is None and read(name) is None:
+            raise GateError(f"--config: there is no file {file}", "Check the path, or leave the option out.")
+        return load.load(read, name, self.state.cache)
+
+    def _from_disk(self, name: str) -> bytes | None:
+        try:
+            with open(self.repo.root / name, "rb") as file:
+                return file.read(MAX_BYTES + 1)  # enough to see that it is too large
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, ValueError) as error:
+            raise GateError(f"cannot read {name}: {error}", "Make it a readable file.") from None
+
+    def _from_commit(self, sha: str) -> load.Reader:
+        snapshot = trees.snapshot(self.repo, sha)
+        return lambda name: self._from_disk(name) if name.startswith(("/", "../")) else snapshot.read(name)

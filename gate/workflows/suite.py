@@ -1,0 +1,120 @@
+"""One test command on the sides of a check: running it, and putting what came of a test into words."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+
+from gate import runners
+from gate.checkout.side import Side
+from gate.engine.confirm import Ask
+from gate.engine.flips import Pairing
+from gate.model import paths
+from gate.model.command import Command
+from gate.model.finding import Cell, Finding, Source
+from gate.model.results import Case, Outcome, Results, Selection, file_of
+from gate.model.words import counted
+from gate.workflows import attempts
+from gate.workflows.context import Context, Contribution
+
+CARRY = "Give the base what it needs with baseline.carry or baseline.setup in gate.yaml."
+
+
+@dataclass
+class Suite:
+    context: Context
+    command: Command
+    radius: Selection
+    pairing: Pairing = field(default_factory=Pairing)
+    result: Contribution = field(default_factory=Contribution)
+
+    @classmethod
+    def of(cls, context: Context, command: Command) -> "Suite":
+        """The selection names what to leave out, so that a test which gate did not foresee runs."""
+        plan = context.plan
+        inner = [one for one in plan.commands if one.runner and command.folder in paths.ancestors(one.folder)]
+        exclude = {test for one in inner for test in one.collects} if not command.stated else set()
+        if command.files is not None:
+            exclude |= (plan.graph.modules | plan.graph.tests) - plan.radius.reached - set(command.files)
+        return cls(context, command, Selection(exclude=frozenset(exclude)))
+
+    @property
+    def runner(self) -> runners.Runner:
+        return runners.get(self.command.runner or "")
+
+    def run(self, side: Side, purpose: str, selection: Selection, shorter: float | None = None) -> Results:
+        job = self.context.job(side, self.command, purpose, shorter)
+        return self.pairing.fold(self.runner.run(job, selection))
+
+    def alone(self, tests: Collection[str]) -> Selection:
+        return replace(self.radius, files=frozenset(map(file_of, tests)), only=frozenset(tests))
+
+    def with_their_files(self, tests: Collection[str]) -> Selection:
+        return replace(self.radius, files=frozenset(map(file_of, tests)), until=frozenset(tests))
+
+    def in_batch(self, tests: Collection[str]) -> Selection:
+        return replace(self.radius, until=frozenset(tests))
+
+    def confirm(
+        self, tried: attempts.Attempts, head: Side, base: Side, first: Results, new: Iterable[str] = ()
+    ) -> dict[str, Cell]:
+        """Settle suspects that failed in `first`, by running them again in fresh processes."""
+        settings = self.context.config.runs
+        seconds: dict[str, float] = {}
+
+        def rerun(ask: Ask, tests: list[str]) -> dict[str, bool | None]:
+            shorter = None
+            hung = all(first[test].outcome is Outcome.HUNG and test in seconds for test in tests)
+            if ask == Ask(batch=False, head=True) and hung and settings.hang_factor:
+                shorter = max(settings.hang_floor, settings.hang_factor * sum(map(seconds.__getitem__, tests)))
+            selection = self.in_batch(tests) if ask.batch else self.alone(tests)
+            results = self.run(
+                head if ask.head else base, f"confirming {counted(len(tests), 'test')}", selection, shorter
+            )
+            if not ask.head:
+                seconds.update({test: results[test].seconds for test in tests})
+            return {test: _failed(test, results) for test in tests}
+
+        return attempts.confirm(tried, set(new), rerun, self.context.config.flakes)
+
+    def report(
+        self,
+        cell: Cell,
+        test: str,
+        case: Case,
+        base: str,
+        head: str,
+        remedy: str | None = None,
+        message: str = "",
+        differs: bool = False,
+    ) -> None:
+        """Add a finding about one test. `case` is the result that explains it."""
+        runnable = cell not in (Cell.SILENCED, Cell.RETIRED, Cell.REWRITTEN)
+        finding = Finding(
+            Source.TEST,
+            cell,
+            test or "the test suite",
+            message or case.message,
+            path=file_of(test) or None,
+            line=case.line if runnable else None,
+            tool=self.command.runner,
+            base=base,
+            head=head,
+            differs=differs,
+            detail=case.detail,
+            remedy=remedy,
+            reproduce=self.runner.reproduce(self.command, [test]) if runnable else None,
+        )
+        self.result.findings.append(finding)
+
+    def doubt(self, cell: Cell, message: str, remedy: str) -> None:
+        """Add a finding about the run as a whole."""
+        first, _, rest = message.partition("\n")
+        subject = " ".join(self.command.run)
+        finding = Finding(Source.EVIDENCE, cell, subject, first, tool=self.command.runner, detail=rest, remedy=remedy)
+        self.result.findings.append(finding)
+
+
+def _failed(test: str, results: Results) -> bool | None:
+    case = results[test]
+    if case.outcome is Outcome.ABSENT and "::" not in test:
+        return False  # a file that loads this time
+    return True if case.outcome.failing else False if case.outcome is Outcome.PASSED else None

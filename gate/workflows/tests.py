@@ -1,0 +1,171 @@
+"""Tier 1: run the head, ask the base only what that leaves open, and compare test by test."""
+
+from dataclasses import replace
+
+from gate.checkout.side import Side
+from gate.engine import flips
+from gate.model.command import Command
+from gate.model.finding import Cell
+from gate.model.results import Outcome, Results
+from gate.runners.protocol import TestEdits
+from gate.workflows.answers import Answers
+from gate.workflows.context import Context, Contribution
+from gate.workflows.failures import Failures
+from gate.workflows.silence import Silence, is_edited
+from gate.workflows.suite import CARRY, Suite
+
+
+def compare(context: Context, command: Command) -> Contribution:
+    suite, change = Suite.of(context, command), context.plan.change
+    head = suite.run(context.sides.head(), "tests", suite.radius)
+    suite.result.executed.update(head.executed)
+    if head.missing_runner:
+        remedy = (
+            f"Install {command.runner} in the project's environment, or name the right one with `python:` in gate.yaml."
+        )
+        suite.doubt(Cell.MISSING_RUNNER, f"{command.runner} is not installed.\n{head.problem}", remedy)
+        return suite.result
+    if head.problem:
+        remedy = "Read the run's log in .gate/logs. For a suite that is only slow, raise --timeout."
+        suite.doubt(Cell.INCOMPLETE, f"The head's run does not count: {head.problem}", remedy)
+    if not head.listed:
+        return suite.result
+
+    answers, exclude = Answers(context, command, head.environment), suite.radius.exclude
+    edits = suite.runner.test_edits(context.plan, context.changed("tests"), context.session.hunks)
+    base = _known(suite, answers, head)
+    if base is not None:
+        _without_the_base(suite, base, head, edits)
+    else:
+        base = _ask_the_base(suite, head, edits)
+        answers.keep(change.before, exclude, base, _doubted(suite))
+    answers.keep(change.after, exclude, head, _doubted(suite))
+    _account(suite, head)
+    return suite.result
+
+
+def _known(suite: Suite, answers: Answers, head: Results) -> Results | None:
+    """The base's results, where they are known to be the same as the head's without a run."""
+    context, change = suite.context, suite.context.plan.change
+    if not change.files:
+        return head
+    failing = any(case.outcome.failing for case in (*head.cases.values(), *head.containers.values()))
+    if context.full_baseline or (failing and (context.changed_dependencies(suite.command) or head.lacks)):
+        return None
+    kept = answers.recall(change.before, suite.radius.exclude)
+    return kept if kept is not None and flips.nothing_changed(kept, head) else None
+
+
+def _without_the_base(suite: Suite, base: Results, head: Results, edits: TestEdits) -> None:
+    base, head = _paired(suite, base, head)
+    for test in flips.subjects(base, head):
+        if (after := head[test]).outcome.failing:
+            suite.report(Cell.STILL_FAILING, test, after, str(after.outcome), str(after.outcome))
+    if edited := _edited(suite, base, head, edits):
+        Silence(suite, base, head, suite.context.sides.base(), edits).judge([], edited)
+
+
+def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
+    side, answer, no_excuses = _base_results(suite, head)
+    base, head = _paired(suite, answer, head)
+    subjects = flips.subjects(base, head)
+    failures = Failures(suite, base, head, side, no_excuses)
+    failures.judge([test for test in subjects if head[test].outcome.failing])
+    moved = set(failures.renamed.values())
+    muted = [test for test in subjects if head[test].outcome.muted and test not in moved]
+    Silence(suite, base, head, side, edits).judge(muted, _edited(suite, base, head, edits))
+    suite.result.fixed += [
+        test
+        for test in head.cases
+        if head[test].outcome is Outcome.PASSED and base[test].outcome.failing and not base[test].obstacle
+    ]
+    _check_the_listing(suite, base, head, edits)
+    return answer
+
+
+def _base_results(suite: Suite, head: Results) -> tuple[Side, Results, str | None]:
+    """The side that answered, its answer, and why its failures excuse nothing if they do not."""
+    context = suite.context
+    settled = (test for test, case in head.cases.items() if case.outcome in (Outcome.PASSED, Outcome.NOT_RUN))
+    question = suite.radius if context.full_baseline else replace(suite.radius, skip=frozenset(settled))
+    side = context.sides.base()
+    base = suite.run(side, "tests", question)
+    dependencies = context.changed_dependencies(suite.command)
+    if not dependencies or not any(
+        head[test].outcome.failing and base[test].outcome is not Outcome.PASSED for test in flips.subjects(base, head)
+    ):
+        return side, base, None
+    why = f"the change alters {min(dependencies)}, and the base ran with the head's dependencies"
+    own = context.sides.base_with_own_dependencies(suite.command)
+    if own is None:
+        return side, base, why
+    again = base if own is side else suite.run(own, "tests, with its own dependencies", question)
+    if not again.listed:
+        return side, base, f"{why}, since its own did not work: {again.problem}"
+    return own, again, None
+
+
+def _paired(suite: Suite, base: Results, head: Results) -> tuple[Results, Results]:
+    suite.pairing = flips.pair(base, head)
+    return suite.pairing.fold(base), suite.pairing.fold(head)
+
+
+def _edited(suite: Suite, base: Results, head: Results, edits: TestEdits) -> list[str]:
+    """Passing tests whose expectations may have changed along with the code."""
+    if not edits.edited or suite.context.plan.code <= set(suite.context.changed("tests")):
+        return []
+    passing = (test for test, case in head.cases.items() if case.outcome is Outcome.PASSED)
+    return [
+        t
+        for t in passing
+        if base[t].outcome in (Outcome.PASSED, Outcome.NOT_RUN) and t in base.cases and is_edited(t, edits)
+    ]
+
+
+def _check_the_listing(suite: Suite, base: Results, head: Results, edits: TestEdits) -> None:
+    """Where the base could not list its tests, one that was deleted or muted would go unseen."""
+    sides = suite.context.sides
+    if not base.listed:
+        suite.doubt(Cell.UNVERIFIED, f"The base could not list its tests: {base.problem}", CARRY)
+        return
+    repaired = [
+        name for name, case in base.containers.items() if case.outcome.failing and not head[name].outcome.failing
+    ]
+    muted = any(case.outcome.muted for case in (*head.cases.values(), *head.containers.values()))
+    if not repaired or not (edits.restore or muted):
+        return
+    control = head
+    if not sides.head().is_clone:
+        listing = replace(suite.radius, files=frozenset(repaired), only=frozenset())
+        control = suite.run(sides.control(), "telling the change from the clone", listing)
+    for name in repaired:
+        before = base.containers[name]
+        if before.obstacle or control[name].outcome.failing:
+            why = before.obstacle or before.message
+            suite.doubt(
+                Cell.UNVERIFIED, f"No clone can load {name or 'the suite'}, so its old tests are unknown: {why}", CARRY
+            )
+
+
+def _doubted(suite: Suite) -> set[str]:
+    return {
+        finding.subject
+        for finding in suite.result.findings
+        if finding.cell is not Cell.STILL_FAILING or finding.differs
+    }
+
+
+def _account(suite: Suite, head: Results) -> None:
+    """Whether this command exercised anything, and if not, whether that was to be expected."""
+    result, plan, files = suite.result, suite.context.plan, suite.command.files
+    outcomes = {case.outcome for case in (*head.cases.values(), *head.containers.values())}
+    if outcomes & {Outcome.PASSED, Outcome.FAILED, Outcome.XFAILED}:
+        result.vouches = True
+    elif plan.code and plan.code <= set(suite.context.changed("tests")) and outcomes <= {Outcome.DESELECTED}:
+        result.vouches = True  # only tests changed, and the project's own settings leave them out
+    elif files is not None and not any(path in plan.change.after for path in files):
+        result.vouches = True  # all that it would have run is gone, and has been accounted for
+    elif broken := next((case for case in head.containers.values() if case.outcome.failing), None):
+        result.idle = f"its tests do not load\n{broken.message}"
+    else:
+        result.idle = f"every selected test was {' or '.join(sorted(outcomes))}" if outcomes else "it found no test"

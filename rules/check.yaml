@@ -1,0 +1,63 @@
+flakes:
+  head_failures: 3 # a flip blocks after this many failures at the head
+  base_passes: 2 # and this many passes at the base
+  extend_to: 10 # attempts a side when the head's are mixed
+  race_failures: 4 # this many of those against none at the base is a regression
+  sample: 20 # with more flips than this, a sample that is confirmed whole convicts the rest
+
+runs:
+  timeout: 1200
+  resumes: 3 # how often the rest of a suite is started again after a test killed the runner
+  # A hang is confirmed with this multiple of the test's time at the base, and at least hang_floor seconds.
+  hang_factor: 10
+  hang_floor: 30
+  keep_logs: 5
+  # {cache} is a folder of each side's own.
+  env:
+    RUFF_CACHE_DIR: "{cache}/ruff"
+    MYPY_CACHE_DIR: "{cache}/mypy"
+  # Output which says that a tool is not installed.
+  missing:
+    python: '(?m)^\S.*python[\d.]*: No module named \w+$'
+    shell: '(?m): (command )?not found$'
+    make: '(?m)\] Error 127$'
+    cargo: '(?m)^error: no such command'
+  # The base's kept answers hold as long as every other variable is the same.
+  volatile_env: [_, PWD, OLDPWD, SHLVL, COLUMNS, LINES, "TERM*", "SSH_*", "TMUX*", "MAKE*", MFLAGS, "GIT_*"]
+  # Untracked files that are never part of a change, even where .gitignore forgets them.
+  caches:
+    [__pycache__/, "*.pyc", .pytest_cache/, .mypy_cache/, .ruff_cache/, .hypothesis/, .tox/, .nox/, .venv/,
+     "*.egg-info/", node_modules/, .DS_Store]
+
+baseline:
+  # Ignored files that every clone gets. `carry` is for a project's own.
+  generated: [_version.py, __version__.py, version.py, "*.egg-info/", .python-version]
+  # Ignored build output: carried while its sources are unchanged, and never trusted otherwise.
+  built:
+    extensions:
+      outputs: ["*.so", "*.pyd", "*.dylib"]
+      sources: ["*.c", "*.h", "*.cc", "*.cpp", "*.hpp", "*.pyx", "*.pxd", "*.pxi", "*.rs", "*.f90"]
+    protobuf:
+      outputs: ["*_pb2.py", "*_pb2_grpc.py"]
+      sources: ["*.proto"]
+    translations:
+      outputs: ["*.mo"]
+      sources: ["*.po"]
+    bundles:
+      outputs: [dist/]
+      sources: ["*.[jt]s", "*.[jt]sx", "*.[cm][jt]s"]
+      beside: package.json
+  # Dependency folders that a clone shares, entry by entry.
+  linked: [node_modules]
+  # How the base gets dependencies of its own when the change alters them.
+  recipes:
+    uv:
+      language: python
+      lockfile: uv.lock
+      makes: .venv
+      run: [uv, sync, --frozen, --all-packages, --all-extras, --python, "{python}"]
+      env: {UV_PROJECT_ENVIRONMENT: .venv}
+    npm: {language: javascript, lockfile: package-lock.json, makes: node_modules, run: [npm, ci]}
+    pnpm: {language: javascript, lockfile: pnpm-lock.yaml, makes: node_modules, run: [pnpm, install, --frozen-lockfile]}
+    go: {language: go, lockfile: go.mod}
+    cargo: {language: rust, lockfile: Cargo.toml}

@@ -1,0 +1,207 @@
+# Where verifiers are found. In `run`, {python} is the project's interpreter, {tool:NAME} a program from the
+# project's environment if it is there, {manager} the package manager, and {target} the target's name.
+
+discovery:
+  environments: [.venv, venv]
+
+  # A folder with one of these files is a package.
+  manifests:
+    pyproject:
+      file: pyproject.toml
+      reader: toml
+      name: [project.name, tool.poetry.name]
+      needs: [project.dependencies, project.optional-dependencies.*, dependency-groups.*, tool.poetry.dependencies]
+      members: [tool.uv.workspace.members]
+    setup-py: {file: setup.py}
+    pytest-ini: {file: pytest.ini, unless: [tests/, test/]}
+    npm:
+      file: package.json
+      reader: json
+      name: [name]
+      needs: [dependencies, devDependencies, peerDependencies, optionalDependencies]
+      members: [workspaces, workspaces.packages]
+    pnpm: {file: pnpm-workspace.yaml, reader: yaml, members: [packages]}
+    cargo:
+      file: Cargo.toml
+      reader: toml
+      name: [package.name]
+      needs: [dependencies, dev-dependencies, build-dependencies, dependencies.*.package, target.*.dependencies]
+      members: [workspace.members]
+    go: {file: go.mod, reader: lines, name: [module], needs: [require]}
+
+  # Unless a workspace declares it, or the change touches it.
+  not_packages:
+    [example/, examples/, sample/, samples/, demo/, demos/, fixture/, fixtures/, __fixtures__/, testdata/, vendor/,
+     _vendor/, third_party/, node_modules/]
+
+  managers:
+    pnpm: {files: [pnpm-lock.yaml, pnpm-workspace.yaml]}
+    yarn: {files: [yarn.lock]}
+    bun: {files: [bun.lock, bun.lockb]}
+    npm: {files: [package-lock.json, npm-shrinkwrap.json], default: true}
+
+  # Read in this order; the first to offer a command is its source.
+  sources:
+    pytest-ini:
+      files: [pytest.toml, .pytest.toml, pytest.ini, .pytest.ini]
+      reader: auto
+      language: python
+      commands:
+        pytest: &pytest {kind: test, run: ["{python}", -m, pytest], confidence: high}
+    ruff-toml:
+      files: [ruff.toml, .ruff.toml]
+      reader: toml
+      language: python
+      commands:
+        ruff: &ruff
+          kind: lint
+          run: ["{tool:ruff}", check, --no-fix, --force-exclude]
+          files: ["*.py", "*.pyi", "*.ipynb"]
+          exit_codes: [0, 1]
+          cost: low
+    mypy-ini:
+      files: [mypy.ini, .mypy.ini]
+      reader: ini
+      language: python
+      commands:
+        mypy: &mypy {kind: typecheck, run: ["{python}", -m, mypy], if_key: [mypy.files, mypy.packages, mypy.modules]}
+        mypy-all: &mypy-all {kind: typecheck, run: ["{python}", -m, mypy, .], unless_covered: mypy}
+    pyproject:
+      files: [pyproject.toml]
+      reader: toml
+      language: python
+      commands:
+        pytest: {<<: *pytest, if_key: [tool.pytest]}
+        ruff: {<<: *ruff, if_key: [tool.ruff]}
+        mypy: {<<: *mypy, if_key: [tool.mypy.files, tool.mypy.packages, tool.mypy.modules]}
+        mypy-all: {<<: *mypy-all, if_key: [tool.mypy]}
+    tox-ini:
+      files: [tox.ini]
+      reader: ini
+      language: python
+      commands:
+        pytest: {<<: *pytest, if_key: [pytest]}
+        tox: {kind: test, run: ["{tool:tox}"], if_key: [tox, testenv], cost: high}
+    setup-cfg:
+      files: [setup.cfg]
+      reader: ini
+      language: python
+      commands:
+        pytest: {<<: *pytest, if_key: ["tool:pytest"]}
+        mypy: *mypy
+        mypy-all: {<<: *mypy-all, if_key: [mypy]}
+    python-tests:
+      files: ["test_*.py", "*_test.py", conftest.py]
+      nested: true
+      language: python
+      commands:
+        pytest: {<<: *pytest, confidence: low}
+    cargo:
+      files: [Cargo.toml]
+      reader: toml
+      language: rust
+      commands:
+        test: {kind: test, run: [cargo, test], confidence: high}
+        check: {kind: typecheck, run: [cargo, check], confidence: high}
+        build: {kind: build, run: [cargo, build]}
+    go:
+      files: [go.mod]
+      language: go
+      commands:
+        test: {kind: test, run: [go, test, ./...], confidence: high}
+        vet: {kind: lint, run: [go, vet, ./...]}
+        build: {kind: build, run: [go, build, ./...]}
+    package-json:
+      files: [package.json]
+      reader: json
+      key: scripts
+      run: ["{manager}", run, "{target}"]
+      calls: '\b(?:npm|pnpm|yarn|bun|npm-run-all|run-[sp])\b(.*)'
+      hooks: [pre, post]
+      language: javascript
+      commands: &targets
+        test: {kind: test, targets: [test, tests, "test:unit"], confidence: high}
+        lint: {kind: lint, targets: [lint], confidence: high}
+        typecheck: {kind: typecheck, targets: [typecheck, type-check, check-types], confidence: high}
+        check: {kind: check, targets: [check], confidence: high}
+        build: {kind: build, targets: [build], confidence: high}
+        docs: {kind: docs, targets: [docs, "docs:build", doc], confidence: high}
+    make:
+      files: [GNUmakefile, makefile, Makefile]
+      reader: make
+      run: [make, "{target}"]
+      calls: '\bg?make\b(.*)'
+      commands: *targets
+    just:
+      files: [justfile, Justfile, .justfile]
+      reader: just
+      run: [just, "{target}"]
+      calls: '\bjust\b(.*)'
+      commands: *targets
+    tsconfig:
+      files: [tsconfig.json]
+      reader: jsonc
+      language: javascript
+      commands:
+        tsc: {kind: typecheck, run: ["{tool:tsc}", --noEmit], unless_covered: '\b(vue-)?tsc\b', confidence: low}
+    eslint:
+      files: ["eslint.config.*", .eslintrc, ".eslintrc.*"]
+      language: javascript
+      commands:
+        eslint:
+          kind: lint
+          run: ["{tool:eslint}"]
+          files: ["*.[jt]s", "*.[jt]sx", "*.[cm][jt]s"]
+          exit_codes: [0, 1]
+          unless_covered: '\beslint\b'
+          confidence: low
+    github:
+      files: [/.github/workflows/*.yml, /.github/workflows/*.yaml]
+      nested: true
+      reader: github
+    gitlab:
+      files: [/.gitlab-ci.yml]
+      reader: gitlab
+
+  # Known programs, matched at the start of a command after its wrappers. A CI step is a verifier if it is one of
+  # these or a target found above. `runner` marks those whose results gate reads test by test.
+  verifiers:
+    pytest: {match: 'py\.?test\b', kind: test, language: python, runner: pytest}
+    unittest: {match: 'unittest\b', kind: test, language: python}
+    tox: {match: '(tox|nox)\b', kind: test, language: python, cost: high}
+    ruff: {match: '(ruff check|flake8)\b', kind: lint, language: python, cost: low}
+    pylint: {match: 'pylint\b', kind: lint, language: python}
+    mypy: {match: '(mypy|pyright)\b', kind: typecheck, language: python}
+    js-test: {match: '(vitest|jest|mocha|node --test)\b', kind: test, language: javascript}
+    eslint: {match: 'eslint\b', kind: lint, language: javascript}
+    tsc: {match: 'tsc\b.* --noEmit', kind: typecheck, language: javascript}
+    go-test: {match: 'go test\b', kind: test, language: go}
+    go-vet: {match: '(go vet|golangci-lint run|staticcheck)\b', kind: lint, language: go}
+    go-build: {match: 'go build\b', kind: build, language: go}
+    cargo-test: {match: 'cargo (test|nextest run)\b', kind: test, language: rust}
+    cargo-check: {match: 'cargo check\b', kind: typecheck, language: rust}
+    clippy: {match: 'cargo clippy\b', kind: lint, language: rust}
+    cargo-build: {match: 'cargo build\b', kind: build, language: rust}
+    docs: {match: '(sphinx-build|mkdocs build)\b', kind: docs}
+
+  # Prefixes that only start the real program.
+  wrappers:
+    python: '(python|pypy)[\d.]*( -[WX] ?\S+| -[bBIsuO]+)* -m '
+    coverage: 'coverage run( -[^m ]\S*)* -m '
+    projects: '(uv|poetry|pdm|pipenv|hatch) run( --(group|extra|with|python|package) \S+| -\S+)* '
+    node: '(npx|bunx|pnpm exec|yarn exec)( -\S+)* '
+    display: 'xvfb-run( -\S+)* '
+
+  # A target, script or step that reaches one of these is never a verifier.
+  never:
+    gate: '(^|[\s;&|(/"''])gate["'']?( -C \S+| --config \S+)* (check|plan|prove|run|review|flip|hook)\b'
+    install: '\b(pip3?|pipx|npm|pnpm|yarn|bun|poetry|pdm|pipenv|cargo|go|gem|apt|apt-get|brew|conda)( -\S+( [^-\s]\S*)?)* (install|add|ci|i)(\s|$)|\buv (sync|add)\b'
+    publish: '\b(npm|pnpm|yarn|cargo|poetry|uv|hatch|flit|lerna|changeset)( -\S+)* publish\b|\b(twine upload|docker push|git push|semantic-release|gh release)\b'
+    deploy: '(^|\s)(\S*/)?(gh-)?deploy(\.sh)?(\s|$)|\b(kubectl|terraform) apply\b'
+    watch: '\s--(watch|watchAll|looponfail)(=true)?(\s|$)|\b(tsc|vitest)\b.* -w(\s|$)|\b(nodemon|watchexec|ptw|sphinx-autobuild)\b|\b(cargo|vitest) watch\b|\b(mkdocs|vitepress|vite|docusaurus) (serve|dev|start)\b'
+    rewrite: '\s--(write|fix|in-place|updateSnapshot|snapshot-update)(\s|$)|\b(jest|vitest)\b.* (-u|--update)(\s|$)|\b(gofmt|prettier)\b.* -w\b|\bgo (fmt|mod tidy)\b|(^\s*|[;&|/@]\s*|-m |run )(black|isort|ruff format|cargo fmt)(\s|$)(?!.*--(check|diff))'
+    placeholder: 'no test specified'
+
+  # A script that runs its workspace's members, which then need no command of their own.
+  workspace_wide:
+    node: '\s(-ws|--workspaces|--recursive)(\s|$)|\bpnpm -r\b|\b(turbo|lerna|nx run-many|workspaces foreach)\b'

@@ -1,0 +1,24 @@
+# A classification names its stages; they are planned by `order`.
+#   reach: changed    the packages with a changed file
+#          affected   those, the packages that depend on them, and all that the radius reaches
+#          workspace  every package
+#          declared   the commands that the changed files themselves declare
+#   focus: name only the changed files, or the tests in the radius, where the tool allows it
+stages:
+  changed-file-lint: {order: 10, kinds: [lint], reach: changed, focus: true}
+  affected-tests: {order: 20, kinds: [test], fallback: check, reach: affected, focus: true}
+  package-typecheck: {order: 30, kinds: [typecheck], reach: changed}
+  dependents-typecheck: {order: 31, kinds: [typecheck], reach: affected}
+  workspace-typecheck: {order: 32, kinds: [typecheck], reach: workspace}
+  workspace-tests: {order: 40, kinds: [test], fallback: check, reach: workspace}
+  workflow-verifiers:
+    {order: 41, kinds: [lint, test, typecheck, check, build, docs], reach: declared, otherwise: workspace-tests}
+  build: {order: 50, kinds: [build], reach: affected}
+  docs: {order: 60, kinds: [docs], reach: changed, required: false}
+
+# What --all adds.
+whole_suite: [workspace-tests]
+
+# Cost orders the work and is what --max-cost compares. It is never a time limit.
+costs: {low: 1, medium: 2, high: 3}
+default_costs: {test: medium, lint: medium, typecheck: medium, check: medium, docs: medium, build: high}

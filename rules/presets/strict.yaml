@@ -1,0 +1,12 @@
+# extends: [strict]
+rules:
+  high-in-diff:
+    when: {severity: high, in_diff: true}
+    then: block
+  unsteady-tests:
+    then: block
+  missing-tools:
+    when: {cell: missing_tool}
+    then: inconclusive
+
+radius: {method: graph}

@@ -1,0 +1,34 @@
+radius:
+  method: graph
+  # Changes to these reach no test, unless code names the file.
+  inert:
+    - /LICEN[CS]E
+    - /LICEN[CS]E.txt
+    - /COPYING
+    - /NOTICE
+    - /AUTHORS
+    - /CONTRIBUTORS
+    - /CHANGES
+    - /CHANGELOG
+    - CODEOWNERS
+    - /.gitignore
+    - /.editorconfig
+    - /.mailmap
+    - /.git-blame-ignore-revs
+    - /.github/ISSUE_TEMPLATE/
+    - /.github/FUNDING.yml
+    - /.idea/
+    - /.vscode/
+  python:
+    # Folders of a package that hold importable code, besides the package's own.
+    roots: [src, lib]
+    # Calls that import whatever their first argument names.
+    loaders: [import_module, __import__, import_string, importorskip, run_module]
+    # Calls that may import any file at all.
+    scanners: [run_path, spec_from_file_location, SourceFileLoader, walk_packages]
+    # A test that uses one of these starts a process.
+    spawners:
+      [subprocess, pexpect, sh, plumbum, system, popen, execv, execvp, posix_spawn, create_subprocess_exec,
+       create_subprocess_shell, script_runner, runpytest_subprocess]
+    # Settings that list packages from which a framework loads whatever it finds.
+    package_lists: [INSTALLED_APPS]
