@@ -11,6 +11,7 @@ from gate.git import ci, trees
 from gate.git.repository import Repository
 from gate.model.change import Base
 from gate.model.config import Config
+from gate.process import Captured
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,12 @@ def merging(repo: Repository) -> list[str]:
     return merge_head.read_text().split() if merge_head.exists() else []
 
 
-def override_trailer(repo: Repository, commit: str, config: Config) -> str | None:
+def override_trailer(repo: Repository, commit: str, config: Config, fetch: bool) -> str | None:
     """The Gate-Override trailer of the head, or of the pull request's own head under a CI merge commit."""
     parents, message = repo.read_commit(commit)
     if any([hint.merge_of] == parents[1:] for hint in ci.hints(config.ci, repo.env)):
+        if fetch and repo.resolve(parents[1]) is None:
+            _fetch(repo, ["fetch", "--depth=1", branches(repo).remote, parents[1]])
         if repo.resolve(parents[1]) is None:
             return None
         message = repo.read_commit(parents[1])[1]
@@ -138,12 +141,17 @@ def _mend(repo: Repository, heads: list[str], candidate: _Candidate, known: Bran
     problem += f" ({candidate.why})"
     if not fetch:
         raise GateError(problem, f"Run `{command}` (--fetch does), or name another base with --base.")
-    done = replace(repo, stores=repo.stores[1:]).attempt(*args)
+    done = _fetch(repo, args)
     if done.code:
         raise GateError(f"{problem}, and `{command}` failed:\n{done.err}", "Name another base with --base.")
     if sha := _merge_base(repo, heads, candidate):
         return sha
     raise GateError(f"{problem}, even after `{command}`", "Name another base with --base.")
+
+
+def _fetch(repo: Repository, args: list[str]) -> Captured:
+    """The one thing that gate writes to the user's repository, and only when asked."""
+    return replace(repo, stores=repo.stores[1:]).attempt(*args)
 
 
 def _fetch_for(repo: Repository, head: str, candidate: _Candidate, known: Branches) -> list[str]:

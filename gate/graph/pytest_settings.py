@@ -11,6 +11,7 @@ from gate.formats import documents
 from gate.model import paths
 from gate.model.change import Snapshot
 from gate.model.command import Command
+from gate.model.globs import Globs
 
 # In pytest's order of precedence, with the tables that hold its settings.
 CONFIG_FILES = {
@@ -167,8 +168,10 @@ def _common(roots: list[str], folders: set[str]) -> str:
 def _expand(pattern: str, folders: set[str], snapshot: Snapshot) -> list[str]:
     if not re.search(r"[*?[]", pattern):
         return [pattern] if pattern in folders or pattern in snapshot else []
-    spellings = (pattern, pattern.replace("**/", ""))
-    return sorted(path for path in (*folders, *snapshot.files) if any(fnmatchcase(path, one) for one in spellings))
+    matching = Globs(("/" + pattern,))
+    return sorted(
+        path for path in (*folders, *snapshot.files) if path in matching and paths.parent(path) not in matching
+    )
 
 
 def _matches(path: str, pattern: str) -> bool:

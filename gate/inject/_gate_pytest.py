@@ -18,6 +18,7 @@ from _gate_events import emit, read
 _REQUEST: dict[str, Any] = read(os.environ["GATE_REQUEST"])
 _ROOT: str = _REQUEST["root"]
 _LONGEST = 4000
+_FULL_TRACEBACKS = 5  # in the log; formatting hundreds takes many times longer than the tests
 Wrapper = Generator[None, Any, None]
 
 _gate_side.activate(os.environ["GATE_SIDE"])  # in case a wrapper dropped sitecustomize
@@ -57,6 +58,7 @@ class _Recorder:
         self.pid = os.getpid()
         self.exclude, self.skip = set(_REQUEST["exclude"]), set(_REQUEST["skip"])
         self.files, self.only, self.until = (_optional(_REQUEST[key]) for key in ("files", "only", "until"))
+        self.failures = 0
         self.ids: dict[str, str] = {}
         self.deselected: list[Any] = []
         self.collectors: dict[str, str] = {}
@@ -138,6 +140,9 @@ class _Recorder:
         if result.get("outcome") == "failed":
             return
         if report.failed:
+            self.failures += 1
+            if self.failures == _FULL_TRACEBACKS:
+                self.config.option.tbstyle = "line"
             crash = getattr(report.longrepr, "reprcrash", None)
             text = str(crash.message if crash else report.longrepr)
             result.update(outcome="failed", message=_trimmed(text), **self.errors.pop(report.nodeid, {}))

@@ -16,8 +16,8 @@ from gate.model.results import Exit, Run
 
 Count = Callable[[], tuple[int, int]]  # tests done, and their total
 Progress = Callable[[str, Count | None], AbstractContextManager[object]]
-_TAIL_BYTES = 1 << 14
-_TAIL_LINES = 12
+_EXCERPT_BYTES = 1 << 14
+_EXCERPT_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,19 @@ class Finished:
     exit: Exit
     log: Path
 
-    def output(self) -> str:
-        """The end of what it printed."""
+    def start(self) -> str:
         with open(self.log, "rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
-            return re.sub(r"\x1b\[[0-9;]*m", "", file.read().decode(errors="replace"))
+            return "\n".join(_lines(file.read(_EXCERPT_BYTES))[: 4 * _EXCERPT_LINES])
 
     def tail(self) -> str:
-        return "\n".join([line.rstrip() for line in self.output().splitlines() if line.strip()][-_TAIL_LINES:])
+        with open(self.log, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _EXCERPT_BYTES))
+            return "\n".join(_lines(file.read())[-_EXCERPT_LINES:])
+
+
+def _lines(output: bytes) -> list[str]:
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", output.decode(errors="replace"))
+    return [line.rstrip() for line in plain.splitlines() if line.strip()]
 
 
 @dataclass

@@ -193,7 +193,7 @@ def _trailer(session: Session) -> str | None:
         "rev-parse", f"{change.commit}^{{tree}}"
     ):
         return None  # the trailer speaks for its commit, not for edits made since
-    return base.override_trailer(session.repo, change.commit, session.config)
+    return base.override_trailer(session.repo, change.commit, session.config, session.options.fetch)
 
 
 def _judge(

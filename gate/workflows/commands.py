@@ -100,6 +100,7 @@ class _Comparison:
         if not command.required and cell is not Cell.REGRESSED:
             cell = Cell.STILL_FAILING if cell is Cell.UNVERIFIED else Cell.MISSING_TOOL
         line = typed(command.argv, command.folder, command.env)
+        excerpt = Finished.start if command.kind in (Kind.LINT, Kind.TYPECHECK) else Finished.tail
         self.result.findings.append(
             Finding(
                 Source.COMMAND,
@@ -109,7 +110,7 @@ class _Comparison:
                 tool=paths.name(command.run[2] if command.run[1:2] == ("-m",) and command.run[2:] else command.run[0]),
                 base=base,
                 head=str(head.exit) if head and base else None,
-                detail=(head.tail() or head.exit.failure) if head else "",
+                detail=(head.exit.failure or excerpt(head)) if head else "",
                 remedy=remedy,
                 reproduce=line if cell in (Cell.REGRESSED, Cell.FLAKY) else None,
             )

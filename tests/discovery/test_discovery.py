@@ -1,0 +1,146 @@
+import json
+
+import pytest
+from harness import HARMLESS
+
+
+def found(project, files):
+    return [(one.folder, one.line) for one in project.start(files).plan().discovered]
+
+
+def lines(project, files):
+    return [line for _, line in found(project, files)]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"pytest.ini": ""}, ["python -m pytest"]),
+        ({"tox.ini": "[tox]\n[pytest]\n"}, ["python -m pytest", "tox"]),
+        ({"tox.ini": "[flake8]\n"}, []),
+        ({"deep/test_a.py": ""}, ["python -m pytest"]),
+        ({"examples/test_a.py": ""}, []),
+        ({"mypy.ini": "[mypy]\nfiles = a\n"}, ["python -m mypy"]),
+        ({".ruff.toml": ""}, ["ruff check --no-fix --force-exclude"]),
+        ({"pyproject.toml": b"\xef\xbb\xbf[tool.mypy]\r\n"}, ["python -m mypy ."]),
+        (
+            {"package.json": '{"scripts": {"lint": "eslint ."}}'.encode("utf-16"), ".eslintrc.json": ""},
+            ["npm run lint"],
+        ),
+        ({"package.json": '{"scripts": {"build": "tsc -b"}}', "tsconfig.json": "{}"}, ["npm run build"]),
+        ({"tsconfig.json": '{"a": "//", /* b */ "c": [1,],}'}, ["tsc --noEmit"]),
+        ({"Makefile": ".PHONY: test lint\nT = test\n$(T) other: X = 1\n$(T): ; true\n"}, ["make test"]),
+        ({"justfile": "alias test := t\n[private]\nt *args:\n  true\nlint target:\n  true\n"}, ["just test"]),
+        ({".gitlab-ci.yml": "a: {script: [[cargo test --all], !reference [b, script]]}"}, ["cargo test --all"]),
+    ],
+)
+def test_sources(project, files, expected):
+    assert lines(project, files) == expected
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'echo "Error: no test specified" && exit 1',
+        "jest --watch",
+        "jest -u",
+        "eslint --fix .",
+        "pip install -q pytest && pytest",
+        "npm --prefix x ci && jest",
+        "npm run release",
+        "make verify",
+        "black .",
+        "./ci.sh",
+        "python -m gate check",
+    ],
+)
+def test_what_is_never_a_verifier(project, script):
+    files = {
+        "package.json": json.dumps({"scripts": {"test": script, "release": "npm publish"}}),
+        "Makefile": "GATE := .venv/bin/gate\nverify: inner\ninner:\n\t@$(GATE) check\n",
+        "ci.sh": "gate check --staged\n",
+    }
+    plan = project.start(files).plan()
+    assert (plan.discovered, [one.path for one in plan.rejected]) == ((), ["package.json"])
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["jest --watchAll=false", "black --check .", "pytest tests/test_deploy.py", "node delegate check", "tsc -w2"],
+)
+def test_what_only_looks_harmful(project, script):
+    assert lines(project, {"package.json": json.dumps({"scripts": {"test": script}})}) == ["npm run test"]
+
+
+def test_a_hook_script_counts_as_part_of_its_target(project):
+    assert lines(project, {"package.json": '{"scripts": {"pretest": "npm install", "test": "jest"}}'}) == []
+
+
+def test_workflow_steps_that_can_run_here(project):
+    workflow = """
+        jobs:
+          a:
+            defaults: {run: {working-directory: api}}
+            steps:
+              - uses: actions/checkout@v4
+              - run: |
+                  pip install -e .
+                  FAST=1 python -m pytest \\
+                    -q
+                  cd ../web && npx vitest run
+                  pytest ${{ matrix.args }}
+                  pytest | tee log
+    """
+    steps = project.start({".github/workflows/ci.yml": workflow}).plan().discovered
+    assert [(one.folder, one.line, one.env, one.confidence) for one in steps] == [
+        ("api", "python -m pytest -q", (("FAST", "1"),), "low"),
+        ("web", "vitest run", (), "low"),
+    ]
+
+
+@pytest.mark.parametrize("path", ["tox.ini", "tsconfig.json", ".github/workflows/a.yml", "sub/package.json"])
+def test_an_unreadable_file_is_a_diagnostic(project, path):
+    assert [one.path for one in project.start({path: "{ [ oops"}).plan().diagnostics] == [path]
+
+
+def test_an_example_is_a_package_only_when_touched(project):
+    project.library({"examples/a/Cargo.toml": "", "tools/go.mod": "module t\n"})
+    assert {one.folder for one in project.plan().discovered} == {"", "tools"}
+    assert [folder for folder, _ in project.write({"examples/a/x.rs": ""}).commands()] == ["", *["examples/a"] * 2]
+
+
+def test_a_suite_configured_at_the_root_keeps_its_packages_tests(project):
+    project.library({"part/pyproject.toml": "", "part/test_part.py": ""}).write({"part/test_part.py": "X = 1"})
+    assert project.commands() == [("", "python -m pytest part/test_part.py")]
+
+
+def test_which_python(project, tmp_path):
+    def python(**env):
+        return project.plan(env=env).discovered[0].run[0]
+
+    project.library().edit(*HARMLESS).run("python", "-m", "venv", "--without-pip", tmp_path / "env").exits(0)
+    assert python() == "python"
+    assert python(VIRTUAL_ENV=str(tmp_path / "env")) == str(tmp_path / "env/bin/python")
+    project.venv()
+    assert python(VIRTUAL_ENV=str(tmp_path / "env")) == ".venv/bin/python"
+    project.write({"gate.yaml": "python: python3"})
+    assert python() == "python3"
+
+
+def test_a_build_tool_can_be_added_in_yaml_alone(project):
+    added = """
+        discovery:
+          sources:
+            chores:
+              files: [chores.toml]
+              reader: toml
+              key: chores
+              run: [sh, chore.sh, "{target}"]
+              commands:
+                test: {kind: test, targets: [verify], confidence: high}
+                build: {kind: build, targets: [ship]}
+    """
+    chores = '[chores]\nverify = "grep"\nship = "npm publish"\n'
+    project.start({"gate.yaml": added, "chores.toml": chores, "chore.sh": "grep -q good a.x", "a.x": "good"})
+    report = project.write({"a.x": "bad"}).check(exits=1)
+    assert [one["command"] for one in report["plan"]["discovered"]] == ["sh chore.sh verify"]

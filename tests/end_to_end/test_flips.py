@@ -1,0 +1,224 @@
+"""The cells of the flip table, with real pytest."""
+
+import pytest
+from harness import ADD, ADD_SOURCE, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells, stopping
+
+SUMS = "tests/test_sums.py"
+NEGATE = f"{SUMS}::test_negate"
+NEGATE_SOURCE = "def test_negate():\n    assert negate(1) == -1\n"
+REMOVE_NEGATE = ("lib/sums.py", "def negate(a):\n    return -a\n", "")
+COUNTING = """
+    import os, lib.sums
+
+    def attempt():
+        side = "head" if "b + a" in open(lib.sums.__file__).read() else "base"
+        with open(os.environ["NOTES"], "a+") as notes:
+            print(side, file=notes)
+            notes.seek(0)
+            return side, notes.read().count(side)
+"""
+
+
+def test_only_what_became_worse_blocks(project):
+    project.library(OLD_FAILURE)
+    assert cells(project.edit(*HARMLESS).check(exits=0)) == {"still_failing": [OLD]}
+    report = project.edit("lib/sums.py", "b + a", "b * a").check(exits=1)
+    assert cells(report) == {"regressed": [ADD], "still_failing": [OLD]}
+    assert [report["findings"][0][key] for key in ("path", "line", "in_diff", "rule")] == [SUMS, 5, False, "regression"]
+
+
+def test_a_green_change_runs_nothing_at_the_base_and_asks_it_once(project):
+    project.library({"tests/test_count.py": COUNTING + "\n    def test_count(): attempt()"}).edit(*HARMLESS)
+    assert [run["side"] for run in project.check(exits=0)["runs"]] == ["head", "base"]
+    project.edit("lib/sums.py", "-a", "0 - a")
+    assert [run["side"] for run in project.check(exits=0)["runs"]] == ["head"]
+    assert project.notes() == ["head", "head"]
+
+
+def test_a_kept_answer_does_not_excuse_another_failure(project):
+    test = "import os\nfrom lib.sums import add\ndef test_env():\n    assert os.path.exists(os.environ['NOTES'])\n    assert add(1, 2) == 3"
+    project.library({"tests/test_env.py": test}).edit(*HARMLESS).check(exits=0)
+    (project.home / "notes").touch()
+    assert (
+        "tests/test_env.py::test_env" in project.edit("lib/sums.py", "b + a", "b").check(exits=1)["tests"]["regressed"]
+    )
+
+
+def test_the_full_baseline_finds_fixes(project):
+    project.library(OLD_FAILURE).edit("lib/sums.py", "-a", "5")
+    assert cells(project.check("--baseline", "full", exits=1)) == {"regressed": [NEGATE], "fixed": [OLD]}
+    project.check("--max-regressions", "1", exits=0)
+
+
+def test_a_different_failure_is_pointed_out(project):
+    project.library(OLD_FAILURE | {SUMS: None}).edit("lib/sums.py", "-a", "-a * 2")
+    assert "It failed differently at the base: assert -1 == 5" in project.gate("check").exits(0).out
+
+
+def test_a_failure_with_a_clock_or_a_path_in_it_is_still_old(project):
+    test = "import time, lib.sums\ndef test_old(tmp_path): assert (time.time(), __file__, tmp_path, object()) == 1"
+    assert cells(project.library({"tests/test_old.py": test}).edit(*HARMLESS).check(exits=0)) == {
+        "still_failing": [OLD]
+    }
+
+
+def test_a_test_that_was_skipped_and_now_fails_is_new(project):
+    project.library({"tests/test_old.py": "import pytest\n@pytest.mark.skip\ndef test_old(): assert 0"})
+    report = project.edit("tests/test_old.py", "@pytest.mark.skip\n", "").check(exits=1)
+    assert (cells(report), report["headline"]["new_high_in_diff"]) == ({"new_failing": [OLD]}, 1)
+    assert report["findings"][0]["in_diff"] is False
+
+
+def test_a_new_file_that_does_not_load(project):
+    assert cells(project.library().write({"tests/test_new.py": "import nope"}).check(exits=1)) == {
+        "new_failing": ["tests/test_new.py"]
+    }
+
+
+def test_a_moved_old_failure_is_still_old(project):
+    moved = OLD_FAILURE["tests/test_old.py"].replace("test_old", "test_known")
+    project.library(OLD_FAILURE).write({"tests/test_old.py": None, "tests/test_known.py": moved})
+    assert cells(project.check(exits=0)) == {"still_failing": ["tests/test_known.py::test_known"]}
+
+
+def test_one_old_failure_does_not_excuse_its_siblings_with_unstable_ids(project):
+    test = """
+        import pytest
+        from lib.sums import add
+
+        @pytest.mark.parametrize("case", [(__file__, 3), (__file__, 9)], ids=str)
+        def test_paths(case): assert add(1, 2) == case[1]
+    """
+    project.library({SUMS: test})
+    assert cells(project.edit(*HARMLESS).check(exits=0)) == {"still_failing": [f"{SUMS}::test_paths"]}
+    assert cells(project.edit("lib/sums.py", "b + a", "b").check(exits=1)) == {"regressed": [f"{SUMS}::test_paths"]}
+
+
+@pytest.mark.parametrize(
+    ("condition", "cell", "head"),
+    [
+        ("n == 1", "flaky", "failed 1 of 10"),
+        ("n % 2", "regressed", "failed 5 of 10"),
+    ],
+)
+def test_flakes_and_new_races(project, condition, cell, head):
+    test = f"\n    def test_race():\n        side, n = attempt()\n        assert not (side == 'head' and {condition})"
+    report = project.library({"tests/test_race.py": COUNTING + test}).edit(*HARMLESS).check(exits=int(cell != "flaky"))
+    assert (cells(report), report["findings"][0]["head"]) == ({cell: ["tests/test_race.py::test_race"]}, head)
+
+
+def test_a_test_that_needs_its_neighbour_is_not_excused_by_failing_alone(project):
+    test = """
+        from lib.sums import add
+        SEEN = {}
+        def test_first(): SEEN[add(1, 2)] = True
+        def test_second(): assert SEEN[3]
+    """
+    assert cells(project.library({SUMS: test}).edit(*BREAK).check(exits=1)) == {"regressed": [f"{SUMS}::test_second"]}
+
+
+def test_pollution_that_the_base_has_too_is_old(project):
+    test = "import lib.sums\nSEEN = []\ndef test_first(): SEEN.append(1)\ndef test_second(): assert not SEEN"
+    assert cells(project.library({SUMS: test}).edit(*HARMLESS).check(exits=0)) == {
+        "still_failing": [f"{SUMS}::test_second"]
+    }
+
+
+@pytest.mark.parametrize(
+    ("files", "edit"),
+    [
+        ({}, (SUMS, ADD_SOURCE, "")),
+        ({}, (SUMS, "def test_add", "def helper_add")),
+        ({}, ("pyproject.toml", "options]", f"options]\naddopts = '--deselect {ADD}'")),
+        ({}, ("pyproject.toml", "options]", f"options]\naddopts = '--ignore {SUMS}'")),
+        ({}, (SUMS, "from lib", "import pytest; pytest.skip(allow_module_level=True)\nfrom lib")),
+        ({"conftest.py": "collect_ignore = []"}, ("conftest.py", "[]", f"['{SUMS}']")),
+    ],
+    ids=["deleted", "renamed-away", "deselected", "ignored", "module-skipped", "conftest"],
+)
+def test_ways_to_silence_a_test(project, files, edit):
+    report = project.library(files).edit(*BREAK).edit(*edit).check(exits=1)
+    assert report["tests"]["silenced"] == [ADD]
+    assert set(stopping(report)) == {"silenced"}
+
+
+def test_a_break_that_turns_into_a_skip(project):
+    project.library({SUMS: "import pytest\nsums = pytest.importorskip('lib.sums')\ndef test_add(): pass"})
+    assert cells(project.write({"lib/sums.py": None}).check(exits=1)) == {"silenced": [ADD]}
+
+
+def test_removing_a_function_with_its_test(project):
+    project.library().edit(*REMOVE_NEGATE).edit(SUMS, ", negate", "").edit(SUMS, NEGATE_SOURCE, "")
+    assert cells(project.check(exits=0)) == {"retired": [NEGATE]}
+
+
+def test_a_removed_name_does_not_cover_for_a_silenced_neighbour(project):
+    project.library().edit(*REMOVE_NEGATE).edit(*BREAK).write({SUMS: None})
+    assert cells(project.check(exits=1)) == {"silenced": [ADD], "retired": [NEGATE]}
+
+
+def test_a_name_that_the_code_still_needs_is_a_break(project):
+    project.library().edit("lib/sums.py", "a + b", "a - negate(b)").commit()
+    project.edit(*REMOVE_NEGATE).write({SUMS: None})
+    assert cells(project.check("--base", "HEAD", exits=1)) == {"silenced": [ADD], "retired": [NEGATE]}
+
+
+def test_removing_a_feature_that_tests_reach_through_fixtures_and_constants(project):
+    conftest = "import pytest\nfrom lib.words import title\n@pytest.fixture\ndef name(): return title('a')\n"
+    test = """
+        import pytest
+        from lib import words
+        TITLE = words.title("a")
+        def test_constant(): assert TITLE
+        def test_fixture(name): assert name
+        @pytest.mark.parametrize("f", [words.title])
+        def test_parameter(f): assert f
+    """
+    project.library({"conftest.py": conftest, "tests/test_words.py": test})
+    report = project.write({"lib/words.py": None, "conftest.py": None, "tests/test_words.py": None}).check(exits=0)
+    assert len(report["tests"]["retired"]) == 3
+
+
+def test_deleting_an_old_failure(project):
+    assert cells(project.library(OLD_FAILURE).write({"tests/test_old.py": None}).check(exits=0)) == {"retired": [OLD]}
+
+
+@pytest.mark.parametrize(
+    ("files", "edit"),
+    [
+        ({}, (SUMS, "== 3", "== -1")),
+        ({}, (SUMS, ADD_SOURCE, "def test_subtracts():\n    assert add(1, 2) == -1\n")),
+        ({SUMS: "from lib.sums import add\nSUM = 3\ndef test_add(): assert add(1, 2) == SUM"}, (SUMS, "3", "-1")),
+        (
+            {
+                SUMS: "from lib.sums import add\ndef test_add(): assert add(1, 2) == int(open('tests/sum').read())",
+                "tests/sum": "3",
+            },
+            ("tests/sum", "3", "-1"),
+        ),
+    ],
+    ids=["edited", "replaced", "constant", "data"],
+)
+def test_a_changed_expectation_passes_and_is_always_shown(project, files, edit):
+    assert f"rewritten  {ADD}" in project.library(files).edit(*BREAK).edit(*edit).gate("check").exits(0).out
+
+
+def test_adding_a_test_beside_a_change_replays_nothing(project):
+    added = LIBRARY[SUMS].rstrip(" ") + "\n        import os\n        def test_more(): assert os\n"
+    report = project.library().edit(*HARMLESS).write({SUMS: added}).check(exits=0)
+    assert (cells(report), [run["side"] for run in report["runs"]]) == ({}, ["head", "base"])
+
+
+@pytest.mark.parametrize(
+    ("source", "cell"),
+    [
+        ("def twice(n):\n    return n * 3\n", "silenced"),
+        ("def twice(n):\n    return n + n\n", "retired"),
+        ("", "retired"),
+        ('def twice(n):\n    """\n    >>> twice(2)\n    6\n    """\n    return n * 3\n', "rewritten"),
+    ],
+)
+def test_doctests(project, source, cell):
+    before = 'def twice(n):\n    """\n    >>> twice(2)\n    4\n    """\n    return n * 2\n'
+    project.library({"lib/doc.py": before}, 'addopts = "--doctest-modules"').write({"lib/doc.py": source})
+    assert cells(project.check(exits=int(cell == "silenced"))) == {cell: ["lib/doc.py::lib.doc.twice"]}

@@ -1,0 +1,82 @@
+import itertools
+import random
+
+import pytest
+from harness import configured
+
+from gate.engine.confirm import Ask, Attempt, decide
+from gate.model.finding import Cell
+from gate.workflows.attempts import confirm
+
+FIRST = Attempt(Ask(batch=True, head=True), True)
+BASE_PASSED = Attempt(Ask(batch=False, head=False), False)
+RESULTS = {"F": True, "P": False, "-": None}
+
+
+def settle(head_alone, head_batch="F", base_alone="P", base_batch="P", new=False):
+    """Each argument is the results of that kind of attempt, repeated for as long as it is asked."""
+    scripts = {
+        (False, True): head_alone,
+        (True, True): head_batch,
+        (False, False): base_alone,
+        (True, False): base_batch,
+    }
+    streams = {Ask(*key): itertools.cycle(script) for key, script in scripts.items()}
+    attempts = [FIRST] if new else [FIRST, Attempt(BASE_PASSED.ask, RESULTS[next(streams[BASE_PASSED.ask])])]
+    while isinstance(step := decide(attempts, configured().flakes, new), Ask):
+        attempts.append(Attempt(step, RESULTS[next(streams[step])]))
+        assert len(attempts) < 50
+    return step, *(sum(attempt.ask.head == head for attempt in attempts) for head in (True, False))
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        pytest.param({"head_alone": "F"}, (Cell.REGRESSED, 3, 2), id="plain"),
+        pytest.param({"head_alone": "F", "new": True}, (Cell.NEW_FAILING, 3, 0), id="new"),
+        pytest.param({"head_alone": "P", "head_batch": "P"}, (Cell.FLAKY, 10, 1), id="failed-once"),
+        pytest.param({"head_alone": "P"}, (Cell.REGRESSED, 5, 3), id="only-in-its-batch"),
+        pytest.param({"head_alone": "P", "base_batch": "F"}, (Cell.STILL_FAILING, 4, 2), id="batch-fails-at-base-too"),
+        pytest.param({"head_alone": "PF"}, (Cell.REGRESSED, 10, 10), id="new-race"),
+        pytest.param({"head_alone": "PF", "base_alone": "PPPPF"}, (Cell.FLAKY, 10, 5), id="old-race"),
+        pytest.param({"head_alone": "FPPPPFPPP"}, (Cell.FLAKY, 10, 1), id="three-in-ten"),
+        pytest.param({"head_alone": "F", "base_alone": "PF"}, (Cell.FLAKY, 3, 2), id="mixed-at-base"),
+        pytest.param({"head_alone": "F", "base_alone": "FP"}, (Cell.FLAKY, 1, 2), id="mixed-at-base-failing-first"),
+        pytest.param({"head_alone": "F", "base_alone": "F"}, (Cell.REGRESSED, 3, 4), id="needs-its-neighbours"),
+        pytest.param({"head_alone": "-"}, (Cell.REGRESSED, 4, 3), id="does-not-run-alone"),
+        pytest.param({"head_alone": "-", "head_batch": "-"}, (Cell.UNVERIFIED, 3, 1), id="never-runs-again"),
+    ],
+)
+def test_attempts(script, expected):
+    assert settle(**script) == expected
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_any_results_settle_and_a_conviction_has_its_evidence(seed):
+    rng = random.Random(seed)
+    odds = {
+        Ask(*key): [rng.random(), rng.random(), rng.random() / 10] for key in itertools.product((False, True), repeat=2)
+    }
+    attempts = [FIRST, BASE_PASSED]
+    while isinstance(step := decide(attempts, configured().flakes), Ask):
+        attempts.append(Attempt(step, rng.choices([True, False, None], odds[step])[0]))
+        assert len(attempts) < 50
+    if step is Cell.REGRESSED:
+        assert sum(attempt.ask.head and attempt.failed is True for attempt in attempts) >= 3
+        assert sum(not attempt.ask.head and attempt.failed is False for attempt in attempts) >= 2
+    if step is Cell.FLAKY:
+        assert any(attempt.failed is (not attempt.ask.head) for attempt in attempts)
+
+
+@pytest.mark.parametrize("broken", [range(100), [99]], ids=["all", "one-outside-the-sample"])
+def test_a_sample_convicts_but_never_clears(broken):
+    tests = [f"a.py::t{number:02}" for number in range(100)]
+    guilty, asked = {tests[number] for number in broken}, set()
+
+    def rerun(ask, some):
+        asked.update(some)
+        return {test: ask.head and test in guilty for test in some}
+
+    cells = confirm({test: [FIRST, BASE_PASSED] for test in tests}, set(), rerun, configured().flakes)
+    assert {test for test, cell in cells.items() if cell is Cell.REGRESSED} == guilty
+    assert len(asked) == (20 if len(guilty) == 100 else 100)

@@ -1,0 +1,190 @@
+"""Throwaway git repositories, and gate run in them: as a program, or in this process where that is enough."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from textwrap import dedent
+from unittest import mock
+
+from jsonschema import Draft202012Validator
+from referencing import Registry, Resource
+
+from gate import bundle
+from gate.config import load
+from gate.ledger.cache import Cache
+from gate.model.plan import Narrowing
+from gate.workflows import plan, session
+
+ROOT = Path(__file__).resolve().parents[1]
+
+LIBRARY = {
+    ".gitignore": "__pycache__/\n.venv/\n",
+    "pyproject.toml": '[project]\nname = "lib"\nversion = "1"\n\n[tool.pytest.ini_options]\n',
+    "lib/__init__.py": "",
+    "lib/sums.py": """
+        def add(a, b):
+            return a + b
+
+
+        def negate(a):
+            return -a
+    """,
+    "lib/words.py": "def title(text):\n    return text.title()\n",
+    "tests/test_sums.py": """
+        from lib.sums import add, negate
+
+
+        def test_add():
+            assert add(1, 2) == 3
+
+
+        def test_negate():
+            assert negate(1) == -1
+    """,
+    "tests/test_words.py": "from lib.words import title\n\n\ndef test_title():\n    assert title('a b') == 'A B'\n",
+}
+ADD = "tests/test_sums.py::test_add"
+ADD_SOURCE = "def test_add():\n    assert add(1, 2) == 3\n"
+BREAK = ("lib/sums.py", "a + b", "a - b")
+HARMLESS = ("lib/sums.py", "a + b", "b + a")
+OLD = "tests/test_old.py::test_old"
+OLD_FAILURE = {"tests/test_old.py": "from lib.sums import negate\n\n\ndef test_old():\n    assert negate(1) == 5\n"}
+
+
+@cache
+def validator(name):
+    schemas = {file.name: Resource.from_contents(json.loads(file.read_text())) for file in bundle.SCHEMAS.iterdir()}
+    return Draft202012Validator(schemas[f"{name}.json"].contents, registry=Registry().with_resources(schemas.items()))
+
+
+@cache
+def configured(text=""):
+    return load.load({"gate.yaml": dedent(text).encode()}.get, "gate.yaml", Cache(None)).config
+
+
+def cells(report):
+    """The cells that have any test."""
+    return {cell: tests for cell, tests in report["tests"].items() if cell != "ran" and tests}
+
+
+def stopping(report):
+    return [finding["cell"] for finding in report["findings"] if finding["action"] in ("block", "inconclusive")]
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    def exits(self, code):
+        assert self.code == code, f"exit {self.code}\n{self.out}\n{self.err}"
+        return self
+
+
+class Project:
+    def __init__(self, folder):
+        self.root, self.home, self.temp = folder / "a project", folder / "home", folder / "temp"
+        for made in (self.root, self.home, self.temp):
+            made.mkdir()
+        (self.home / ".gitconfig").write_text(
+            "[user]\nname = test\nemail = test@example.invalid\n[protocol 'file']\nallow = always\n".replace("'", '"')
+        )
+        self.env = {
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "HOME": str(self.home),
+            "TMPDIR": str(self.temp),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "NOTES": str(self.home / "notes"),
+        }
+
+    def write(self, files):
+        for path, content in files.items():
+            file = self.root / path
+            if content is None:
+                file.unlink(missing_ok=True)
+                continue
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content if isinstance(content, bytes) else dedent(content).lstrip("\n").encode())
+        return self
+
+    def edit(self, path, old, new):
+        text = (self.root / path).read_text()
+        assert old in text
+        (self.root / path).write_text(text.replace(old, new, 1))
+        return self
+
+    def commit(self, files=None, message="a change"):
+        self.write(files or {}).git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD").strip()
+
+    def start(self, files):
+        self.git("init", "-q", "-b", "main")
+        self.base = self.commit(files)
+        self.git("checkout", "-q", "-b", "work")
+        return self
+
+    def library(self, files=None, settings=""):
+        return self.start(LIBRARY | {"pyproject.toml": LIBRARY["pyproject.toml"] + settings} | (files or {}))
+
+    def venv(self, **site_files):
+        """A .venv that sees the test environment's packages, with `site_files` in its site-packages."""
+        self.run(sys.executable, "-m", "venv", "--without-pip", ".venv").exits(0)
+        self.site = next(self.root.glob(".venv/lib/*/site-packages"))
+        (self.site / "00-tools.pth").write_text(sysconfig.get_path("purelib") + "\n")
+        for name, text in site_files.items():
+            (self.site / name.replace("_dot_", ".")).write_text(dedent(text))
+        return self
+
+    def notes(self):
+        file = Path(self.env["NOTES"])
+        return file.read_text().split() if file.exists() else []
+
+    def run(self, *argv, cwd=".", env=None):
+        done = subprocess.run(
+            list(map(str, argv)),
+            cwd=self.root / cwd,
+            env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=300,
+        )
+        return Done(done.returncode, done.stdout, done.stderr)
+
+    def git(self, *args, **how):
+        return self.run("git", *args, **how).exits(0).out
+
+    def gate(self, *args, **how):
+        return self.run(sys.executable, "-P", "-m", "gate", *args, **how)
+
+    def ask(self, command, *args, exits=0, **how):
+        """A command's JSON, which must match its published schema."""
+        document = json.loads(self.gate(command, *args, "--format", "json", **how).exits(exits).out)
+        validator(command).validate(document)
+        return document
+
+    def check(self, *args, exits, **how):
+        return self.ask("check", *args, exits=exits, **how)
+
+    def plan(self, narrowing=None, env=None, **options):
+        with (
+            mock.patch.dict(os.environ, self.env | (env or {}), clear=True),
+            session.opened(session.Options(self.root, **options)) as current,
+        ):
+            return plan.make(current, narrowing or Narrowing())
+
+    def commands(self, **how):
+        return [(command.folder, command.line) for command in self.plan(**how).commands]
+
+    def state(self):
+        """All that a user could see change: every file outside .gate and bytecode, git's own included."""
+        files = (file for file in self.root.rglob("*") if file.is_file())
+        return {file: file.read_bytes() for file in files if not {".gate", "__pycache__"} & set(file.parts)}
