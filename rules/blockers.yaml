@@ -20,6 +20,7 @@ grades:
   missing_tool: {class: observation, severity: low}
   files_created: {class: observation, severity: low}
   needs_review: {class: observation, severity: medium}
+  set_aside: {class: observation, severity: low}
   no_tests: {class: observation, severity: medium}
   left_out: {class: observation, severity: info}
   partial_radius: {class: observation, severity: low}
@@ -49,7 +50,7 @@ rules:
     then: warn
   worth-knowing:
     when:
-      cell: [missing_tool, files_created, needs_review, no_tests, left_out, partial_radius, unreadable]
+      cell: [missing_tool, files_created, needs_review, set_aside, no_tests, left_out, partial_radius, unreadable]
     then: warn
   policy:
     when: {source: policy}

@@ -23,7 +23,7 @@ radius:
     # Folders of a package that hold importable code, besides the package's own.
     roots: [src, lib]
     # Calls that import whatever their first argument names.
-    loaders: [import_module, __import__, import_string, importorskip, run_module]
+    loaders: [import_module, __import__, import_string, importorskip, resolve_name, run_module]
     # Calls that may import any file at all.
     scanners: [run_path, spec_from_file_location, SourceFileLoader, walk_packages]
     # A test that uses one of these starts a process.

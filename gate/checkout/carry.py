@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import time
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +25,7 @@ class Ignored:
     change: Change
     settings: Baseline
     caches: Globs
+    since: float = field(default_factory=time.time)
 
     @cached_property
     def entries(self) -> list[str]:
@@ -30,6 +33,14 @@ class Ignored:
 
     def __contains__(self, path: str) -> bool:
         return any(path == entry.rstrip("/") or (entry[-1] == "/" and path.startswith(entry)) for entry in self.entries)
+
+    def is_input(self, path: str) -> bool:
+        """Whether a clone that looked for `path` missed something: not a cache, nor what this check's runs wrote."""
+        if path not in self or path in self.caches or path + "/" in self.caches or paths.within(path, ".gate"):
+            return False
+        with suppress(OSError):
+            return (self.repo.root / path).stat().st_mtime < self.since
+        return False
 
     @cached_property
     def stale(self) -> dict[str, str]:

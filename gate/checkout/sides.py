@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gate import bundle, process
-from gate.checkout import bytecode, carry, clone, overlay
+from gate.checkout import bytecode, carry, clone, importable, overlay
 from gate.checkout.side import Side
 from gate.errors import GateError
 from gate.git.repository import Repository
@@ -34,9 +34,9 @@ class Sides:
         self.ignored = carry.Ignored(repo, plan.change, config.baseline, config.runs.caches)
 
     def head(self) -> Side:
-        """The working tree itself, unless the head is something else or its built output must be made again."""
+        """The working tree itself, unless the head is something else, or has generated files that may be stale."""
         change = self._plan.change
-        if change.head is Head.WORKTREE and not (self._config.baseline.setup and self.ignored.stale):
+        if change.head is Head.WORKTREE and not self._config.baseline.setup:
             return self._once("head", self._in_place)
         return self._once("head", lambda: self._clone("head", change.after, change.commit))
 
@@ -149,28 +149,17 @@ class Sides:
         side.environments[real] = own
 
     def _write_settings(self, side: Side) -> None:
+        own, likely = importable.names(side.snapshot, self._plan.packages, self._config.radius.python.roots)
         settings = {
             "root": str(side.root),
             "origin": str(side.origin),
-            "own": {name: str(side.root / folder) for name, folder in self._own_names(side.snapshot).items()},
+            "own": {name: str(side.root / folder) for name, folder in own.items()},
+            "likely": likely,
+            "distributions": [name.replace("-", "_") for package in self._plan.packages for name in package.names],
             "environments": [str(real) for real in side.environments],
             "overlays": [str(own) for own in side.environments.values()],
         }
         side.settings.write_bytes(marshal.dumps(settings, 2))
-
-    def _own_names(self, snapshot: Snapshot) -> dict[str, str]:
-        """The top-level Python packages that the project's packages provide. A name offered twice is left alone."""
-        offers: dict[str, list[str]] = {}
-        packages = [package.folder for package in self._plan.packages if not package.guest]
-        sources = {paths.join(package, root) for package in packages for root in self._config.radius.python.roots}
-        homes = {home for home in (*packages, *sources) if paths.join(home, "__init__.py") not in snapshot}
-        for folder, names in snapshot.folders.items():
-            if folder and "__init__.py" in names and paths.parent(folder) in homes:
-                offers.setdefault(paths.name(folder), []).append(paths.parent(folder))
-            if folder in sources & homes:
-                for name in (name for name in names if name.endswith(".py")):
-                    offers.setdefault(name[:-3], []).append(folder)
-        return {name: found[0] for name, found in offers.items() if len(found) == 1}
 
 
 def _setup(run: tuple[str, ...], folder: str, source: str, python: str | None) -> Command:

@@ -41,6 +41,7 @@ class Discoverer:
         self._targets = Targets(files, self._config.discovery)
         self._commands: dict[object, Command] = {}
         self._bodies: dict[str, list[str]] = {}
+        self._scripts: dict[tuple[str, Kind], list[str]] = {}
         self.rejected: list[Diagnostic] = []
 
     def discover(self, config_name: str) -> tuple[Command, ...]:
@@ -51,7 +52,7 @@ class Discoverer:
         for entry in found:
             for offer in entry.source.commands.values():
                 self._offer(entry, offer)
-        offered = tuple(self._commands.values())
+        offered = tuple(map(self._as_its_target_runs_it, self._commands.values()))
         steps = [step for entry in found if entry.source.reader in _PIPELINES for step in self._steps(entry, offered)]
         unique = {(step.identity, step.source): step for step in steps}
         return (*self._stated(config_name), *sorted(offered, key=lambda command: command.folder), *unique.values())
@@ -89,6 +90,7 @@ class Discoverer:
                 self.rejected.append(Diagnostic(entry.path, f"{target} is not a verifier (discovery.never.{harm})"))
                 continue
             known += self._targets.reached(entry.folder, body)
+            self._scripts.setdefault((entry.folder, offer.kind), []).append(body)
             wide = any(re.search(pattern, body) for pattern in self._config.discovery.workspace_wide.values())
             run = self._tools.fill(offer.run or entry.source.run, entry.folder, target)
             self._add(entry, offer, run, f"{target} in {entry.path}", Scope.WORKSPACE if wide else offer.scope)
@@ -105,6 +107,14 @@ class Discoverer:
             exit_codes=offer.exit_codes,
         )
         self._commands.setdefault(command.identity, command)
+
+    def _as_its_target_runs_it(self, command: Command) -> Command:
+        """pytest is preferred to a `make test` that calls it, but needs the variables which that target sets."""
+        for script in self._scripts.get((command.folder, command.kind), ()) if command.runner else ():
+            for step in pipelines.steps(script, command.folder, {}):
+                if (verifier := self._tools.verifier(step.argv)) and verifier.runner == command.runner:
+                    return replace(command, env=step.env)
+        return command
 
     def _steps(self, entry: _Found, offered: tuple[Command, ...]) -> Iterator[Command]:
         for step in _PIPELINES[entry.source.reader](entry.data):

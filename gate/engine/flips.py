@@ -1,9 +1,9 @@
 """The flip table: pairing two sides' results, and what each pair means."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from gate.model.results import Case, Outcome, Results, containers_of, function_of
+from gate.model.results import Case, Outcome, Results, containers_of, file_of, function_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Pairing:
             if function in self.tolerated and test not in self.stable:
                 groups.setdefault(function, []).append(case)
                 cases[function] = case
+            elif test in self.tolerated and 0 < case.subtests <= self.tolerated[test] and not case.obstacle:
+                cases[test] = Case(Outcome.PASSED)
             else:
                 cases[test] = case
         for function, group in groups.items():
@@ -37,6 +39,9 @@ def pair(base: Results, head: Results) -> Pairing:
     for function in before.keys() & after.keys():
         old, new = (sum(case.outcome.failing for case in side[function]) for side in (before, after))
         tolerated[function] = old if new > old else 0  # one old failure must not excuse its siblings
+    for test in stable:
+        if head.cases[test].subtests > base.cases[test].subtests > 0:
+            tolerated[test] = base.cases[test].subtests
     return Pairing(stable, tolerated)
 
 
@@ -51,13 +56,30 @@ def same_failure(one: Case, other: Case) -> bool:
     return one.outcome.failing and (one.outcome, one.signature) == (other.outcome, other.signature)
 
 
-def renamed_failures(new: Iterable[str], base: Results, head: Results) -> dict[str, str]:
-    """For new ids that fail exactly as a vanished one did: that old id."""
-    vanished: dict[tuple[Outcome, str], list[str]] = {}
+def renamed_failures(failing: Iterable[str], base: Results, head: Results, edited: Collection[str]) -> dict[str, str]:
+    """For ids that fail exactly as another did, which no longer does: that old id.
+
+    Besides a plain rename, an edit to a file can renumber its parameters, or change which test meets a bad teardown.
+    """
+    ended: dict[tuple[Outcome, str], list[str]] = {}
     for test, case in (*base.cases.items(), *base.containers.items()):
-        if case.outcome.failing and head[test].outcome is Outcome.ABSENT:
-            vanished.setdefault((case.outcome, case.signature), []).append(test)
-    return {test: olds.pop(0) for test in new if (olds := vanished.get((head[test].outcome, head[test].signature)))}
+        if case.outcome.failing and head[test].outcome in (Outcome.ABSENT, Outcome.PASSED):
+            ended.setdefault((case.outcome, case.signature), []).append(test)
+
+    def could_be(test: str, old: str) -> bool:
+        is_new = base[test].outcome is Outcome.ABSENT
+        if is_new and head[old].outcome is Outcome.ABSENT:
+            return True
+        together = file_of(old) == file_of(test) if is_new else function_of(old) == function_of(test)
+        return together and file_of(test) in edited and not base[test].outcome.failing
+
+    renamed = {}
+    for test in failing:
+        olds = ended.get((head[test].outcome, head[test].signature), [])
+        if old := next((old for old in olds if could_be(test, old)), None):
+            olds.remove(old)
+            renamed[test] = old
+    return renamed
 
 
 def nothing_changed(base: Results, head: Results) -> bool:

@@ -24,13 +24,13 @@ def github(workflow: Any) -> Iterator[Step]:
             folder = [*lookup(step, "working-directory"), *defaults, ""][0]
             env = _plain(*lookup(workflow, "env"), *lookup(job, "env"), *lookup(step, "env"))
             for script in lookup(step, "run"):
-                yield from _script(str(script), str(folder), env)
+                yield from steps(str(script), str(folder), env)
 
 
 def gitlab(pipeline: Any) -> Iterator[Step]:
     for job in lookup(pipeline, "*"):
         lines = [line for line in _flat(lookup(job, "script")) if isinstance(line, str)]
-        yield from _script("\n".join(lines), "", _plain(*lookup(pipeline, "variables"), *lookup(job, "variables")))
+        yield from steps("\n".join(lines), "", _plain(*lookup(pipeline, "variables"), *lookup(job, "variables")))
 
 
 def _flat(items: list[Any]) -> list[Any]:
@@ -44,13 +44,15 @@ def _plain(*tables: Any) -> dict[str, str]:
     return {name: value for name, value in spelt.items() if "$" not in value}
 
 
-def _script(script: str, folder: str, env: dict[str, str]) -> Iterator[Step]:
+def steps(script: str, folder: str, env: dict[str, str]) -> Iterator[Step]:
     """Commands that mean the same without a shell or the CI system."""
     for line in re.split(r"\n|&&", script.replace("\\\n", " ")):
         try:
             words = shlex.split(line, comments=True)
         except ValueError:
             continue
+        if words[:1] == ["export"] and "$" not in line:
+            env = env | dict(word.split("=", 1) for word in words[1:] if "=" in word)
         own = dict(env)
         while words and re.match(r"\w+=", words[0]):
             name, _, value = words.pop(0).partition("=")

@@ -17,6 +17,7 @@ _LONGEST = 100_000
 def make(source: str) -> dict[str, str]:
     variables = {"MAKE": "make"}
     rules: list[tuple[str, list[str]]] = []
+    exported: list[str] = []
     defining = None
     for line in re.sub(r"\\\n\s*", " ", source).split("\n"):
         if defining:
@@ -33,12 +34,13 @@ def make(source: str) -> dict[str, str]:
         elif match := _MAKE_VARIABLE.fullmatch(line.strip()):
             name, operator, value = match.groups()
             variables[name] = f"{variables.get(name, '')} {value}".strip() if operator == "+" else value
+            exported += [f"export {name}='$({name})'"] if line.startswith("export") else []
         elif (match := _MAKE_RULE.match(line.strip())) and "=" not in match[2]:
             rules.append((match[1], [f"make {match[2]}" if match[2].strip() else "", _command(match[3] or "")]))
     targets: dict[str, str] = {}
     pattern = r"\$[({](?:call )?([\w.-]+)(?:,[^)}]*)?[)}]"
     for names, commands in rules:
-        body = _expand("\n".join(filter(None, commands)), pattern, variables)
+        body = _expand("\n".join(filter(None, exported * any(commands) + commands)), pattern, variables)
         for name in _expand(names, pattern, variables).split():
             targets[name] = f"{targets.get(name, '')}\n{body}".strip()
     return targets

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 from gate.formats import documents
 from gate.graph import pytest_settings, python_facts
@@ -50,7 +51,7 @@ def build(project: Project, commands: Sequence[Command], cache: Cache) -> tuple[
     suites = {one: pytest_settings.read(one, change.after, project.env) for one in commands if one.runner == "pytest"}
     builder = _Builder(project, facts, suites.values())
     collected = {suite: builder.collect(suite) for suite in set(suites.values())}
-    graph = builder.finish()
+    graph = builder.finish(cache)
     return graph, [
         replace(one, collects=collected[suites[one]], operands=suites[one].operands) if one in suites else one
         for one in commands
@@ -64,19 +65,24 @@ def _read_facts(change: Change, settings: PythonGraph, cache: Cache) -> dict[str
         for path, blob in snapshot.files.items():
             if path.endswith(SUFFIXES):
                 blobs.setdefault(path, {})[blob] = None
-    shelf = "python " + digest(python_facts.VERSION, settings)
     wanted = {blob for versions in blobs.values() for blob in versions}
-    known = cache.get_many(shelf, wanted)
+    known = _kept(change, cache, "python " + digest(settings), wanted, partial(python_facts.read, settings=settings))
+    return {path: [known[blob] for blob in versions] for path, versions in blobs.items()}
+
+
+def _kept(
+    change: Change, cache: Cache, shelf: str, blobs: set[str], read: Callable[[bytes], Facts]
+) -> dict[str, Facts]:
+    shelf = f"{shelf} {python_facts.VERSION}"
+    known = cache.get_many(shelf, blobs)
     gc.disable()  # syntax trees have no cycles, and the collector would double the time
     try:
-        sources = change.after.read_blobs(wanted - known.keys())
-        fresh = {blob: python_facts.read(source, settings).dump() for blob, source in sources.items()}
+        fresh = {blob: read(source).dump() for blob, source in change.after.read_blobs(blobs - known.keys()).items()}
     finally:
         gc.enable()
     if fresh:
         cache.put(shelf, fresh, keep=_KEPT_FACTS)
-    known |= fresh
-    return {path: [Facts(**known[blob]) for blob in versions] for path, versions in blobs.items()}
+    return {blob: Facts(**fields) for blob, fields in (known | fresh).items()}
 
 
 class _Builder:
@@ -105,6 +111,7 @@ class _Builder:
         self.configs = {suite.config for suite in suites if suite.config}
         self.flaws: dict[str, str] = {}
         self.prefixes: set[str] = set()
+        self.texts: set[str] = set()
 
     def collect(self, suite: Suite) -> frozenset[str]:
         """The suite's test files, each made to depend on what pytest loads for it."""
@@ -130,12 +137,14 @@ class _Builder:
         )
         return frozenset(found)
 
-    def finish(self) -> Graph:
+    def finish(self, cache: Cache) -> Graph:
         for path, versions in self.facts.items():
             self._link(path, self._implied(path))
             for facts in versions:
                 self._add(path, facts)
             self._check(path)
+        self._read_texts(cache)
+        self._link_namesakes()
         self._link(_DECLARED, (file for name in self._declared("") for file in self.modules.resolve(name, "")))
         runnable = (path for path in self.facts if path.endswith("/__main__.py") or self._has(path, "main"))
         self._link(_ENTRY_POINTS, [_DECLARED, *(path for path in runnable if self._is_loadable(path))])
@@ -159,7 +168,7 @@ class _Builder:
     def _admit(self, path: str, suite: Suite, custom: bool) -> bool:
         if suite.names_a_test(path):
             if path not in self.facts:
-                self._read_doctest(path)
+                self.texts.add(path)
         elif path.endswith(".py") and suite.doctest_modules and self._has(path, "doctest"):
             self.doctests.add(path)
         elif custom and path not in self.facts:
@@ -170,10 +179,23 @@ class _Builder:
         self.tests.add(path)
         return True
 
-    def _read_doctest(self, path: str) -> None:
-        for side in (self.project.change.before, self.project.change.after):
-            for name in python_facts.code_mentions(documents.text(side.read(path) or b"")):
-                self._link(path, self.modules.resolve(name, path))
+    def _read_texts(self, cache: Cache) -> None:
+        """Doctests, and files that code names, may name modules in their turn."""
+        change = self.project.change
+        blobs = {
+            (path, side.files[path]) for path in self.texts for side in (change.before, change.after) if path in side
+        }
+        known = _kept(change, cache, "text", {blob for _, blob in blobs}, python_facts.read_text)
+        for path, blob in blobs:
+            self._link(path, (file for name in known[blob].strings for file in self.modules.resolve(name, path)))
+
+    def _link_namesakes(self) -> None:
+        """Outside packages, pytest cannot import two test files of one name."""
+        change = self.project.change
+        for path in (path for path in change.paths if path in self.tests and path not in change.before):
+            for other in self.named[paths.name(path)]:
+                if other in self.tests:
+                    self._link(other, [path])
 
     def _implied(self, path: str) -> Iterable[str]:
         """The __init__ files above a module, and its stub, which lazy loaders read."""
@@ -196,7 +218,8 @@ class _Builder:
                 for folder in self.modules.package_of(name.partition(".apps.")[0]):
                     self._depend_on_prefix(path, folder + "/")
         named = self._named_files(facts)
-        self._link(path, named)
+        self.texts.update(file for file in named if file not in self.facts)
+        self._link(path, [*named, *self._gathered_files(path, facts)])
         if "entry_points" in facts.traits:
             self._link(path, [_DECLARED])
         if "spawns" in facts.traits:
@@ -217,15 +240,21 @@ class _Builder:
         for text in facts.files:
             tail = re.sub(r"^(\.{0,2}/)+", "", text)
             found += [path for path in self.named.get(paths.name(tail), ()) if ("/" + path).endswith("/" + tail)]
-        suffixes = tuple({"." + text.rpartition(".")[2] for text in facts.files if re.search(r"(^|[*}/])\.\w+$", text)})
-        if suffixes:  # a folder's name and a suffix, as in Path("prompts") / f"{name}.md"
-            words = {*facts.strings, *(part for text in facts.files for part in text.split("/"))}
-            homes = {folder for folder in self.listing if folder and paths.name(folder) in words}
-            for folder in (one for one in self.listing if homes and not homes.isdisjoint((one, *paths.ancestors(one)))):
-                found += [
-                    f"{folder}/{n}" for n in self.listing[folder] if n.endswith(suffixes) and not n.endswith(".py")
-                ]
         return [path for path in found if paths.name(path) not in ("__init__.py", "conftest.py")]
+
+    def _gathered_files(self, path: str, facts: Facts) -> list[str]:
+        """Files known by their folder's name and their suffix, as in Path("prompts") / f"{name}.md", or by a glob."""
+        globbing = "globs" in facts.traits and self._is_test_side(path)
+        suffixes = {"." + text.rpartition(".")[2] for text in facts.files if re.search(r"(^|[*}/])\.\w+$", text)}
+        endings = tuple(suffixes if globbing else suffixes - {".py"})
+        if not endings:
+            return []
+        words = {*facts.strings, *(part for text in facts.files for part in text.split("/"))}
+        homes = tuple(folder + "/" for folder in self.listing if folder and paths.name(folder) in words)
+        folders = (one for one in self.listing if (one + "/").startswith(homes or (("",) if globbing else ())))
+        return [
+            paths.join(folder, name) for folder in folders for name in self.listing[folder] if name.endswith(endings)
+        ]
 
     def _check(self, path: str) -> None:
         if error := next((facts.error for facts in reversed(self.facts[path]) if facts.error), None):

@@ -16,7 +16,9 @@ _TEMPLATE = re.compile(r"([^\W\d]\w*\.(?:\w+\.)*\w*)(?:[{%].*)?", re.DOTALL)
 _FILE = re.compile(r"[\w./*{}-]*\.[A-Za-z]\w{0,8}\b|[\w.-]*/[\w./-]+")
 _CODE = re.compile(r"(?:^|[;>]) *(?:from +([\w.]+) +)?import +\(?([\w., ]+)|(?:^| )-m +([\w.]+)", re.MULTILINE)
 _GUARDS = re.compile(r"ImportError|ModuleNotFoundError|\bException|BaseException|TYPE_CHECKING")
+_NAMED_IN_TEXT = re.compile(r"(?<![\w./])[^\W\d]\w*(?:(?:\.\w+)+|(?=:[^\W\d]))")
 _LONGEST_NAME = 200
+_LONGEST_TEXT = 1 << 20
 # Hooks that act on the whole session, wherever the conftest.py that defines them is.
 _SESSION_HOOKS = {"pytest_configure", "pytest_collection_modifyitems", "pytest_sessionstart", "pytest_plugins"}
 
@@ -102,6 +104,8 @@ class _Reader:
                 facts.prefixes.add("")
             elif name in settings.loaders:
                 self._load(call)
+            elif name in ("glob", "rglob", "iglob", "walk"):
+                facts.traits.add("globs")
             elif name.startswith("runpytest") and name in settings.spawners:
                 facts.traits.add("spawns")
         standard = sys.stdlib_module_names
@@ -212,6 +216,12 @@ class _Reader:
             if "." in text or "/" in text:
                 self.facts.files.update(_FILE.findall(text))
         return True
+
+
+def read_text(content: bytes) -> Facts:
+    """The modules that a doctest, a README or a data file names."""
+    text = content[:_LONGEST_TEXT].decode(errors="replace") if b"\0" not in content[:1000] else ""
+    return Facts(strings=code_mentions(text) | set(_NAMED_IN_TEXT.findall(text)))
 
 
 def code_mentions(text: str) -> set[str]:

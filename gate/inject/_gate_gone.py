@@ -15,6 +15,7 @@ root = ""
 _MISSING = re.compile(
     r"cannot import name '(\w+)'|No module named '(?:[\w.]+\.)?(\w+)'|name '(\w+)' is not defined"
     r"|(?<!'NoneType' object )(?:has no|does not have the) attribute '(\w+)'|unexpected keyword argument '(\w+)'"
+    r"|(\w+\(\)) takes .*positional|^(\w+)$"  # a parameter; an enum's member
 )
 
 
@@ -29,11 +30,11 @@ def missing_name(error: BaseException, test_file: str = "") -> str | None:
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         file, function = frame.f_code.co_filename, frame.f_code.co_name
         if file == test_file or file in test_files:
-            name = match[match.lastindex or 0]
-            return name if name in removed else None
+            break
         if file.startswith(root + os.sep) and "-packages" not in file and function != "__getattr__":
             return None  # the project's own code needs the name: that is a break
-    return None
+    name = match[match.lastindex or 0]
+    return name if name in removed else None
 
 
 def absorb(error: Exception, *bound: str) -> None:

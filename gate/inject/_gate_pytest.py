@@ -137,7 +137,13 @@ class _Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         result = self.result
         result["seconds"] = result.get("seconds", 0.0) + float(getattr(report, "duration", 0.0))
-        if result.get("outcome") == "failed":
+        is_subtest = hasattr(report, "context")
+        if is_subtest and report.failed:
+            result["subtests"] = result.get("subtests", 0) + 1
+            if result["subtests"] > 1:  # each counts towards what makes this failure the same or different
+                crash = getattr(report.longrepr, "reprcrash", None)
+                result["message"] = _trimmed(f"{result['message']}\n{crash.message if crash else ''}")
+        if result.get("outcome") == "failed" or (is_subtest and not report.failed):
             return
         if report.failed:
             self.failures += 1

@@ -32,6 +32,7 @@ def activate(settings_file: str) -> None:
         sys.meta_path.insert(0, current)
         if current.is_clone:
             sys.addaudithook(current.audit)
+            _WatchedStat(current)
     current.redirect_path()
 
 
@@ -45,7 +46,11 @@ class Side:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.root: str = settings["root"]
         self.origin: str = settings["origin"]
-        self.own: dict[str, str] = settings["own"]  # the project's top-level names, with the folders that hold them
+        self.own: dict[str, str] = settings[
+            "own"
+        ]  # names that the project may be imported by, with the folders that hold them
+        self.likely: list[str] = settings["likely"]  # those of them that nothing else would be called
+        self.distributions: list[str] = settings["distributions"]
         self.overlays: list[str] = settings["overlays"]
         self.is_clone = self.root != self.origin
         homes = (*settings["environments"], sys.prefix, sys.base_prefix)
@@ -70,7 +75,9 @@ class Side:
         elif spec.has_location and spec.origin:
             return self._correct(name, spec, spec.origin)
         elif any(map(self._twin, portions := list(spec.submodule_search_locations or ()))):
-            spec.submodule_search_locations = [self._twin(portion) or portion for portion in portions]
+            spec.submodule_search_locations = [
+                twin if (twin := self._twin(portion)) and os.path.isdir(twin) else portion for portion in portions
+            ]
         return spec
 
     def strays(self) -> list[str]:
@@ -84,7 +91,9 @@ class Side:
 
     def audit(self, event: str, args: tuple[Any, ...]) -> None:
         try:
-            if event in ("open", "os.listdir", "os.scandir", "sqlite3.connect") and not isinstance(args[0], int):
+            if event in ("open", "stat", "os.listdir", "os.scandir", "sqlite3.connect") and not isinstance(
+                args[0], int
+            ):
                 self._note_absent(os.path.normpath(os.path.join(getcwd(), os.fsdecode(args[0]))))
             elif event == "subprocess.Popen" and self.sees_origin:
                 self._note_escape(os.fsdecode(args[0]), [os.fsdecode(word) for word in args[1]], args[3])
@@ -120,7 +129,16 @@ class Side:
         if name not in self.own or (inside(file, os.path.dirname(os.__file__)) and "-packages" not in file):
             return False
         real = os.path.realpath(file)
-        return "-packages" in real[len(self.root) :] if inside(real, self.root) else True
+        elsewhere = "-packages" in real[len(self.root) :] if inside(real, self.root) else True
+        return elsewhere and (name in self.likely or self._installed_by_us(file))
+
+    def _installed_by_us(self, file: str) -> bool:
+        site, marker, installed = file.partition("-packages" + os.sep)
+        for entry in os.listdir(site + marker) if marker else ():
+            if entry.endswith(".dist-info") and entry.partition("-")[0].lower().replace(".", "_") in self.distributions:
+                with open(os.path.join(site + marker, entry, "RECORD"), encoding="utf-8") as record:
+                    return any(line.startswith(installed + ",") for line in record)
+        return False
 
     def _note_missing(self, name: str, folders: Sequence[str]) -> None:
         for folder in folders if self.is_clone else ():
@@ -144,6 +162,29 @@ class Side:
         isolated = any(word in ("-I", "-E", "-Im", "-Ic") for word in argv[1:4])
         if isolated or "GATE_SIDE" not in given or os.path.dirname(__file__) not in given.get("PYTHONPATH", ""):
             emit("escapes", os.path.basename(program))
+
+
+class _WatchedStat:
+    """Takes the place of os.stat, which has no audit event, so that `exists(".env")` is seen too.
+
+    It is an object because a function would become a method in the classes that keep os.stat.
+    """
+
+    __name__ = "stat"
+
+    def __init__(self, side: Side) -> None:
+        self.side, self.stat = side, os.stat
+        for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if self.stat in able:
+                able.add(self)
+        os.stat = self
+
+    def __call__(self, path: Any, **options: Any) -> os.stat_result:
+        try:
+            return self.stat(path, **options)
+        except FileNotFoundError:
+            self.side.audit("stat", (path,))
+            raise
 
 
 def _plain(module: object) -> bool:

@@ -44,6 +44,7 @@ class Cell(StrEnum):
     MISSING_TOOL = "missing_tool"
     FILES_CREATED = "files_created"
     NEEDS_REVIEW = "needs_review"
+    SET_ASIDE = "set_aside"
     NO_TESTS = "no_tests"
     LEFT_OUT = "left_out"
     PARTIAL_RADIUS = "partial_radius"

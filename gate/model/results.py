@@ -66,6 +66,7 @@ class Case:
     site: str = ""  # the kind of error and the statement that raised it, without any value
     line: int | None = None
     seconds: float = 0.0
+    subtests: int = 0  # how many of them failed
     gone: str | None = None  # it failed only because the test uses this name, which the change removed
     obstacle: str | None = None  # why this side's result says nothing about this side's code
 

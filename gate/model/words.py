@@ -1,5 +1,9 @@
-"""Numbers in sentences."""
+"""Phrases that several layers use."""
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def lacking(path: str) -> str:
+    return f"it looks for {path}, which git ignores, so a clone lacks it"

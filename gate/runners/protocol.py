@@ -19,7 +19,7 @@ class TestEdits:
     edited: frozenset[str] = frozenset()  # functions, files and folders whose tests may now expect something else
     successors: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a function to those that took its place
     removed: frozenset[str] = frozenset()  # names that the code no longer defines
-    orphans: frozenset[str] = frozenset()  # tests that lived inside code which is gone
+    orphans: frozenset[str] = frozenset()  # tests that lived in code which is gone, or that ran it by name
 
 
 class Runner(Protocol):

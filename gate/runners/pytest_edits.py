@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection, Iterator
 from gate.graph.pytest_settings import CONFIG_FILES
 from gate.graph.python_facts import parse
 from gate.model import paths
-from gate.model.change import Change, Hunk
+from gate.model.change import Change, Hunk, Snapshot
 from gate.model.plan import Plan
 from gate.runners.protocol import TestEdits
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Import = ast.Import | ast.ImportFrom
 Definition = Function | ast.ClassDef
 
 _GUARD = """
@@ -24,6 +25,7 @@ def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list
     change, graph = plan.change, plan.graph
     code = [path for path in change.paths if path not in support and path.endswith(".py")]
     removed = frozenset(name for path in code for name in _removed_names(change, path))
+    moved = _moved_names(change, code, removed)
     restore: dict[str, bytes | None] = {}
     edited: set[str] = set()
     orphans: set[str] = set()
@@ -31,8 +33,9 @@ def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list
         before, after = change.before.read(path) if path in support else None, None
         if path in support and (before is not None or paths.name(path) == "conftest.py" or path not in graph.modules):
             after = change.after.read(path)
-            restore[path] = _tolerant(before, removed) if before and path.endswith(".py") else before
+            restore[path] = _tolerant(before, removed, moved) if before and path.endswith(".py") else before
             edited.update(_edited(path, before, after, plan))
+            orphans.update(_launchers(path, before, [one for one in code if one not in change.after], change))
         elif paths.name(path) in CONFIG_FILES and _mentions_pytest(change, path):
             restore[path] = change.before.read(path)
         elif path in graph.doctests and path in change.before:
@@ -73,7 +76,10 @@ def _removed_names(change: Change, path: str) -> set[str]:
     before, after = _tree(change.before.read(path)), _tree(change.after.read(path))
     if before is None or after is None:
         return set()
-    gone = {name for _, name in _names(before) - _names(after)}
+    lost = _names(before) - _names(after)
+    gone = {name for _, name in lost}
+    for scope in (scope.split("::") for scope, _ in lost if scope):  # one that lost a parameter is called differently
+        gone.add(f"{scope[-1]}()")
     if path not in change.after:
         folders = (
             folder
@@ -82,6 +88,42 @@ def _removed_names(change: Change, path: str) -> set[str]:
         )
         gone.update([paths.name(path).removesuffix(".py"), *map(paths.name, folders)])
     return gone
+
+
+def _moved_names(change: Change, code: list[str], removed: frozenset[str]) -> dict[str, str]:
+    """For each removed name that the change defines in one new place: the statement that imports it from there."""
+    homes: dict[str, list[str]] = {}
+    for path in (path for path in code if removed and path in change.after):
+        before, after = (_tree(side.read(path)) for side in (change.before, change.after))
+        old, new = (
+            {n for s in tree.body if not isinstance(s, Import) for n in _bound(s)} if tree else set()
+            for tree in (before, after)
+        )
+        for name in (new - old) & removed:
+            homes.setdefault(name, []).append(f"from {_module(path, change.after)} import {name}")
+    for file in change.files:
+        if file.old_path in code and file.path.endswith(".py"):
+            old_name = _module(file.old_path or "", change.before).rpartition(".")[2]
+            homes.setdefault(old_name, []).append(f"import {_module(file.path, change.after)}")
+    return {name: found[0] for name, found in homes.items() if len(found) == 1 and _tree(found[0].encode())}
+
+
+def _module(path: str, snapshot: Snapshot) -> str:
+    home = next(folder for folder in paths.ancestors(path) if not folder or f"{folder}/__init__.py" not in snapshot)
+    return paths.relative(path, home).removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def _launchers(path: str, source: bytes | None, deleted: list[str], change: Change) -> Iterator[str]:
+    """Tests that name a deleted module in a string, as one does to run it in a child process."""
+    kept = {file.old_path for file in change.files}
+    spellings = {
+        name for one in deleted if one not in kept for name in (one, _module(one, change.before)) if "." in name
+    }
+    tree = _tree(source) if spellings and path.endswith(".py") else None
+    for name, node in _definitions(tree.body) if tree else ():
+        texts = (one.value for one in ast.walk(node) if isinstance(one, ast.Constant) and isinstance(one.value, str))
+        if isinstance(node, Function) and not spellings.isdisjoint(texts):
+            yield f"{path}::{name}"
 
 
 def _names(tree: ast.Module) -> set[tuple[str, str]]:
@@ -189,16 +231,16 @@ def _successors(
             yield f"{old_path}::{name}", frozenset(f"{path}::{heir}" for heir in heirs)
 
 
-def _tolerant(source: bytes, removed: frozenset[str]) -> bytes:
-    """A test file in which a removed name costs only the statements that use it, and not the whole file."""
+def _tolerant(source: bytes, removed: frozenset[str], moved: dict[str, str]) -> bytes:
+    """A test file in which a removed name costs only the statements that use it, and a moved one nothing."""
     tree = _tree(source) if any(name.encode() in source for name in removed) else None
     if tree is None or not any(isinstance(node, ast.alias) for node in ast.walk(tree)):
         return source
-    tree.body = list(_guarded(tree.body))
+    tree.body = list(_guarded(tree.body, moved))
     return ast.unparse(tree).encode()
 
 
-def _guarded(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+def _guarded(body: list[ast.stmt], moved: dict[str, str]) -> Iterator[ast.stmt]:
     for statement in body:
         if getattr(statement, "module", None) == "__future__" or (
             isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
@@ -206,7 +248,7 @@ def _guarded(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield statement
             continue
         if isinstance(statement, ast.ClassDef):
-            statement.body = list(_guarded(statement.body))
+            statement.body = list(_guarded(statement.body, moved))
         parts = [statement]
         if isinstance(statement, ast.Import | ast.ImportFrom):
             parts = [copy.copy(statement) for _ in statement.names]
@@ -214,8 +256,15 @@ def _guarded(body: list[ast.stmt]) -> Iterator[ast.stmt]:
                 part.names = [alias]  # type: ignore[attr-defined]
         for part in parts:
             guard = ast.parse(_GUARD.format(bound=_bound(part))).body[0]
-            guard.body = [part]  # type: ignore[attr-defined]
+            guard.body = [_following(part, moved)]  # type: ignore[attr-defined]
             yield guard
+
+
+def _following(statement: ast.stmt, moved: dict[str, str]) -> ast.stmt:
+    if not isinstance(statement, ast.ImportFrom) or (alias := statement.names[0]).name not in moved:
+        return statement
+    elsewhere = f"{moved[alias.name]} as {alias.asname or alias.name}"
+    return ast.parse(f"try: {ast.unparse(statement)}\nexcept ImportError: {elsewhere}").body[0]
 
 
 def _graft(path: str, before: bytes | None, after: bytes | None) -> tuple[bytes, bool, set[str]]:

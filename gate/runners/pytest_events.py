@@ -12,6 +12,7 @@ from typing import Any
 from gate.checkout.side import Side
 from gate.ledger.cache import digest
 from gate.model.results import Case, Outcome, Results
+from gate.model.words import lacking
 
 # What differs between two runs of one failure: addresses, temporary folders, and paths that pytest cut short.
 _NOISE = re.compile(
@@ -121,6 +122,7 @@ class Session:
             case,
             line=result["line"],
             seconds=result["seconds"],
+            subtests=result.get("subtests", 0),
             gone=result.get("gone"),
             obstacle=self._obstacles.get(lane),
         )
@@ -128,7 +130,7 @@ class Session:
     def _on_lacks(self, lane: str, path: str) -> None:
         if path in self._lacks or self._is_ignored(path):
             self._lacks.add(path)
-            self._obstacles.setdefault(lane, f"it needs {path}, which git ignores, so the clone lacks it")
+            self._obstacles.setdefault(lane, lacking(path))
 
     def _on_escapes(self, lane: str, program: str) -> None:
         self._obstacles.setdefault(

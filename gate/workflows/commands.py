@@ -6,6 +6,7 @@ from gate.checkout.side import Side
 from gate.engine.confirm import Ask, Attempt, tally
 from gate.engine.planner import operand
 from gate.model import paths
+from gate.model.change import Status
 from gate.model.command import Command, Kind, typed
 from gate.model.finding import Cell, Finding, Source
 from gate.runners.launch import Finished
@@ -35,6 +36,7 @@ class _Comparison:
         head = self._execute(sides.head(), command.argv)
         if head.exit.ok:
             self.result.vouches = True
+            self._deleted_tests()
             return
         missing = self.context.job(sides.head(), command, "").is_missing(head)
         touched = any(paths.join(command.folder, word) in self.context.plan.change.paths for word in command.run)
@@ -57,6 +59,16 @@ class _Comparison:
             remedy = "Make it pass, or leave it out with --skip KIND or a command of your own in gate.yaml."
             message = "It fails on both sides, and its exit status cannot show whether something more is broken."
             self._report(Cell.UNVERIFIED, head, message, str(base.exit), remedy)
+
+    def _deleted_tests(self) -> None:
+        plan, command = self.context.plan, self.command
+        if command.kind not in _TESTS or any(one.runner for one in plan.commands):
+            return
+        deleted = {file.path for file in plan.change.files if file.status is Status.DELETED}
+        for path in sorted(deleted.intersection(self.context.changed("tests"))):
+            if paths.within(path, command.folder):
+                message = f"Deleted, and `{command.line}` cannot show whether it would have caught something."
+                self.result.findings.append(Finding(Source.COMMAND, Cell.RETIRED, path, message, path=path))
 
     def _execute(self, side: Side, argv: tuple[str, ...]) -> Finished:
         return self.context.job(side, self.command, self.command.kind).execute(argv)

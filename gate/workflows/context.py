@@ -27,7 +27,7 @@ class Context:
         return self.session.config
 
     def job(self, side: Side, command: Command, purpose: str, shorter: float | None = None) -> Job:
-        return Job(self.launcher, side, command, purpose, shorter, self.sides.ignored.__contains__)
+        return Job(self.launcher, side, command, purpose, shorter, self.sides.ignored.is_input)
 
     def changed(self, trait: str) -> list[str]:
         """The changed files whose classifier has `trait`."""

@@ -7,6 +7,7 @@ from gate.engine import flips
 from gate.engine.confirm import Ask, Attempt, tally
 from gate.model.finding import Cell
 from gate.model.results import Case, Outcome, Results, file_of
+from gate.model.words import lacking
 from gate.workflows.attempts import Attempts
 from gate.workflows.suite import CARRY, Suite
 
@@ -26,7 +27,7 @@ class Failures:
 
     def judge(self, tests: list[str]) -> None:
         base, head = self.base, self.head
-        self.renamed = flips.renamed_failures([t for t in tests if base[t].outcome is Outcome.ABSENT], base, head)
+        self.renamed = flips.renamed_failures(tests, base, head, set(self.suite.context.plan.change.paths))
         old: list[str] = []
         unasked: list[str] = []
         asked = Ask(batch=self.suite.context.full_baseline, head=False)
@@ -57,7 +58,7 @@ class Failures:
         if before.outcome.failing and self.no_excuses:
             return self.no_excuses, "Install the base's own dependencies with baseline.setup in gate.yaml."
         if before.outcome.failing and self.base.lacks and sides.head().is_clone:
-            return f"it looked for {self.base.lacks[0]}, which git ignores, so neither clone has it", CARRY
+            return lacking(self.base.lacks[0]), CARRY
         if before.outcome.muted and file_of(test) in sides.ignored:
             return "git ignores the test's file", "Add the file to git, or to baseline.carry in gate.yaml."
         return None
@@ -70,12 +71,15 @@ class Failures:
         suite, base = self.suite, self.base
         different = [test for test in tests if not flips.same_failure(self._before(test), self.head[test])]
         doubtful = [test for test in tests if test not in self.renamed and base[test].outcome is Outcome.FAILED]
-        needy = _after_an_unrun_test(base, doubtful, whole=not set(different).isdisjoint(doubtful))
+        whole = not set(different).isdisjoint(doubtful)
+        narrowed = bool(suite.radius.skip or suite.radius.exclude & suite.context.plan.graph.tests)
+        needy = doubtful if narrowed else _after_an_unrun_test(base, doubtful, whole)
         if needy:
-            select = suite.with_their_files if set(different).isdisjoint(needy) else suite.in_batch
-            again = suite.run(self.base_side, "old failures, among their neighbours", select(needy))
+            files = {file_of(test) for test in base.cases} if whole else set()
+            again = suite.run(self.base_side, "old failures, among their neighbours", suite.in_company(needy, files))
             for test in needy:
                 if again[test].outcome is Outcome.PASSED:
+                    suite.company |= {test, *files}
                     self._tried[test] = [_FIRST_FAILURE, Attempt(Ask(batch=False, head=False), True)]
                 elif again[test].outcome is Outcome.FAILED:
                     base.cases[test] = again[test]

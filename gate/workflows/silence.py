@@ -7,6 +7,7 @@ from gate.checkout.side import Side
 from gate.engine.confirm import Ask, Attempt, tally
 from gate.model.finding import Cell
 from gate.model.results import Outcome, Results, containers_of, file_of, function_of
+from gate.model.words import lacking
 from gate.runners.protocol import TestEdits
 from gate.workflows.suite import CARRY, Suite
 
@@ -27,25 +28,31 @@ class Silence:
         lost = []
         for test in muted:
             before = base[test]
-            if before.outcome is Outcome.NOT_RUN or (before.obstacle and before.outcome is not Outcome.PASSED):
-                if self.head[test].outcome is not before.outcome and not self._muted_for_good(test):
-                    why = before.obstacle or base.problem or "it did not reach this test"
-                    message = f"The base could not run this test: {why}"
-                    suite.report(Cell.UNVERIFIED, test, before, "could not run it", self._state(test), CARRY, message)
+            if why := self._obstacle(test):
+                message = f"The base could not run this test: {why}"
+                suite.report(Cell.UNVERIFIED, test, before, "could not run it", self._state(test), CARRY, message)
             elif before.outcome.failing:
                 self._retired(test, "It was already failing.")
             elif before.outcome is Outcome.PASSED:
                 if self._is_orphan(test):
-                    self._retired(test, "It was removed with the code that held it.")
+                    self._retired(test, "It went with the code that it belongs to.")
                 else:
                     lost.append(test)
         if lost or edited:
             self._replay(lost, edited)
 
-    def _muted_for_good(self, test: str) -> bool:
-        """Skipped or deselected in a file that the change left alone, where the base only lacked a file."""
-        untouched = not self.edits.restore and self.head[test].outcome is not Outcome.ABSENT
-        return untouched and self.base[test].outcome.muted
+    def _obstacle(self, test: str) -> str | None:
+        """Why it is not known whether this test worked at the base."""
+        before, after = self.base[test], self.head[test]
+        if before.outcome is Outcome.NOT_RUN:
+            return self.base.problem or "it did not reach this test"
+        if before.outcome.failing:
+            return before.obstacle
+        # A skip in the untouched working tree is a real one. In a clone, an ignored file may be all that is missing.
+        in_place = not self.suite.context.sides.head().is_clone
+        if before.outcome is not Outcome.SKIPPED or (in_place and after.signature == before.signature):
+            return None
+        return before.obstacle or (lacking(self.base.lacks[0]) if self.base.lacks else None)
 
     def _replay(self, lost: list[str], edited: list[str]) -> None:
         suite, sides = self.suite, self.suite.context.sides
@@ -104,7 +111,9 @@ class Silence:
     def _is_orphan(self, test: str) -> bool:
         file, _, name = test.partition("::")
         tails = (f"{file}::{'.'.join(name.split('.')[start:])}" for start in range(name.count(".") + 1))
-        return self.head[test].outcome is Outcome.ABSENT and not self.edits.orphans.isdisjoint((file, *tails))
+        return self.head[test].outcome is Outcome.ABSENT and not self.edits.orphans.isdisjoint(
+            (file, function_of(test), *tails)
+        )
 
     def _has_successor(self, test: str) -> str | None:
         heirs = self.edits.successors.get(function_of(test), ())

@@ -24,6 +24,7 @@ class Suite:
     command: Command
     radius: Selection
     pairing: Pairing = field(default_factory=Pairing)
+    company: set[str] = field(default_factory=set)  # tests that need others, and the files of those others
     result: Contribution = field(default_factory=Contribution)
 
     @classmethod
@@ -47,11 +48,15 @@ class Suite:
     def alone(self, tests: Collection[str]) -> Selection:
         return replace(self.radius, files=frozenset(map(file_of, tests)), only=frozenset(tests))
 
-    def with_their_files(self, tests: Collection[str]) -> Selection:
-        return replace(self.radius, files=frozenset(map(file_of, tests)), until=frozenset(tests))
-
     def in_batch(self, tests: Collection[str]) -> Selection:
-        return replace(self.radius, until=frozenset(tests))
+        if self.company.isdisjoint(tests):
+            return replace(self.radius, until=frozenset(tests))
+        return self.in_company(tests)
+
+    def in_company(self, tests: Collection[str], files: Iterable[str] = ()) -> Selection:
+        """With the whole suite imported, and after the tests before them in their own files and in `files`."""
+        only = frozenset([*map(file_of, tests), *files, *self.company])
+        return Selection(only=only, until=frozenset(tests), removed=self.radius.removed)
 
     def confirm(
         self, tried: attempts.Attempts, head: Side, base: Side, first: Results, new: Iterable[str] = ()

@@ -6,7 +6,8 @@ from gate.checkout.side import Side
 from gate.engine import flips
 from gate.model.command import Command
 from gate.model.finding import Cell
-from gate.model.results import Outcome, Results
+from gate.model.results import Outcome, Results, file_of
+from gate.model.words import counted
 from gate.runners.protocol import TestEdits
 from gate.workflows.answers import Answers
 from gate.workflows.context import Context, Contribution
@@ -41,6 +42,7 @@ def compare(context: Context, command: Command) -> Contribution:
         answers.keep(change.before, exclude, base, _doubted(suite))
     answers.keep(change.after, exclude, head, _doubted(suite))
     _account(suite, head)
+    _mention_other_ways(suite)
     return suite.result
 
 
@@ -50,7 +52,7 @@ def _known(suite: Suite, answers: Answers, head: Results) -> Results | None:
     if not change.files:
         return head
     failing = any(case.outcome.failing for case in (*head.cases.values(), *head.containers.values()))
-    if context.full_baseline or (failing and (context.changed_dependencies(suite.command) or head.lacks)):
+    if context.full_baseline or head.lacks or (failing and context.changed_dependencies(suite.command)):
         return None
     kept = answers.recall(change.before, suite.radius.exclude)
     return kept if kept is not None and flips.nothing_changed(kept, head) else None
@@ -77,7 +79,10 @@ def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
     suite.result.fixed += [
         test
         for test in head.cases
-        if head[test].outcome is Outcome.PASSED and base[test].outcome.failing and not base[test].obstacle
+        if head[test].outcome is Outcome.PASSED
+        and base[test].outcome.failing
+        and not base[test].obstacle
+        and test not in moved
     ]
     _check_the_listing(suite, base, head, edits)
     return answer
@@ -86,7 +91,10 @@ def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
 def _base_results(suite: Suite, head: Results) -> tuple[Side, Results, str | None]:
     """The side that answered, its answer, and why its failures excuse nothing if they do not."""
     context = suite.context
-    settled = (test for test, case in head.cases.items() if case.outcome in (Outcome.PASSED, Outcome.NOT_RUN))
+    # In an edited file an old failure may have moved to another id, so the base runs all of that file.
+    shaken = {file_of(test) for test, case in head.cases.items() if case.outcome.failing} & {*context.plan.change.paths}
+    quiet = (test for test, case in head.cases.items() if case.outcome in (Outcome.PASSED, Outcome.NOT_RUN))
+    settled = (test for test in quiet if file_of(test) not in shaken)
     question = suite.radius if context.full_baseline else replace(suite.radius, skip=frozenset(settled))
     side = context.sides.base()
     base = suite.run(side, "tests", question)
@@ -145,6 +153,18 @@ def _check_the_listing(suite: Suite, base: Results, head: Results, edits: TestEd
             suite.doubt(
                 Cell.UNVERIFIED, f"No clone can load {name or 'the suite'}, so its old tests are unknown: {why}", CARRY
             )
+
+
+def _mention_other_ways(suite: Suite) -> None:
+    """A test that fails on both sides may only lack what the project's own way of running it sets up."""
+    command, old = suite.command, sum(one.cell is Cell.STILL_FAILING for one in suite.result.findings)
+    rivals = (one for one in suite.context.plan.discovered if (one.folder, one.kind) == (command.folder, command.kind))
+    other = next((one for one in rivals if not one.runner and one.language in (None, command.language)), None)
+    if old and other and not command.stated:
+        message = f"{counted(old, 'test')} failed on both sides, and gate ran this in place of `{other.line}`."
+        suite.doubt(
+            Cell.SET_ASIDE, message, "If they need what that sets up, state the command and its env in gate.yaml."
+        )
 
 
 def _doubted(suite: Suite) -> set[str]:

@@ -157,3 +157,31 @@ def test_the_index_is_judged_without_the_files_that_were_not_added(project):
     project.edit("src/lib/sums.py", "def add", "from . import new\ndef add").git("add", "-A")
     project.write({"src/lib/new.py": ""}).check(exits=0)
     assert ADD in project.check("--staged", exits=1)["tests"]["regressed"]
+
+
+def test_a_skip_for_want_of_an_ignored_file_is_no_pass_in_a_clone(project):
+    test = (
+        "import os, pytest, lib.sums\n@pytest.mark.skipif(not os.path.exists('data'), reason='')\ndef test_data(): pass"
+    )
+    project.library({".gitignore": IGNORE + "data\n", "data": "", "tests/test_data.py": test}).edit(*HARMLESS).commit()
+    project.check(exits=0)
+    assert stopping(project.check("--head", "HEAD", exits=3)) == ["unverified"]
+
+
+def test_setup_makes_the_heads_generated_files_too(project):
+    files = {".gitignore": IGNORE + "made.py\n", "made.py": "N = 1", "made.in": "N = 1"}
+    files |= {
+        "gate.yaml": "baseline: {setup: cp made.in made.py}",
+        "test_n.py": "import made\ndef test_n(): assert made.N == 1",
+    }
+    assert cells(project.library(files).write({"made.in": "N = 22"}).check(exits=1)) == {
+        "regressed": ["test_n.py::test_n"]
+    }
+
+
+def test_an_installed_copy_from_an_unusual_layout(project):
+    project.start({path.replace("lib/", "python/lib/"): text for path, text in LIBRARY.items()}).venv()
+    shutil.copytree(project.root / "python/lib", project.site / "lib")
+    (project.site / "lib-1.dist-info").mkdir()
+    (project.site / "lib-1.dist-info/RECORD").write_text("lib/__init__.py,,\n")
+    assert cells(project.edit("python/lib/sums.py", *BREAK[1:]).check(exits=1)) == {"regressed": [ADD]}

@@ -222,3 +222,61 @@ def test_doctests(project, source, cell):
     before = 'def twice(n):\n    """\n    >>> twice(2)\n    4\n    """\n    return n * 2\n'
     project.library({"lib/doc.py": before}, 'addopts = "--doctest-modules"').write({"lib/doc.py": source})
     assert cells(project.check(exits=int(cell == "silenced"))) == {cell: ["lib/doc.py::lib.doc.twice"]}
+
+
+def test_moving_code_does_not_cover_for_a_silenced_test(project):
+    project.library().git("mv", "lib/sums.py", "lib/maths.py")
+    project.edit(SUMS, "lib.sums", "lib.maths")
+    assert cells(project.check(exits=0)) == {}
+    project.edit("lib/maths.py", *BREAK[1:]).edit(SUMS, ADD_SOURCE, "")
+    assert cells(project.check(exits=1)) == {"silenced": [ADD]}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "test"),
+    [
+        ("def f(): pass", "", "@mock.patch('lib.part.f')\ndef test_part(f): pass"),
+        (
+            "import enum\nclass E(enum.Enum):\n A = 1\n B = 2",
+            "import enum\nclass E(enum.Enum):\n A = 1",
+            "def test_part(): part.E.B",
+        ),
+        ("def f(a, b=1): pass", "def f(a): pass", "def test_part(): part.f(1, 2)"),
+        ("", None, "def test_part(): subprocess.run([sys.executable, '-m', 'lib.part'], check=True)"),
+    ],
+    ids=["patched", "enum-member", "parameter", "run-as-a-module"],
+)
+def test_other_names_that_a_retired_test_may_use(project, before, after, test):
+    header = "import subprocess, sys\nfrom unittest import mock\nfrom lib import part\n"
+    project.library({"lib/part.py": before, "tests/test_part.py": header + test})
+    report = project.write({"lib/part.py": after, "tests/test_part.py": None}).check(exits=0)
+    assert cells(report) == {"retired": ["tests/test_part.py::test_part"]}
+
+
+def test_an_old_failure_whose_number_shifts(project):
+    test = "import pytest\n@pytest.mark.parametrize('c', [[1], [0]])\ndef test_c(c): assert c[0]"
+    report = project.library({SUMS: test}).edit(SUMS, "[[1]", "[[2], [1]").check(exits=0)
+    assert cells(report) == {"still_failing": [f"{SUMS}::test_c[c2]"]}
+
+
+def test_an_old_failing_subtest_does_not_hide_a_new_one(project):
+    test = """
+        from lib.sums import add
+        def test_add(subtests):
+            for total in (9, 3):
+                with subtests.test(total=total):
+                    assert add(1, 2) == total
+    """
+    assert cells(project.library({SUMS: test}).edit(*HARMLESS).check(exits=0)) == {"still_failing": [ADD]}
+    assert cells(project.edit("lib/sums.py", "b + a", "b").check(exits=1)) == {"regressed": [ADD]}
+
+
+def test_a_test_that_needs_an_import_from_outside_the_radius(project):
+    test = "import builtins\nfrom lib.sums import add\ndef test_add(): assert add(builtins.ONE, 2) == 3"
+    project.library({SUMS: test, "tests/test_a.py": "import builtins\nbuiltins.ONE = 1"})
+    assert cells(project.edit(*BREAK).check(exits=1)) == {"regressed": [ADD]}
+
+
+def test_a_new_file_that_takes_an_old_ones_name(project):
+    report = project.library().write({"tests/unit/test_words.py": "def test_new(): pass"}).check(exits=1)
+    assert stopping(report) in (["new_failing"], ["regressed"])

@@ -206,3 +206,12 @@ def test_an_interruption_leaves_nothing(project, number, jobs):
     assert gate.returncode == 128 + number
     assert not any(map(alive, project.notes()))
     assert (project.state(), list(project.temp.iterdir())) == (before, [])
+
+
+@pytest.mark.parametrize(
+    "makefile", ["test:\n\tN=1 pytest\n", "ONE = 1\nexport N := $(ONE)\ntest:\n\tpython -m pytest\n"]
+)
+def test_pytest_gets_the_variables_of_the_target_that_it_replaces(project, makefile):
+    test = "import os\nfrom lib.sums import add\ndef test_add(): assert add(int(os.environ['N']), 2) == 3"
+    project.library(OLD_FAILURE | {"Makefile": makefile, "tests/test_sums.py": test}).edit(*BREAK)
+    assert [one["cell"] for one in project.check(exits=1)["findings"]] == ["regressed", "set_aside", "still_failing"]
