@@ -7,15 +7,16 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from gate.errors import GateError, Interrupted
 from gate.model.results import Exit
 
+Result = TypeVar("Result")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 1.0
 
@@ -88,6 +89,18 @@ def shielded() -> Iterator[None]:
     finally:
         if depth:
             _state.shields -= 1
+
+
+def side_by_side(tasks: Sequence[Callable[[], Result]], jobs: int) -> list[Result]:
+    """Each task's result. All have ended, with their children, before this returns or raises."""
+    if jobs == 1 or len(tasks) <= 1:
+        return [task() for task in tasks]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with shielded(), ThreadPoolExecutor(jobs) as pool:
+        results = [future.result() for future in [pool.submit(task) for task in tasks]]
+    raise_if_stopped()
+    return results
 
 
 def _on_signal(number: int, _frame: object) -> None:

@@ -9,6 +9,8 @@ grades:
   flaky: {class: observation, severity: medium}
   retired: {class: observation, severity: low}
   rewritten: {class: observation, severity: medium}
+  unverifiable: {class: observation, severity: medium}
+  untested: {class: observation, severity: low}
   unverified: {class: observation, severity: medium}
   incomplete: {class: observation, severity: medium}
   nothing_ran: {class: observation, severity: medium}
@@ -44,6 +46,9 @@ rules:
   cannot-vouch:
     when:
       cell: [unverified, incomplete, nothing_ran, missing_runner, tree_changed, stale_build, no_verifier, not_compared]
+    then: inconclusive
+  coverage-gap:
+    when: {cell: unverifiable}
     then: inconclusive
   unsteady-tests:
     when: {cell: [flaky, retired, rewritten]}

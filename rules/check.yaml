@@ -12,6 +12,7 @@ runs:
   hang_factor: 10
   hang_floor: 30
   keep_logs: 5
+  keep_bytecode: 20000 # compiled files in .gate/code
   # {cache} is a folder of each side's own.
   env:
     RUFF_CACHE_DIR: "{cache}/ruff"

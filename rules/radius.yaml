@@ -1,5 +1,6 @@
 radius:
-  method: graph
+  method: trace
+  recordings: 12 # runs whose traces are kept, for each command
   # Changes to these reach no test, unless code names the file.
   inert:
     - /LICEN[CS]E
@@ -32,3 +33,9 @@ radius:
        create_subprocess_shell, script_runner, runpytest_subprocess]
     # Settings that list packages from which a framework loads whatever it finds.
     package_lists: [INSTALLED_APPS]
+    # Libraries that read or ship a function's bytecode. A file that imports one gets no probes.
+    untraced: [numba, pyspark, cloudpickle, dill]
+    # A trace holds only while these variables, and those that the code names, are the same.
+    variables:
+      [PYTHONPATH, PYTHONOPTIMIZE, PYTHONWARNINGS, PYTEST_ADDOPTS, PYTEST_PLUGINS, PYENV_VERSION, TZ, LANG, "LC_*",
+       DJANGO_SETTINGS_MODULE]

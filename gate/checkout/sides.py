@@ -19,7 +19,7 @@ from gate.model.config import Config, Recipe
 from gate.model.plan import Plan
 
 Prepare = Callable[[Side, Command], str | None]  # runs a setup command, and says what went wrong
-_RUN_VARIABLES = ("GATE_SIDE", "GATE_EVENTS", "GATE_REQUEST", "GATE_LANE")
+_RUN_VARIABLES = ("GATE_SIDE", "GATE_EVENTS", "GATE_REQUEST", "GATE_LANE", "GATE_CODE", "GATE_SCOPE")
 
 
 class Sides:
@@ -155,6 +155,7 @@ class Sides:
             "origin": str(side.origin),
             "own": {name: str(side.root / folder) for name, folder in own.items()},
             "likely": likely,
+            "untraced": list(self._config.radius.python.untraced),
             "distributions": [name.replace("-", "_") for package in self._plan.packages for name in package.names],
             "environments": [str(real) for real in side.environments],
             "overlays": [str(own) for own in side.environments.values()],

@@ -27,7 +27,7 @@ _STATUS = {Verdict.PASS: 0, Verdict.BLOCK: 1, Verdict.INCONCLUSIVE: 3}
 @click.option("--allow-missing", is_flag=True, help="Allow silenced tests.")
 @click.option("--override", metavar="REASON", help="Pass whatever is found, and say why.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Commands to run side by side.")
-@click.option("--fail-fast", is_flag=True, help="Start no further command after a blocker.")
+@click.option("--fail-fast", is_flag=True, help="Stop at the first blocker.")
 @click.option(
     "--timeout", type=click.FloatRange(0, 1e8, min_open=True), metavar="SECONDS", help="Time limit of each run."
 )

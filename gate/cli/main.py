@@ -17,7 +17,7 @@ from gate.render import escape
 
 BAD_INPUT, BUG = 2, 70
 _NOT_OUR_FAULT = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
-_COMMANDS = ("plan", "check", "init", "config", "base")
+_COMMANDS = ("plan", "check", "explain", "init", "config", "base")
 
 
 class _Commands(click.Group):

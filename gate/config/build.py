@@ -29,7 +29,7 @@ def _convert(kind: Any, value: Any, where: Where, problems: list[Problem]) -> An
     if kind is Globs:
         return Globs(tuple(value))
     if origin is tuple:
-        items = shlex.split(value) if isinstance(value, str) else value
+        items = value if isinstance(value, list) else shlex.split(value) if where[-1] in ("run", "setup") else [value]
         return tuple(_convert(args[0], item, (*where, index), problems) for index, item in enumerate(items))
     if origin is Mapping:
         return {key: _convert(args[1], item, (*where, key), problems) for key, item in value.items()}
@@ -63,6 +63,9 @@ def _dangling(config: Config) -> Iterator[Problem]:
         matches = classifier.paths or classifier.words or classifier.fallback or classifier.spreads or classifier.tests
         if not (matches or classifier.stages):
             yield at, f"{dotted(at)} needs 'paths' or 'words'"
+    for name, entry in config.entry_points.items():
+        if not (entry.declared or entry.paths or entry.symbols or entry.decorators or entry.steps):
+            yield ("entry_points", name), f"entry_points.{name} needs 'paths', 'symbols' or 'decorators'"
     for name, command in config.commands.items():
         references.append((("commands", name, "cost"), command.cost, config.costs))
     for name, source in config.discovery.sources.items():

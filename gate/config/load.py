@@ -24,6 +24,7 @@ class Loaded:
     config: Config
     data: Mapping[str, Any]
     files: tuple[str, ...]  # the user's own, from the root
+    origins: Mapping[str, list[str]]  # for each entry of a section, every FILE:LINE that speaks of it
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def load(read: Reader, name: str | None, cache: Cache, rules: Path = bundle.RULE
     key = digest(__version__, schema.schema(), list(bundled.values()), name, content)
     kept = cache.get("config", key)
     if kept and all(digest(read(file)) == known for file, known in kept["files"].items()):
-        return Loaded(build(kept["data"])[0], kept["data"], tuple(kept["files"]))
+        return Loaded(build(kept["data"])[0], kept["data"], tuple(kept["files"]), kept["origins"])
 
     reading = _Reading(read, rules)
     for file, text in bundled.items():
@@ -106,8 +107,13 @@ def load(read: Reader, name: str | None, cache: Cache, rules: Path = bundle.RULE
     reading.mistakes += [f"{_origin(reading.layers, where)}: {problem}" for where, problem in problems]
     if reading.mistakes:
         raise GateError("\n".join(reading.mistakes), "Mend the configuration; `gate config validate` checks it.")
-    cache.put("config", {key: {"data": data, "files": reading.digests}}, keep=8)
-    return Loaded(config, data, tuple(reading.digests))
+    origins: dict[str, list[str]] = {}
+    for layer in reading.layers:
+        for where, line in layer.document.lines.items():
+            if len(where) == 2:
+                origins.setdefault(schema.dotted(where), []).append(f"{layer.name}:{line}")
+    cache.put("config", {key: {"data": data, "files": reading.digests, "origins": origins}}, keep=8)
+    return Loaded(config, data, tuple(reading.digests), origins)
 
 
 def _merged(reading: _Reading) -> dict[str, Any]:

@@ -7,9 +7,24 @@ from gate.formats.yaml import Where
 
 # Where `false` is a setting's value and not a request to remove it.
 _SWITCHES = frozenset(
-    {"flag", "trailer", "fallback", "code", "tests", "dependencies", "widens", "focus", "required", "nested", "default"}
+    {
+        "flag",
+        "trailer",
+        "fallback",
+        "code",
+        "tests",
+        "dependencies",
+        "widens",
+        "focus",
+        "required",
+        "nested",
+        "default",
+        "steps",
+    }
 )
-_NAMED = frozenset({"rules", "waivers", "allowances", "commands", "classifiers", "stages", "sources", "edges"})
+_NAMED = frozenset(
+    {"rules", "waivers", "allowances", "commands", "classifiers", "stages", "sources", "edges", "entry_points"}
+)
 
 
 def merge(under: Mapping[str, Any], over: Mapping[str, Any], where: Where = ()) -> dict[str, Any]:

@@ -44,7 +44,9 @@ def _unverified(package: str, plan: Plan, planner: Planner) -> Iterator[Finding]
 
     planned = [command for command in (*plan.commands, *plan.left_out) if command.required and serves(command)]
     tests = [one for user in users for kind in (Kind.TEST, Kind.CHECK) for one in planner.serving(user, kind)]
-    if any(command.kind in (Kind.TEST, Kind.CHECK) for command in planned) or (tests and plan.radius.partial):
+    if any(command.kind in (Kind.TEST, Kind.CHECK) for command in planned) or (
+        tests and (plan.radius.partial or any(one in planner.spared for one in tests))
+    ):
         return
     subject = package or "the repository"
     unreadable = [

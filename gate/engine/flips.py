@@ -88,7 +88,7 @@ def nothing_changed(base: Results, head: Results) -> bool:
     base, head = pairing.fold(base), pairing.fold(head)
     for test in subjects(base, head):
         before, after = base[test], head[test]
-        if after.outcome is Outcome.PASSED:
+        if after.outcome in (Outcome.PASSED, Outcome.NOT_RUN):
             continue
         if before.obstacle or (before.outcome, before.signature) != (after.outcome, after.signature):
             return False

@@ -1,7 +1,7 @@
 """The smallest set of commands that verifies a change."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from gate.engine.packages import Layout
 from gate.model import paths
@@ -9,6 +9,7 @@ from gate.model.change import Snapshot
 from gate.model.command import Command, Confidence, Kind, Scope
 from gate.model.config import Config, Reach, Stage
 from gate.model.plan import Classification, Narrowing, Radius
+from gate.model.trace import Spared
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Planner:
     changed: Collection[str]  # every changed path
     code: Collection[str]  # those that are neither docs nor inert
     everything: bool = False
+    spared: Mapping[Command, Spared] = field(default_factory=dict)
 
     def plan(self, stages: Collection[str]) -> list[Command]:
         chosen: dict[object, Command] = {}
@@ -103,7 +105,11 @@ class Planner:
 
     def _focus(self, command: Command) -> Command | None:
         """The command on only the files that matter; None if there are none."""
-        if command.runner:
+        if spared := self.spared.get(command):
+            known = (test for test in self.radius.tests if test in command.collects and test not in spared.files)
+            files = sorted({*known, *(file for file in spared.pending if file not in command.collects)})
+            command = replace(command, spared=spared)
+        elif command.runner:
             whole = any(paths.within(folder, command.folder) for folder in self._widened_for(command))
             files = [test for test in self.radius.tests if test in command.collects]
             if whole or (files and len(files) == len(command.collects)):
@@ -165,7 +171,7 @@ def _merge(chosen: dict[object, Command], command: Command) -> None:
         stage = command.reason.partition(":")[0]
         reason = f"{stage}:{other.reason.partition(':')[2]}"
         scope = command.scope if other.identity == command.identity else Scope.PACKAGE
-        chosen[same[0]] = replace(other, files=None, focused=None, scope=scope, reason=reason)
+        chosen[same[0]] = replace(other, files=None, focused=None, spared=Spared(), scope=scope, reason=reason)
 
 
 def _same_job(one: Command, other: Command) -> bool:

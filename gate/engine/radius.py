@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from gate.engine.packages import Layout
 from gate.model.config import Config
 from gate.model.plan import Classification, Graph, Method, Radius
+from gate.model.results import file_of
 
 
 def closure(graph: Graph, start: Iterable[str], depth: int | None = None) -> set[str]:
@@ -46,7 +47,7 @@ def find(
     whole = closure(graph, changed)
     reached = whole if settings.depth is None else closure(graph, changed, settings.depth)
     partial = bool((whole - reached) & graph.tests)
-    reached |= _stated(whole, graph, config)
+    reached |= forced(changed, graph, config)
     loaded = _loaded_by_tests(graph)
     causes = {path: why for path in changed if (why := _unaccounted(path, classification, graph, config, loaded))}
     homes = {inner for path in causes for inner in layout.inside(layout.of(path))}
@@ -60,12 +61,6 @@ def find(
         reasons.append(f"radius.depth is {settings.depth}, so the radius is partial")
     method = Method.ALL if widened >= layout.folders else Method.GRAPH
     return Radius(method, tuple(reasons), tuple(sorted(tests)), frozenset(reached), widened, bool(widened), partial)
-
-
-def _stated(reached: set[str], graph: Graph, config: Config) -> set[str]:
-    edges = [edge for edge in config.radius.edges.values() if any(path in edge.paths for path in reached)]
-    chosen = [config.radius.always, *(edge.tests for edge in edges)]
-    return {test for test in graph.tests if any(test in patterns for patterns in chosen)}
 
 
 def _unaccounted(
@@ -87,12 +82,12 @@ def _unaccounted(
         return None if path in loaded else f"no test imports {path}, so it may be loaded in a way that gate cannot see"
     if path in graph.tests and path not in graph.collectable:
         return None
-    if path in loaded and _is_prose(path, config):
+    if path in loaded and is_prose(path, config):
         return None
     return f"{path} is not in the import graph, so any test may depend on it"
 
 
-def _is_prose(path: str, config: Config) -> bool:
+def is_prose(path: str, config: Config) -> bool:
     return any(not classifier.code and path in classifier.paths for classifier in config.classifiers.values())
 
 
@@ -118,3 +113,31 @@ def _with_dependents(homes: set[str], graph: Graph, layout: Layout) -> frozenset
 
 def _importers(homes: set[str], graph: Graph, layout: Layout) -> Iterator[str]:
     return map(layout.of, closure(graph, (path for path in graph.modules if layout.of(path) in homes)))
+
+
+def chain(graph: Graph, start: Iterable[str], goal: str) -> list[str]:
+    """A shortest path of dependents from one of `start` to `goal`; empty if there is none."""
+    came_from: dict[str, str | None] = dict.fromkeys(sorted(start))
+    queue = list(came_from)
+    for path in queue:
+        for dependent in sorted(graph.dependents.get(path, ())):
+            if dependent not in came_from:
+                came_from[dependent] = path
+                queue.append(dependent)
+    steps, step = [], goal if goal in came_from else None
+    while step is not None:
+        steps.append(step)
+        step = came_from[step]
+    return [step for step in reversed(steps) if not step.startswith("\0")]
+
+
+def forced(changed: Collection[str], graph: Graph, config: Config) -> set[str]:
+    """The test files that the configuration asks for, whatever the graph or a trace says."""
+    reached = closure(graph, changed) if config.radius.edges else set()
+    edges = [edge for edge in config.radius.edges.values() if any(path in edge.paths for path in reached)]
+    chosen = [patterns for patterns in (config.radius.always, *(edge.tests for edge in edges)) if patterns]
+    entries = (
+        one for one in config.entry_points.values() if not one.paths or any(path in one.paths for path in changed)
+    )
+    covering = {file_of(test) for entry in entries for test in entry.covered_by}
+    return {test for patterns in chosen for test in graph.tests if test in patterns} | (covering & graph.tests)

@@ -17,20 +17,20 @@ class Step:
     env: tuple[tuple[str, str], ...] = ()
 
 
-def github(workflow: Any) -> Iterator[Step]:
+def github(workflow: Any, exact: bool = True) -> Iterator[Step]:
     for job in lookup(workflow, "jobs.*"):
         defaults = [*lookup(job, "defaults.run.working-directory"), *lookup(workflow, "defaults.run.working-directory")]
         for step in _flat(lookup(job, "steps")):
             folder = [*lookup(step, "working-directory"), *defaults, ""][0]
             env = _plain(*lookup(workflow, "env"), *lookup(job, "env"), *lookup(step, "env"))
             for script in lookup(step, "run"):
-                yield from steps(str(script), str(folder), env)
+                yield from steps(str(script), str(folder), env, exact)
 
 
-def gitlab(pipeline: Any) -> Iterator[Step]:
+def gitlab(pipeline: Any, exact: bool = True) -> Iterator[Step]:
     for job in lookup(pipeline, "*"):
         lines = [line for line in _flat(lookup(job, "script")) if isinstance(line, str)]
-        yield from steps("\n".join(lines), "", _plain(*lookup(pipeline, "variables"), *lookup(job, "variables")))
+        yield from steps("\n".join(lines), "", _plain(*lookup(pipeline, "variables"), *lookup(job, "variables")), exact)
 
 
 def _flat(items: list[Any]) -> list[Any]:
@@ -44,8 +44,8 @@ def _plain(*tables: Any) -> dict[str, str]:
     return {name: value for name, value in spelt.items() if "$" not in value}
 
 
-def steps(script: str, folder: str, env: dict[str, str]) -> Iterator[Step]:
-    """Commands that mean the same without a shell or the CI system."""
+def steps(script: str, folder: str, env: dict[str, str], exact: bool = True) -> Iterator[Step]:
+    """A script's commands. With `exact`, only those that mean the same without a shell or the CI system."""
     for line in re.split(r"\n|&&", script.replace("\\\n", " ")):
         try:
             words = shlex.split(line, comments=True)
@@ -59,5 +59,5 @@ def steps(script: str, folder: str, env: dict[str, str]) -> Iterator[Step]:
             own[name] = value
         if words[:1] == ["cd"]:
             folder = paths.join(folder, words[1]) if len(words) == 2 else "$"
-        elif words and not re.search(r"[$`|<>;&*]", line + folder) and not folder.startswith(("/", "..")):
+        elif words and not (exact and (re.search(r"[$`|<>;&*]", line + folder) or folder.startswith(("/", "..")))):
             yield Step(tuple(words), paths.join("", folder), tuple(sorted(own.items())))

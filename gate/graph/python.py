@@ -162,6 +162,7 @@ class _Builder:
             collectable=frozenset(self.collectable),
             importable=frozenset(self.importable),
             settings=frozenset(self.configs),
+            words=frozenset(text for one in self.facts.values() for text in one[-1].strings if text.isupper()),
             flaws=self.flaws,
         )
 

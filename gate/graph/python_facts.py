@@ -40,11 +40,11 @@ class Facts:
         return {name: sorted(value) if name != "error" else value for name, value in vars(self).items() if value}
 
 
-def parse(source: bytes) -> ast.Module:
+def parse(source: bytes, version: tuple[int, int] | None = None) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the project's invalid escapes are not gate's to report
         try:
-            return ast.parse(source)
+            return ast.parse(source, feature_version=version and min(version, sys.version_info[:2]))
         except (ValueError, RecursionError, MemoryError) as error:
             raise SyntaxError(str(error) or "too deeply nested") from None
 

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FILE = os.environ.get("GATE_EVENTS")
+lane = os.environ.get("GATE_LANE", "")  # the pytest process that this one is, or descends from
+
+
+def open_lane() -> None:
+    global lane
+    lane = os.environ["GATE_LANE"] = str(os.getpid())
 
 
 def read(path: str) -> Any:
@@ -25,8 +31,9 @@ def read(path: str) -> Any:
 def emit(kind: str, *details: Any) -> None:
     """The file is open only for the moment of writing: some suites count descriptors, or close them all."""
     if _FILE:
+        record = dumps((kind, lane, *details), 2)
         descriptor = open_descriptor(_FILE, O_WRONLY | O_APPEND | O_CREAT, 0o600)
         try:
-            write(descriptor, dumps((kind, os.environ.get("GATE_LANE", ""), *details), 2))
+            write(descriptor, len(record).to_bytes(4, "little") + record)
         finally:
             close(descriptor)

@@ -11,9 +11,11 @@ from collections.abc import Generator, Iterator
 from typing import Any
 
 import _gate_gone
+import _gate_pytest_trace
 import _gate_side
+import _gate_trace
 import pytest
-from _gate_events import emit, read
+from _gate_events import emit, open_lane, read
 
 _REQUEST: dict[str, Any] = read(os.environ["GATE_REQUEST"])
 _ROOT: str = _REQUEST["root"]
@@ -22,6 +24,8 @@ _FULL_TRACEBACKS = 5  # in the log; formatting hundreds takes many times longer 
 Wrapper = Generator[None, Any, None]
 
 _gate_side.activate(os.environ["GATE_SIDE"])  # in case a wrapper dropped sitecustomize
+if _gate_trace.current:
+    _gate_trace.current.take_charge()
 _gate_gone.root = _ROOT
 _gate_gone.removed.update(_REQUEST["removed"])
 _gate_gone.test_files.update(os.path.join(_ROOT, path) for path in _REQUEST["restored"])
@@ -29,8 +33,9 @@ _gate_gone.test_files.update(os.path.join(_ROOT, path) for path in _REQUEST["res
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
-    os.environ["GATE_LANE"] = str(os.getpid())
-    emit("hello", _environment())
+    open_lane()
+    emit("hello", _environment(), list(sys.version_info[:2]), _sites())
+    _gate_pytest_trace.load_tests_through_gate()
     # Coverage of a subset is not the project's coverage: it must not meet a floor or replace a report.
     early_config.known_args_namespace.cov_source = []
     outcome = yield
@@ -43,16 +48,39 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
-    overrides = {"maxfail": 0, "continue_on_collection_errors": True, "tbstyle": "short", "color": "no"}
+    overrides = {
+        "maxfail": int(_REQUEST["stop"]),
+        "continue_on_collection_errors": True,
+        "tbstyle": "short",
+        "color": "no",
+    }
     overrides.update(dict.fromkeys(("usepdb", "trace", "stepwise", "stepwise_skip", "stepwise_reset"), False))
     if getattr(config.option, "randomly_seed", None) in ("default", "last"):
         overrides["randomly_seed"] = _REQUEST["seed"]  # the same order in every attempt, on both sides
     vars(config.option).update(overrides)
     getattr(config, "_inicache", {})["cache_dir"] = _REQUEST["cache"]  # no --last-failed; nothing in the project
-    config.pluginmanager.register(_Recorder(config), "gate-recorder")
+    reporter = _Reporter(config)
+    config.pluginmanager.register(reporter, "gate-reporter")
+    if _gate_trace.current:
+        config.pluginmanager.register(
+            _gate_pytest_trace.Scopes(_gate_trace.current, reporter.numbers, _ROOT), "gate-scopes"
+        )
 
 
-class _Recorder:
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtestloop(session: Any) -> Wrapper:
+    """Runs that start side by side execute their tests in turn: tests may share ports, files and databases."""
+    if not _REQUEST["turn"] or hasattr(session.config, "workerinput"):
+        yield
+        return
+    import fcntl
+
+    with open(_REQUEST["turn"], "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        yield
+
+
+class _Reporter:
     def __init__(self, config: Any) -> None:
         self.config = config
         self.pid = os.getpid()
@@ -60,6 +88,7 @@ class _Recorder:
         self.files, self.only, self.until = (_optional(_REQUEST[key]) for key in ("files", "only", "until"))
         self.failures = 0
         self.ids: dict[str, str] = {}
+        self.numbers: dict[str, int] = {}
         self.deselected: list[Any] = []
         self.collectors: dict[str, str] = {}
         self.errors: dict[str, dict[str, Any]] = {}
@@ -113,6 +142,10 @@ class _Recorder:
         yield
         listed = [(_id(item), item) for item in items]
         listed = [(test, item) for test, item in listed if not self._unwanted(test.partition("::")[0])]
+        if first := _REQUEST["first"]:
+            ranks = {file: rank for rank, files in reversed(list(enumerate(first))) for file in files}
+            listed.sort(key=lambda pair: ranks.get(pair[0].partition("::")[0], len(first)))
+        self.numbers.update((item.nodeid, number) for number, (_, item) in enumerate(listed))
         chosen = [(test, item) for test, item in listed if test not in self.skip and _among(test, self.only)]
         if self.until is not None:
             last = max((at for at, (test, _) in enumerate(chosen) if _among(test, self.until)), default=-1)
@@ -231,7 +264,12 @@ def _optional(items: list[str] | None) -> set[str] | None:
     return None if items is None else set(items)
 
 
+def _sites() -> list[str]:
+    return [folder for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)]
+
+
 def _environment() -> list[str]:
-    sites = [folder for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)]
-    installed = {name for site in sites for name in os.listdir(site) if name.endswith(("-info", ".egg", ".egg-link"))}
+    installed = {
+        name for site in _sites() for name in os.listdir(site) if name.endswith(("-info", ".egg", ".egg-link"))
+    }
     return [sys.version, sys.platform, *sorted(installed)]

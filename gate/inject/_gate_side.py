@@ -30,6 +30,13 @@ def activate(settings_file: str) -> None:
         except OSError:
             return  # a process that outlived its run
         sys.meta_path.insert(0, current)
+        if "GATE_CODE" in os.environ:
+            import _gate_code
+            import _gate_trace
+
+            homes = [*current.environments, *current.overlays]
+            _gate_trace.start(current.root, homes, record="GATE_SCOPE" in os.environ)
+            _gate_code.install(os.environ["GATE_CODE"], current.untraced)
         if current.is_clone:
             sys.addaudithook(current.audit)
             _WatchedStat(current)
@@ -51,10 +58,15 @@ class Side:
         ]  # names that the project may be imported by, with the folders that hold them
         self.likely: list[str] = settings["likely"]  # those of them that nothing else would be called
         self.distributions: list[str] = settings["distributions"]
+        self.untraced: list[str] = settings["untraced"]
         self.overlays: list[str] = settings["overlays"]
         self.is_clone = self.root != self.origin
         homes = (*settings["environments"], sys.prefix, sys.base_prefix)
-        self.environments = [home for home in map(os.path.realpath, homes) if not inside(self.origin, home)]
+        self.environments = [
+            home
+            for home in map(os.path.realpath, homes)
+            if not inside(self.origin, home) and not inside(self.root, home)
+        ]
         self.sees_origin = any("editable" in repr(finder).lower() for finder in sys.meta_path)
 
     def redirect_path(self) -> None:

@@ -9,7 +9,7 @@ import sys
 
 
 def _start() -> None:
-    if "GATE_SIDE" in os.environ:
+    if "GATE_SIDE" in os.environ and sys.hexversion >= 0x03090000:
         import _gate_side
 
         _gate_side.activate(os.environ["GATE_SIDE"])

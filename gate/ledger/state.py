@@ -12,8 +12,10 @@ from urllib.parse import quote, unquote
 
 from gate.errors import GateError
 from gate.ledger.cache import Cache
+from gate.ledger.traces import Traces
 
 FOLDER = ".gate"
+_LARGEST_HASHED = 8 << 20
 
 
 class State:
@@ -24,6 +26,23 @@ class State:
         self._trusted = trusted and not (root / FOLDER).is_symlink()
         self.folder = _prepare(root / FOLDER) if self._trusted else None
         self.cache = Cache(self.folder / "cache.db" if self.folder else None)
+        self.traces = Traces(self.folder)
+
+    def close(self) -> None:
+        self.cache.close()
+        self.traces.close()
+
+    def bytecode(self, keep: int) -> Path | None:
+        """The folder of compiled project files. Past `keep` files, the older half goes."""
+        if self.folder is None:
+            return None
+        folder = self.folder / "code"
+        with suppress(OSError):
+            folder.mkdir(exist_ok=True)
+            if len(os.listdir(folder)) > keep:
+                for old in sorted(folder.iterdir(), key=os.path.getmtime, reverse=True)[keep // 2 :]:
+                    old.unlink()
+        return folder
 
     def pins(self) -> dict[str, str]:
         files = (self._root / FOLDER / "pins").glob("*.sha") if self._trusted else ()
@@ -62,11 +81,11 @@ class State:
 
     def is_residue(self, path: str) -> bool:
         """Whether an untracked file is exactly as a run left it."""
-        return path in self._residue and self._residue[path] == _content(self._root / path)
+        return path in self._residue and self._residue[path] == content_of(self._root / path)
 
     def add_residue(self, files: Iterable[str]) -> None:
         known = {path: content for path, content in self._residue.items() if os.path.lexists(self._root / path)}
-        self._residue = known | {path: _content(self._root / path) for path in files}
+        self._residue = known | {path: content_of(self._root / path) for path in files}
         self.cache.put("residue", {"": self._residue}, keep=1)
 
     @property
@@ -88,12 +107,15 @@ def _prepare(folder: Path) -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def _content(file: Path) -> str:
+def content_of(file: Path) -> str:
+    """A digest of a file, or nothing if there is none."""
     with suppress(OSError):
         if file.is_symlink():
             return "link " + os.readlink(file)
-        with open(file, "rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        if file.is_file() and (status := file.stat()).st_size > _LARGEST_HASHED:
+            return f"{status.st_size} {status.st_mtime_ns}"
+        if file.is_file():
+            return hashlib.sha256(file.read_bytes()).hexdigest()
     return ""
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from gate.model.globs import Globs
+from gate.model.trace import Spared
 
 
 class Kind(StrEnum):
@@ -53,6 +54,7 @@ class Command:
     collects: frozenset[str] = frozenset()  # the test files that its runner is expected to find
     operands: tuple[int, ...] = ()  # where `run` names files or folders
     files: tuple[str, ...] | None = None  # what it is focused on, from the root; None for everything
+    spared: Spared = field(default_factory=Spared)
     focused: tuple[str, ...] | None = None
 
     @property

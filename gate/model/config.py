@@ -183,16 +183,29 @@ class PythonGraph:
     scanners: Words = ()
     spawners: Words = ()
     package_lists: Words = ()
+    untraced: Words = ()
+    variables: Globs = NOTHING
 
 
 @dataclass(frozen=True)
 class RadiusSettings:
     method: Method = Method.GRAPH
     depth: int | None = None
+    recordings: int = 1
     edges: Mapping[str, Edge] = field(default_factory=dict)
     always: Globs = NOTHING
     inert: Globs = NOTHING
     python: PythonGraph = PythonGraph()
+
+
+@dataclass(frozen=True)
+class EntryPoints:
+    declared: Mapping[str, Words] = field(default_factory=dict)
+    paths: Globs = NOTHING
+    symbols: Words = ()
+    decorators: Words = ()
+    steps: bool = False
+    covered_by: Words = ()
 
 
 @dataclass(frozen=True)
@@ -238,6 +251,7 @@ class Runs:
     hang_factor: float | None = None
     hang_floor: float = 0
     keep_logs: int = 1
+    keep_bytecode: int = 0
     env: Mapping[str, str] = field(default_factory=dict)
     missing: Mapping[str, str] = field(default_factory=dict)
     volatile_env: Globs = NOTHING
@@ -274,6 +288,7 @@ class Config:
     whole_suite: Words = ()
     discovery: Discovery = Discovery()
     radius: RadiusSettings = RadiusSettings()
+    entry_points: Mapping[str, EntryPoints] = field(default_factory=dict)
     baseline: Baseline = Baseline()
     flakes: Flakes = Flakes()
     runs: Runs = Runs()

@@ -7,6 +7,7 @@ from enum import StrEnum
 from gate.model.change import Change
 from gate.model.command import Command, Diagnostic, Kind, Package
 from gate.model.finding import Cell, Finding
+from gate.model.trace import Spared
 
 
 class Method(StrEnum):
@@ -45,6 +46,7 @@ class Graph:
     collectable: frozenset[str] = frozenset()  # files that the project's own collector may turn into tests
     importable: frozenset[str] = frozenset()  # folders that are packages
     settings: frozenset[str] = frozenset()  # the runners' configuration files
+    words: frozenset[str] = frozenset()  # strings in the code that may name environment variables
     flaws: Mapping[str, str] = field(default_factory=dict)  # files whose dependencies are not all known
 
 
@@ -83,6 +85,7 @@ class Plan:
     rejected: tuple[Diagnostic, ...]  # targets that look like verifiers and are not
     code: frozenset[str]  # the changed files that are neither docs nor inert
     code_test_required: bool
+    spared: tuple[Spared, ...] = ()  # for each command that traces narrowed
     findings: tuple[Finding, ...] = ()  # what is known before anything runs
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gate.model.finding import Cell, Finding, Verdict
 from gate.model.plan import Plan
 from gate.model.results import Run
+from gate.model.trace import Exercise
 
 
 @dataclass(frozen=True)
@@ -43,3 +44,13 @@ class Report:
     runs: tuple[Run, ...]
     ran: int
     cells: Mapping[Cell, tuple[str, ...]]
+    entry_points: tuple[Exercise, ...]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    kind: str  # path, test or rule
+    subject: str
+    facts: tuple[str, ...]
+    definition: str = ""
+    tests: tuple[str, ...] = ()

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from gate.model.trace import Trace
+
 
 @dataclass(frozen=True)
 class Exit:
@@ -80,6 +82,10 @@ class Selection:
     only: frozenset[str] | None = None
     skip: frozenset[str] = frozenset()
     until: frozenset[str] | None = None  # stop after the last of these
+    first: tuple[frozenset[str], ...] = ()  # files to run before the others, likeliest to fail first
+    stop: bool = False  # at the first failure
+    record: bool = False  # a trace
+    take_turns: bool = False  # other runs start beside this one, so only one may be executing tests
     removed: frozenset[str] = frozenset()  # names that the change took away, for Case.gone
 
 
@@ -94,6 +100,8 @@ class Results:
     lacks: tuple[str, ...] = ()  # ignored files that a clone looked for and did not have
     gone: frozenset[str] = frozenset()  # what test files could not define, for want of a name in Selection.removed
     missing_runner: bool = False
+    stopped: bool = False  # at the first failure, as it was asked to
+    trace: Trace | None = None
     environment: str = ""  # a digest of the interpreter and its packages
 
     def __getitem__(self, test: str) -> Case:
@@ -109,7 +117,7 @@ class Results:
         return [test for test, case in self.cases.items() if case.outcome not in _IDLE]
 
 
-_IDLE = (Outcome.DESELECTED, Outcome.NOT_RUN)
+_IDLE = (Outcome.SKIPPED, Outcome.DESELECTED, Outcome.NOT_RUN)
 
 
 def file_of(test: str) -> str:

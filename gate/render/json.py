@@ -39,6 +39,8 @@ def report(report: Report, style: Style) -> str:
             "headline": asdict(judgement.headline),
             "findings": [_finding(finding) for finding in judgement.findings],
             "tests": {"ran": report.ran, **{cell.value: ids for cell, ids in report.cells.items()}},
+            "unverifiable": [one.subject for one in report.entry_points if one.test is None],
+            "entry_points": [asdict(one) for one in report.entry_points],
             "override": asdict(judgement.override) if judgement.override else None,
             "runs": [_run(run) for run in report.runs],
             "plan": {"schema": SCHEMA, **_plan(report.plan)},

@@ -52,6 +52,7 @@ def report(report: Report, style: Style) -> str:
         listed = style.some([*_list(others), *fixed], 5 * _SHOWN_NAMES)
         lines += ["", f"<details><summary>Also: {summary}</summary>", "", *listed, "", "</details>"]
     lines += ["", *_context(report.plan), f"- **Ran:** {phrases.effort(report)}"]
+    lines += [f"- **Entry point:** {escape.markdown(said)}" for said in phrases.exercised(report)]
     return "\n".join(lines) + "\n"
 
 

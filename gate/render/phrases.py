@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from gate.model.command import Command, typed
 from gate.model.finding import Action, Cell, Finding, Source, Verdict
-from gate.model.plan import Plan
+from gate.model.plan import Method, Plan
 from gate.model.report import Report
 from gate.model.words import counted
 
@@ -29,6 +29,8 @@ def verdict(report: Report) -> str:
         return "with findings that are waived or allowed"
     if not plan.change.files and not plan.commands:
         return "there is no change, so nothing was compared"
+    if plan.spared and not plan.commands:
+        return "no test executes or reads what changed"
     return "nothing became worse" if plan.commands else "this change needs no verification"
 
 
@@ -44,7 +46,7 @@ def radius(plan: Plan) -> str:
     files = f"{len(reach.tests)} of {counted(len(plan.graph.tests), 'test file')}"
     if reach.degraded:
         return f"widened to whole suites ({files})" if plan.graph.tests else "widened to whole suites"
-    return f"{files}, by {reach.method}" if not reach.widened else files
+    return f"{files}, by {reach.method}" if reach.method is not Method.ALL else files
 
 
 def command(planned: Command, whole: bool) -> str:
@@ -99,6 +101,16 @@ def tallies(report: Report, findings: Iterable[Finding]) -> str:
     if fixed := len(report.cells[Cell.FIXED]):
         counts["fixed"] = fixed
     return " · ".join(f"{count} {name}" for name, count in counts.items())
+
+
+def exercised(report: Report) -> list[str]:
+    """The changed entry points that a test counts for, and how that is known."""
+    how = {
+        "trace": "is executed by",
+        "graph": "is reached, by the graph only, from",
+        "stated": "is stated to be covered by",
+    }
+    return [f"{one.subject} {how[one.method]} {one.test}" for one in report.entry_points if one.test]
 
 
 def effort(report: Report) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gate.model.command import typed
 from gate.model.finding import Action, Cell, Finding, Source, Verdict
 from gate.model.plan import Plan
-from gate.model.report import Report
+from gate.model.report import Explanation, Report
 from gate.render import escape, phrases, tables
 
 _COLOURS = {"block": "1;31", "inconclusive": "1;33", "pass": "1;32", "warn": "33", "none": "2"}
@@ -82,6 +82,7 @@ def report(report: Report, style: Style) -> str:
     lines.append("")
     if not style.verbose and (rest := phrases.tallies(report, (one for one in others if not phrases.is_notice(one)))):
         lines.append(f"Also    {rest} (--verbose lists them)")
+    lines += style.some([f"Entry   {escape.line(said)}" for said in phrases.exercised(report)], 3, " entry points")
     lines += _context(report.plan, style)
     if report.runs:
         log = report.runs[0].log
@@ -99,6 +100,11 @@ def report(report: Report, style: Style) -> str:
         ]
         lines += [f"        {row}" for row in tables.plain(rows)]
     return "\n".join(lines) + "\n"
+
+
+def explanation(explanation: Explanation) -> str:
+    lines = [explanation.subject, *explanation.facts, *(f"  {test}" for test in explanation.tests)]
+    return "\n  ".join(map(escape.line, [*lines, *explanation.definition.splitlines()])) + "\n"
 
 
 def _context(plan: Plan, style: Style) -> Iterator[str]:

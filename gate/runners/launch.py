@@ -45,6 +45,7 @@ class Launcher:
     root: Path
     scratch: Path
     logs: Path | None  # None: they go with the scratch folder
+    bytecode: Path
     settings: Runs
     timeout: float | None  # --timeout, which outranks the configuration
     progress: Progress

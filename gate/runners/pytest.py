@@ -17,7 +17,7 @@ from gate.runners.pytest_events import Session
 
 __all__ = ["reproduce", "run", "test_edits"]
 
-_NO_TESTS = 5
+_INTERRUPTED, _NO_TESTS = 2, 5
 _HANG_SHARE = 0.25  # a test that was still running after this much of the time limit hung; else the suite is slow
 
 
@@ -67,12 +67,21 @@ def _argv(job: Job) -> list[str] | None:
 def _once(job: Job, argv: list[str], selection: Selection) -> tuple[Results, dict[str, Case]]:
     """One process: its results, and the tests or files that it stopped at."""
     folder, side = job.launcher.private_folder(), job.side
-    request = {name: None if items is None else sorted(items) for name, items in vars(selection).items()}
-    where = {"root": str(side.root), "cache": str(folder / "cache"), "restored": list(side.restored)}
-    seed = zlib.crc32(bytes(job.launcher.scratch))
-    (folder / "request").write_bytes(marshal.dumps({**request, **where, "seed": seed}, 2))
+    request = {
+        name: sorted(value) if isinstance(value, frozenset) else value for name, value in vars(selection).items()
+    }
+    request |= {
+        "first": [sorted(files) for files in selection.first],
+        "root": str(side.root),
+        "cache": str(folder / "cache"),
+        "restored": list(side.restored),
+        "seed": zlib.crc32(bytes(job.launcher.scratch)),
+        "turn": str(job.launcher.scratch / "turn") if selection.take_turns else None,
+    }
+    (folder / "request").write_bytes(marshal.dumps(request, 2))
     session = Session(folder / "events", side, job.is_ignored)
     env = {"GATE_REQUEST": str(folder / "request"), "GATE_EVENTS": str(session.file)}
+    env |= {"GATE_CODE": str(job.launcher.bytecode)} | ({"GATE_SCOPE": ""} if selection.record else {})
     done = job.execute(argv, env, session.count)
     results = session.finish()
     if not session.started and job.is_missing(done):
@@ -81,7 +90,10 @@ def _once(job: Job, argv: list[str], selection: Selection) -> tuple[Results, dic
     stopped_at = _stopped_at(job, session, done)
     (results.cases if session.collected else results.containers).update(stopped_at)
     results.listed = (session.collected or "" in results.containers) and not session.strays
-    results.problem = _problem(session, results, done)
+    unreached = any(results[test].outcome is Outcome.NOT_RUN for test in session.chosen)
+    failed = any(case.outcome.failing for case in (*results.cases.values(), *results.containers.values()))
+    results.stopped = selection.stop and failed and (unreached or done.exit.code == _INTERRUPTED) and not session.strays
+    results.problem = None if results.stopped else _problem(session, results, done, failed)
     return results, stopped_at
 
 
@@ -105,7 +117,7 @@ def _stopped_at(job: Job, session: Session, done: Finished) -> dict[str, Case]:
     return {"": session.case(Outcome.UNLOADABLE, f"pytest could not start: {last}", done.tail())}
 
 
-def _problem(session: Session, results: Results, done: Finished) -> str | None:
+def _problem(session: Session, results: Results, done: Finished, failed: bool) -> str | None:
     """A run counts only if it reached its end, ran its own side's code, and its exit status agrees with it."""
     if session.strays:
         return f"it imported {session.strays[0]}, which is not this side's own code"
@@ -118,7 +130,6 @@ def _problem(session: Session, results: Results, done: Finished) -> str | None:
         return f"pytest {done.exit} with {unreached} of {len(session.chosen)} tests still to run"
     if session.running:
         return None  # it stopped at its last test, which is reported
-    failed = any(case.outcome.failing for case in (*results.cases.values(), *results.containers.values()))
     if done.exit.timed_out or not session.ended or done.exit.code not in ((1,) if failed else (0, _NO_TESTS)):
         return f"pytest {done.exit}, although {'tests' if failed else 'no test'} failed\n{done.tail()}"
     return None

@@ -1,6 +1,5 @@
 """Reading what inject/_gate_pytest.py reports."""
 
-import io
 import marshal
 import re
 import threading
@@ -12,7 +11,9 @@ from typing import Any
 from gate.checkout.side import Side
 from gate.ledger.cache import digest
 from gate.model.results import Case, Outcome, Results
+from gate.model.trace import Interpreter
 from gate.model.words import lacking
+from gate.runners.pytest_trace import Assembly
 
 # What differs between two runs of one failure: addresses, temporary folders, and paths that pytest cut short.
 _NOISE = re.compile(
@@ -35,6 +36,7 @@ class Session:
         self._lacks: set[str] = set()
         self._gone: set[str] = set()
         self._done = self._offset = 0
+        self._trace = Assembly()
         self._lock = threading.Lock()
 
     @property
@@ -56,6 +58,8 @@ class Session:
         results.gone = frozenset(self._gone)
         if self.strays:  # whatever it found is about some other code
             results.cases, results.containers = {}, {}
+        else:
+            results.trace = self._trace.finish(results, self._side.snapshot.files)
         return results
 
     def case(self, outcome: Outcome, message: str, detail: str = "", kind: str = "") -> Case:
@@ -77,19 +81,29 @@ class Session:
                 return
             with open(self.file, "rb") as file:
                 file.seek(self._offset)
-                stream = io.BytesIO(file.read())
-            start = self._offset
-            while True:
-                try:
-                    kind, *details = marshal.load(stream)
-                except (EOFError, ValueError, TypeError):
-                    return  # the end, or a record that is still being written
-                self._offset = start + stream.tell()
-                getattr(self, f"_on_{kind}")(*details)
+                while len(header := file.read(4)) == 4:
+                    size = int.from_bytes(header, "little")
+                    if len(record := file.read(size)) < size:
+                        return  # it is still being written
+                    self._offset += 4 + size
+                    kind, lane, *details = marshal.loads(record)
+                    if handler := getattr(self._trace, f"on_{kind}", None):
+                        handler(*details)
+                    else:
+                        getattr(self, f"_on_{kind}")(lane, *details)
 
-    def _on_hello(self, lane: str, environment: list[str]) -> None:
+    def _on_hello(self, lane: str, environment: list[str], version: list[int], sites: list[str]) -> None:
         self.started = True
         self.results.environment = digest(environment)
+        own = (
+            Path(site)
+            for site in sites
+            if not any(Path(site).is_relative_to(one) for one in self._side.environments.values())
+        )
+        portable = (
+            site.relative_to(self._side.origin) if site.is_relative_to(self._side.origin) else site for site in own
+        )
+        self._trace.interpreter = Interpreter((version[0], version[1]), tuple(map(str, portable)))
 
     def _on_loading(self, lane: str, name: str) -> None:
         self._loading[lane] = name
@@ -102,7 +116,7 @@ class Session:
     def _on_collected(self, lane: str, listed: list[str], chosen: list[str], deselected: list[str]) -> None:
         if not self.collected:
             self.results.cases = dict.fromkeys(deselected, Case(Outcome.DESELECTED)) | dict.fromkeys(listed, _NOT_RUN)
-            self.collected, self.chosen = True, chosen
+            self.collected, self.chosen, self._trace.listed = True, chosen, listed
 
     def _on_start(self, lane: str, test: str) -> None:
         self._running[lane] = test

@@ -9,17 +9,35 @@ from gate.model.results import file_of
 
 Attempts = dict[str, list[Attempt]]
 Rerun = Callable[[Ask, list[str]], Mapping[str, bool | None]]  # for each test: did it fail, or not run at all
+Together = Callable[[list[tuple[Ask, list[str]]]], list[Mapping[str, bool | None]]]
 
 
-def confirm(attempts: Attempts, new: set[str], rerun: Rerun, policy: Flakes) -> dict[str, Cell]:
+def confirm(
+    attempts: Attempts, new: set[str], rerun: Rerun, policy: Flakes, together: Together | None = None
+) -> dict[str, Cell]:
     """Extends `attempts`. Of many suspects a sample is tried first: it can convict the rest, but never clear them."""
     sample = _sample(list(attempts), policy.sample)
+    if together:
+        _open(sample, attempts, new, together, policy)
     cells = _settle(sample, attempts, new, rerun, policy)
     rest = [test for test in attempts if test not in cells]
     if all(cell in (Cell.REGRESSED, Cell.NEW_FAILING) for cell in cells.values()):
         plain = [test for test in rest if not any(one.failed for one in attempts[test] if not one.ask.head)]
         cells |= {test: Cell.NEW_FAILING if test in new else Cell.REGRESSED for test in plain}
     return cells | _settle([test for test in rest if test not in cells], attempts, new, rerun, policy)
+
+
+def _open(tests: list[str], attempts: Attempts, new: set[str], together: Together, policy: Flakes) -> None:
+    """Make at once the attempts that a plain regression needs, none of which depends on another's result."""
+    head, base = Ask(batch=False, head=True), Ask(batch=False, head=False)
+    plain = [test for test in tests if decide(attempts[test], policy, test in new) == head]
+    old = [test for test in plain if test not in new]
+    asks = [(head, plain)] * (policy.head_failures - 1) * bool(plain) + [(base, old)] * (policy.base_passes - 1) * bool(
+        old
+    )
+    for (ask, _), results in zip(asks, together(asks) if asks else [], strict=True):
+        for test, failed in results.items():
+            attempts[test].append(Attempt(ask, failed))
 
 
 def _settle(tests: list[str], attempts: Attempts, new: set[str], rerun: Rerun, policy: Flakes) -> dict[str, Cell]:

@@ -5,8 +5,8 @@ import math
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gate import process
 from gate.checkout import clone
@@ -15,6 +15,8 @@ from gate.checkout.sides import Sides
 from gate.engine import verdict
 from gate.errors import GateError
 from gate.git import base, diff
+from gate.ledger import ledger
+from gate.ledger.state import FOLDER
 from gate.model import paths
 from gate.model.change import Head, Status
 from gate.model.command import Command, Kind
@@ -22,8 +24,9 @@ from gate.model.finding import TEST_CELLS, Cell, Finding, Source, Verdict
 from gate.model.plan import Plan
 from gate.model.report import Judgement, Report
 from gate.runners.launch import Launcher, Progress
-from gate.workflows import commands, tests
+from gate.workflows import commands, history, tests
 from gate.workflows.context import Context, Contribution
+from gate.workflows.gaps import Gaps
 from gate.workflows.session import Session
 
 _READ_ONLY = (Kind.LINT, Kind.TYPECHECK)
@@ -53,10 +56,13 @@ def refuse_bad_usage(session: Session, options: CheckOptions) -> None:
 def run(session: Session, plan: Plan, options: CheckOptions, progress: Progress) -> Report:
     config, state = session.config, session.state
     logs = state.new_logs(config.runs.keep_logs) if plan.commands else None
-    launcher = Launcher(session.repo.root, session.scratch, logs, config.runs, options.timeout, progress)
+    bytecode = (state.bytecode(config.runs.keep_bytecode) if plan.commands else None) or session.scratch
+    launcher = Launcher(session.repo.root, session.scratch, logs, bytecode, config.runs, options.timeout, progress)
     cache = state.folder / "tools" if state.folder else None
     sides = Sides(session.repo, plan, config, session.scratch, cache, launcher.prepare)
-    context = Context(session, plan, sides, launcher, options.full_baseline)
+    context = Context(
+        session, plan, sides, launcher, options.full_baseline, options.jobs or config.runs.jobs or os.cpu_count() or 1
+    )
 
     findings = list(plan.findings)
     done: dict[Command, Contribution] = {}
@@ -66,6 +72,9 @@ def run(session: Session, plan: Plan, options: CheckOptions, progress: Progress)
         findings += [finding for command in plan.commands if command in done for finding in done[command].findings]
         findings += _unexercised(plan, done)
         findings += _aftermath(context)
+    gaps = Gaps(context, [part.head for part in done.values() if part.head]).find()
+    findings += gaps.findings
+    findings += _record(context, done, trustworthy=not any(one.cell is Cell.TREE_CHANGED for one in findings))
 
     judgement = _judge(session, plan, findings, options, options.override or _trailer(session))
     cells = {
@@ -74,7 +83,14 @@ def run(session: Session, plan: Plan, options: CheckOptions, progress: Progress)
     cells[Cell.FIXED] = {test for part in done.values() for test in part.fixed}
     ran = len({test for part in done.values() for test in part.executed})
     runs = sorted(launcher.runs, key=lambda one: _place(plan, one.argv, one.folder))
-    return Report(plan, judgement, tuple(runs), ran, {cell: tuple(sorted(ids)) for cell, ids in cells.items()})
+    return Report(
+        plan,
+        judgement,
+        tuple(runs),
+        ran,
+        {cell: tuple(sorted(ids)) for cell, ids in cells.items()},
+        tuple(gaps.exercises),
+    )
 
 
 def _place(plan: Plan, argv: tuple[str, ...], folder: str) -> int:
@@ -87,33 +103,32 @@ def _carry_out(context: Context, options: CheckOptions) -> dict[Command, Contrib
     done: dict[Command, Contribution] = {}
     stop = threading.Event()
 
+    def blocks() -> bool:
+        so_far = [finding for part in list(done.values()) for finding in part.findings]
+        return _judge(context.session, context.plan, so_far, options).verdict is Verdict.BLOCK
+
+    def verify(command: Command) -> None:
+        if not command.runner:
+            done[command] = commands.compare(context, command)
+            return
+        part = done[command] = tests.compare(context, command, stop=options.fail_fast)
+        if part.head and part.head.stopped and not blocks():  # it stopped at a failure that is no blocker
+            done[command] = tests.compare(context, command)
+
     def work(lane: list[Command]) -> None:
         try:
             for command in lane:
-                if stop.is_set():
-                    return
-                done[command] = (tests if command.runner else commands).compare(context, command)
-                so_far = [finding for part in list(done.values()) for finding in part.findings]
-                if (
-                    options.fail_fast
-                    and _judge(context.session, context.plan, so_far, options).verdict is Verdict.BLOCK
-                ):
-                    stop.set()
+                if not stop.is_set():
+                    verify(command)
+                    if options.fail_fast and blocks():
+                        stop.set()
         except BaseException:
             stop.set()
             raise
 
     costs = context.config.costs
     lanes = _lanes(sorted(context.plan.commands, key=lambda command: costs.get(command.cost, 0)))
-    jobs = min(len(lanes), options.jobs or context.config.runs.jobs or os.cpu_count() or 1)
-    if jobs == 1:
-        for lane in lanes:
-            work(lane)
-        return done
-    with process.shielded(), ThreadPoolExecutor(jobs) as pool:
-        for future in [pool.submit(work, lane) for lane in lanes]:
-            future.result()
-    process.raise_if_stopped()
+    process.side_by_side([partial(work, lane) for lane in lanes], context.jobs)
     return done
 
 
@@ -179,6 +194,20 @@ def _aftermath(context: Context) -> Iterator[Finding]:
         message = "It changed while the checks ran, so their results are not for this change as it stands."
         remedy = "Stop the command from writing to it, or wait for edits to end; then check again."
         yield Finding(Source.EVIDENCE, Cell.TREE_CHANGED, path, message, path=path, remedy=remedy)
+
+
+def _record(context: Context, done: dict[Command, Contribution], trustworthy: bool) -> Iterator[Finding]:
+    session, plan = context.session, context.plan
+    traces = session.state.traces
+    if used := [number for spared in plan.spared for number in spared.recordings]:
+        traces.mark_used(used)
+    for command, part in done.items():
+        if trustworthy and part.head and part.head.trace and not part.head.problem:
+            history.keep(session, plan.graph, command, part.head.trace, part.excluded)
+    if traces.problem:
+        message = f"Traces cannot be used or kept ({traces.problem}), so tests are selected by the graph."
+        remedy = "Upgrade gate if a newer one wrote the file; otherwise move it away."
+        yield Finding(Source.EVIDENCE, Cell.UNREADABLE, f"{FOLDER}/{ledger.NAME}", message, remedy=remedy)
 
 
 def _some(names: list[str]) -> str:

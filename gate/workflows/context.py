@@ -10,6 +10,7 @@ from gate.model.command import Command
 from gate.model.config import Config
 from gate.model.finding import Finding
 from gate.model.plan import Plan
+from gate.model.results import Results
 from gate.runners.launch import Job, Launcher
 from gate.workflows.session import Session
 
@@ -21,6 +22,7 @@ class Context:
     sides: Sides
     launcher: Launcher
     full_baseline: bool
+    jobs: int
 
     @property
     def config(self) -> Config:
@@ -46,5 +48,7 @@ class Contribution:
     findings: list[Finding] = field(default_factory=list)
     executed: set[str] = field(default_factory=set)  # tests, at the head
     fixed: list[str] = field(default_factory=list)
+    head: Results | None = None
+    excluded: frozenset[str] = frozenset()  # files that the head's run did not collect
     vouches: bool = False  # something was really exercised
     idle: str | None = None  # why nothing was, if that calls for a finding

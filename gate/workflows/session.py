@@ -37,7 +37,7 @@ def opened(options: Options) -> Iterator["Session"]:
         with scratch.folder(outside=repo.root) as folder:
             yield Session(options, repo.writing_to(folder / "objects"), state, folder)
     finally:
-        state.cache.close()
+        state.close()
 
 
 class Session:

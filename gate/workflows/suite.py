@@ -1,12 +1,15 @@
 """One test command on the sides of a check: running it, and putting what came of a test into words."""
 
-from collections.abc import Collection, Iterable
+import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from gate import runners
+from gate import process, runners
 from gate.checkout.side import Side
 from gate.engine.confirm import Ask
 from gate.engine.flips import Pairing
+from gate.engine.radius import closure
 from gate.model import paths
 from gate.model.command import Command
 from gate.model.finding import Cell, Finding, Source
@@ -15,6 +18,7 @@ from gate.model.words import counted
 from gate.workflows import attempts
 from gate.workflows.context import Context, Contribution
 
+_BRIEF = 0.05  # of the time limit: waiting for such runs cannot be mistaken for a hang
 CARRY = "Give the base what it needs with baseline.carry or baseline.setup in gate.yaml."
 
 
@@ -35,7 +39,12 @@ class Suite:
         exclude = {test for one in inner for test in one.collects} if not command.stated else set()
         if command.files is not None:
             exclude |= (plan.graph.modules | plan.graph.tests) - plan.radius.reached - set(command.files)
-        return cls(context, command, Selection(exclude=frozenset(exclude)))
+        first: tuple[frozenset[str], ...] = ()
+        if command.files is not None:  # a whole suite keeps the order that the project gives it
+            near = closure(plan.graph, plan.code, depth=1)
+            first = (plan.code.intersection(command.files), frozenset(near.intersection(command.files)))
+        spared = command.spared
+        return cls(context, command, Selection(frozenset(exclude | spared.files), skip=spared.tests, first=first))
 
     @property
     def runner(self) -> runners.Runner:
@@ -65,20 +74,31 @@ class Suite:
         settings = self.context.config.runs
         seconds: dict[str, float] = {}
 
-        def rerun(ask: Ask, tests: list[str]) -> dict[str, bool | None]:
+        def rerun(ask: Ask, tests: list[str], take_turns: bool = False) -> dict[str, bool | None]:
             shorter = None
             hung = all(first[test].outcome is Outcome.HUNG and test in seconds for test in tests)
             if ask == Ask(batch=False, head=True) and hung and settings.hang_factor:
                 shorter = max(settings.hang_floor, settings.hang_factor * sum(map(seconds.__getitem__, tests)))
-            selection = self.in_batch(tests) if ask.batch else self.alone(tests)
-            results = self.run(
-                head if ask.head else base, f"confirming {counted(len(tests), 'test')}", selection, shorter
-            )
+            selection = replace(self.in_batch(tests) if ask.batch else self.alone(tests), take_turns=take_turns)
+            purpose = f"confirming {counted(len(tests), 'test')}"
+            results = self.run(head if ask.head else base, purpose, selection, shorter)
             if not ask.head:
                 seconds.update({test: results[test].seconds for test in tests})
             return {test: _failed(test, results) for test in tests}
 
-        return attempts.confirm(tried, set(new), rerun, self.context.config.flakes)
+        def rerun_together(asks: list[tuple[Ask, list[str]]]) -> list[Mapping[str, bool | None]]:
+            """Starting pytest is most of a short run, and that part can overlap."""
+            cases = [first[test] for _, tests in asks for test in tests]
+            limit = self.context.launcher.limit(self.command) or math.inf
+            brief = (
+                all(case.outcome is not Outcome.HUNG for case in cases)
+                and sum(case.seconds for case in cases) < limit * _BRIEF
+            )
+            if self.context.jobs == 1 or not brief:
+                return [rerun(*ask) for ask in asks]
+            return process.side_by_side([partial(rerun, *ask, take_turns=True) for ask in asks], len(asks))
+
+        return attempts.confirm(tried, set(new), rerun, self.context.config.flakes, rerun_together)
 
     def report(
         self,

@@ -16,9 +16,11 @@ from gate.workflows.silence import Silence, is_edited
 from gate.workflows.suite import CARRY, Suite
 
 
-def compare(context: Context, command: Command) -> Contribution:
+def compare(context: Context, command: Command, stop: bool = False) -> Contribution:
+    """With `stop`, the head's run ends at its first failure."""
     suite, change = Suite.of(context, command), context.plan.change
-    head = suite.run(context.sides.head(), "tests", suite.radius)
+    head = suite.run(context.sides.head(), "tests", replace(suite.radius, record=True, stop=stop))
+    suite.result.head, suite.result.excluded = head, suite.radius.exclude
     suite.result.executed.update(head.executed)
     if head.missing_runner:
         remedy = (
@@ -95,7 +97,7 @@ def _base_results(suite: Suite, head: Results) -> tuple[Side, Results, str | Non
     shaken = {file_of(test) for test, case in head.cases.items() if case.outcome.failing} & {*context.plan.change.paths}
     quiet = (test for test, case in head.cases.items() if case.outcome in (Outcome.PASSED, Outcome.NOT_RUN))
     settled = (test for test in quiet if file_of(test) not in shaken)
-    question = suite.radius if context.full_baseline else replace(suite.radius, skip=frozenset(settled))
+    question = suite.radius if context.full_baseline else replace(suite.radius, skip=suite.radius.skip.union(settled))
     side = context.sides.base()
     base = suite.run(side, "tests", question)
     dependencies = context.changed_dependencies(suite.command)
@@ -181,6 +183,8 @@ def _account(suite: Suite, head: Results) -> None:
     outcomes = {case.outcome for case in (*head.cases.values(), *head.containers.values())}
     if outcomes & {Outcome.PASSED, Outcome.FAILED, Outcome.XFAILED}:
         result.vouches = True
+    elif (suite.command.spared.files or suite.command.spared.tests) and not any(one.failing for one in outcomes):
+        result.vouches = True  # traces answer for the tests that work
     elif plan.code and plan.code <= set(suite.context.changed("tests")) and outcomes <= {Outcome.DESELECTED}:
         result.vouches = True  # only tests changed, and the project's own settings leave them out
     elif files is not None and not any(path in plan.change.after for path in files):

@@ -5,6 +5,9 @@ rules:
     then: block
   unsteady-tests:
     then: block
+  untested-functions:
+    when: {cell: untested}
+    then: inconclusive
   missing-tools:
     when: {cell: missing_tool}
     then: inconclusive

@@ -1,0 +1,121 @@
+"""gate explain: why a file has its classification, a test is selected, or a rule exists."""
+
+import os
+from collections.abc import Iterator
+
+from gate.config.schema import suggest
+from gate.engine import radius
+from gate.errors import GateError
+from gate.formats import yaml
+from gate.ledger.traces import Lost
+from gate.model.plan import Narrowing, Plan
+from gate.model.report import Explanation
+from gate.model.results import file_of, function_of
+from gate.model.trace import LASTING, OPENED, Trace
+from gate.model.words import counted
+from gate.workflows import plan as planning
+from gate.workflows.history import History
+from gate.workflows.session import Session
+
+_RULE_SECTIONS = ("rules", "waivers", "allowances")
+
+
+def explain(session: Session, name: str) -> Explanation:
+    file, separator, rest = name.partition("::")
+    path = _in_repository(session, file)
+    if path is None:
+        if section := next((one for one in _RULE_SECTIONS if name in session.loaded.data.get(one, {})), None):
+            return _rule(session, section, name)
+        known = [name for section in _RULE_SECTIONS for name in session.loaded.data.get(section, {})]
+        raise GateError(f"{name} is not a file, a test or a rule", f"For a rule, {suggest(name, known)}")
+    plan = planning.make(session, Narrowing())
+    if separator:
+        return Explanation("test", path + separator + rest, tuple(_selection(session, plan, path + separator + rest)))
+    return _path(session, plan, path)
+
+
+def _in_repository(session: Session, name: str) -> str | None:
+    """A path may be given from the current folder or from the root."""
+    change = session.change
+    here = os.path.relpath(session.options.folder / name, session.repo.root)
+    return next((path for path in (here, name) if path in change.after or path in change.before), None)
+
+
+def _rule(session: Session, section: str, name: str) -> Explanation:
+    definition = yaml.dump({section: {name: session.loaded.data[section][name]}})
+    first, *later = session.loaded.origins[f"{section}.{name}"]
+    return Explanation("rule", name, (f"Defined at {first}.", *(f"Changed at {place}." for place in later)), definition)
+
+
+def _path(session: Session, plan: Plan, path: str) -> Explanation:
+    classification, reach = planning.what_if(session, plan, path)
+    owner = classification.owners.get(path)
+    claims = [*([owner] if owner else []), *classification.marks.get(path, ())]
+    facts = [f"It is {claim.kind}, because {claim.why}." for claim in claims] or ["No classifier claims it."]
+    facts += [f"A change to it widens the radius: {why}." for why in reach.reasons if reach.degraded]
+    facts += _selection(session, plan, path) if path in plan.graph.tests else []
+    facts.append(f"By the graph it reaches {counted(len(reach.tests), 'test file')}{':' if reach.tests else '.'}")
+    return Explanation("path", path, tuple(facts), tests=reach.tests)
+
+
+def _selection(session: Session, plan: Plan, test: str) -> Iterator[str]:
+    file = file_of(test)
+    chain = radius.chain(plan.graph, plan.code, file)
+    running = [one for one in plan.commands if one.runner and (file in one.collects or file not in plan.graph.tests)]
+    selected = [one for one in running if (one.files is None or file in one.files) and test not in one.spared.tests]
+    spared = any(file in one.files or test in one.tests for one in plan.spared)
+    if file not in plan.graph.tests:
+        yield f"pytest's settings do not collect {file}, as far as gate can tell."
+    elif selected:
+        yield "It is selected."
+    elif not plan.code:
+        yield "It is left out: the change has no code."
+    else:
+        yield "It is left out: " + (
+            "its trace shows that the change cannot affect it." if spared else "it is outside the radius."
+        )
+    if chain:
+        yield "The change reaches it: " + " -> ".join(chain) if len(chain) > 1 else "Its own file changed."
+    elif selected:
+        yield from (
+            f"The radius is wider than the graph: {why}."
+            for why in plan.radius.reasons or ["a stage or a setting asks for it"]
+        )
+    elif plan.code:
+        yield f"It does not depend on {', '.join(sorted(plan.code)[:5])}."
+    if selected and plan.spared:
+        yield from _by_trace(session, plan, test)
+
+
+def _by_trace(session: Session, plan: Plan, test: str) -> Iterator[str]:
+    recordings = (one for found in History(session, plan.graph, plan.discovered).recordings.values() for one in found)
+    for recording in recordings:
+        trace = recording.trace
+        numbers = {at for at, name in enumerate(trace.tests) if test in (name, function_of(name), file_of(name))}
+        if numbers & trace.complete:
+            try:
+                yield from _touched(trace, numbers, sorted(plan.code))
+            except Lost:
+                continue
+            return
+    yield "It has no complete trace: it is new, did not pass, or starts a program that gate cannot trace."
+
+
+def _touched(trace: Trace, numbers: set[int], changed: list[str]) -> Iterator[str]:
+    found = False
+    for path in changed:
+        touches = trace.touches.get(path, {})
+        lines = sorted(line for line in touches if line > 0 and numbers & trace.users(path, [line])[0])
+        if lines or numbers & trace.users(path, [OPENED])[0]:
+            found = True
+            shown = ", ".join(map(str, lines[:12])) + ", ..." * (len(lines) > 12)
+            yield (
+                f"In its trace it executed the functions of {path} at lines {shown}."
+                if lines
+                else f"In its trace it opened {path}."
+            )
+        elif any(LASTING in touch.scopes for touch in touches.values()):
+            found = True
+            yield f"Code of {path} runs at import or under a cache, and counts for every test that reaches it."
+    if not found:
+        yield "Its trace does not touch the change, but is older than other changes to what it uses."

@@ -1,0 +1,203 @@
+"""Tier 2: changed entry points and functions that no test executes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gate.discovery import entry_points
+from gate.discovery.entry_points import Program
+from gate.discovery.files import Files
+from gate.discovery.tools import Tools
+from gate.engine.radius import closure
+from gate.graph import python_edits
+from gate.model.change import FileChange
+from gate.model.config import EntryPoints
+from gate.model.finding import Cell, Finding, Source
+from gate.model.results import Outcome, Results, containers_of, file_of
+from gate.model.trace import MODULE, OPENED, UNTRACED, Edit, Exercise, Function, Trace
+from gate.workflows.context import Context
+
+_REMEDY = "Add a test that runs it, or name one that does with entry_points.ID.covered_by in gate.yaml."
+
+
+@dataclass
+class Gaps:
+    context: Context
+    heads: Sequence[Results]  # of the commands that gate reads test by test
+    findings: list[Finding] = field(default_factory=list)
+    exercises: list[Exercise] = field(default_factory=list)
+
+    def find(self) -> "Gaps":
+        plan, tests = self.context.plan, set(self.context.changed("tests"))
+        for file in plan.change.files:
+            if file.path in plan.code and file.path in plan.change.after and file.path not in tests:
+                (self._module if file.path.endswith(".py") else self._other)(file)
+        for settings in self._settings:
+            self._retargeted(settings)
+        return self
+
+    def _module(self, file: FileChange) -> None:
+        change, path = self.context.plan.change, file.path
+        edit = python_edits.compare(change.before.read(file.old_path or path), change.after.read(path))
+        if edit:
+            self._whole_file(path, edit)
+        for function in edit.functions:
+            subject = f"{path}::{function.name}"
+            if owners := [one for one in self._settings if self._is_entry(one, path, function)]:
+                self._require(subject, path, function.line, owners, [function.line, UNTRACED])
+            elif self._measured and not self._executed(path, function.line):
+                self.findings.append(
+                    Finding(
+                        Source.GAP,
+                        Cell.UNTESTED,
+                        subject,
+                        "No test executed this changed function.",
+                        path=path,
+                        line=function.line,
+                    )
+                )
+
+    def _whole_file(self, path: str, edit: Edit | None) -> None:
+        owners = [
+            one
+            for one in self._settings
+            if (path in one.paths and not (one.symbols or one.decorators))
+            or any(p.is_file(path) for p in self._programs(one))
+        ]
+        if owners and edit is not None:
+            lines = {line for trace, _ in self._traces for line in trace.touches.get(path, ())} - {OPENED, MODULE}
+            self._require(path, path, None, owners, lines)
+        elif owners:
+            self._require(path, path, None, owners, [OPENED, UNTRACED])
+
+    def _other(self, file: FileChange) -> None:
+        before, after = self._files
+        path = file.path
+        if entry_points.differs_beyond_comments(before.text(file.old_path or path), after.text(path)):
+            self._whole_file(path, None)
+        owners = [one for one in self._settings if one.steps]
+        known = [program for one in self._settings for program in self._programs(one)] if owners else []
+        steps = (
+            [
+                entry_points.invocation(argv, known, self._tools)
+                for argv in entry_points.new_steps(path, before, after, self._tools)
+            ]
+            if known
+            else []
+        )
+        if wanted := [step for step in steps if step]:
+            runs = [(test, entry_points.invocation(argv, known, self._tools)) for test, argv in self._spawns()]
+            witnesses = [next((test for test, run in runs if run and run.exercises(step)), None) for step in wanted]
+            if all(witnesses):
+                self.exercises.append(Exercise(path, witnesses[0], "trace"))
+            else:
+                self._require(path, path, None, owners, [OPENED], by_graph=False)
+
+    def _retargeted(self, settings: EntryPoints) -> None:
+        """A program that is new, or now names another function, is a changed entry point even if its code is old."""
+        plan = self.context.plan
+        if not any(path.rpartition("/")[2] in settings.declared for path in plan.change.paths):
+            return
+        old = entry_points.programs(self._files[0], plan, settings)
+        for program in (one for one in self._programs(settings) if one not in old):
+            for path in filter(program.is_module, plan.change.after.files):
+                for function in python_edits.compare(None, plan.change.after.read(path)).functions:
+                    subject = f"{path}::{function.name}"
+                    if function.name == program.symbol and all(one.subject != subject for one in self.exercises):
+                        self._require(subject, path, function.line, [settings], [function.line, UNTRACED])
+
+    def _is_entry(self, settings: EntryPoints, path: str, function: Function) -> bool:
+        importers = self.context.plan.graph.dependents.get(
+            path, ()
+        )  # a package may offer the function under its own name
+        return entry_points.selects(settings, path, function) or any(
+            program.symbol == function.name
+            and (
+                program.is_module(path)
+                or any(one.endswith("__init__.py") and program.is_module(one) for one in importers)
+            )
+            for program in self._programs(settings)
+        )
+
+    def _require(
+        self,
+        subject: str,
+        path: str,
+        line: int | None,
+        owners: list[EntryPoints],
+        lines: Iterable[int],
+        by_graph: bool = True,
+    ) -> None:
+        named = {test for one in owners for test in one.covered_by}
+        witnesses = {
+            "trace": self._executing(path, list(lines)),
+            "stated": (test for test in self._passing if not named.isdisjoint((test, *containers_of(test)))),
+            "graph": self._reaching(path) if by_graph else (),
+        }
+        for method, tests in witnesses.items():
+            if test := min(tests, default=None):
+                self.exercises.append(Exercise(subject, test, method))
+                return
+        self.exercises.append(Exercise(subject, None, "trace" if path.endswith(".py") or not by_graph else "graph"))
+        message = "The change alters this entry point, and no passing test runs it."
+        self.findings.append(
+            Finding(Source.GAP, Cell.UNVERIFIABLE, subject, message, path=path, line=line, remedy=_REMEDY)
+        )
+
+    def _executing(self, path: str, lines: list[int]) -> Iterator[str]:
+        for trace, results in self._traces:
+            tests = (trace.tests[number] for number in trace.users(path, lines)[0])
+            yield from (test for test in tests if results[test].outcome is Outcome.PASSED)
+
+    def _reaching(self, path: str) -> Iterator[str]:
+        """Passing tests that reach the file in the graph, where execution could not be measured."""
+        reached = closure(self.context.plan.graph, [path])
+        measured = (
+            {trace.tests[n] for trace, _ in self._traces for n in trace.complete} if path.endswith(".py") else set()
+        )
+        untraced = any(trace.users(path, [UNTRACED])[1] for trace, _ in self._traces)
+        return (test for test in self._passing if file_of(test) in reached and (untraced or test not in measured))
+
+    def _executed(self, path: str, line: int) -> bool:
+        return any(any(trace.users(path, [line, UNTRACED])) for trace, _ in self._traces) or any(self._reaching(path))
+
+    def _spawns(self) -> Iterator[tuple[str, Sequence[str]]]:
+        for trace, results in self._traces:
+            for number, started in sorted(trace.spawns.items()):
+                if results[trace.tests[number]].outcome is Outcome.PASSED:
+                    yield from ((trace.tests[number], argv) for argv in started)
+
+    def _programs(self, settings: EntryPoints) -> list[Program]:
+        return entry_points.programs(self._files[1], self.context.plan, settings)
+
+    @cached_property
+    def _measured(self) -> bool:
+        """Whether the lack of a touch means that no test executed the function."""
+        plan = self.context.plan
+        planned = sum(bool(command.runner) for command in plan.commands)
+        whole = all(head.trace and not head.problem and not head.stopped for head in self.heads)
+        loaded = not any(case.outcome.failing for head in self.heads for case in head.containers.values())
+        known = bool(self.heads or plan.spared) and not any(command.runner for command in plan.left_out)
+        return known and whole and loaded and planned == len(self.heads)
+
+    @cached_property
+    def _traces(self) -> list[tuple[Trace, Results]]:
+        return [(head.trace, head) for head in self.heads if head.trace]
+
+    @cached_property
+    def _passing(self) -> list[str]:
+        return [test for head in self.heads for test, case in head.cases.items() if case.outcome is Outcome.PASSED]
+
+    @cached_property
+    def _settings(self) -> list[EntryPoints]:
+        return list(self.context.config.entry_points.values())
+
+    @cached_property
+    def _files(self) -> tuple[Files, Files]:
+        change = self.context.plan.change
+        return Files(change.before), Files(change.after)
+
+    @cached_property
+    def _tools(self) -> Tools:
+        repo = self.context.session.repo
+        return Tools(repo.root, self.context.plan.change.after, self.context.config, repo.env)
