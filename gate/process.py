@@ -18,6 +18,7 @@ from gate.model.results import Exit
 
 Result = TypeVar("Result")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_MOST_WORKERS = 8
 _GRACE_SECONDS = 1.0
 
 
@@ -101,6 +102,19 @@ def side_by_side(tasks: Sequence[Callable[[], Result]], jobs: int) -> list[Resul
         results = [future.result() for future in [pool.submit(task) for task in tasks]]
     raise_if_stopped()
     return results
+
+
+def on_every_core(function: Callable[[Any], Result], items: list[Any]) -> list[Result]:
+    """`map`, for work that is all computation. The workers are forked, so call it while no other thread is busy."""
+    import multiprocessing
+
+    cores = min(os.cpu_count() or 1, _MOST_WORKERS)
+    with suppress(OSError, ImportError), warnings.catch_warnings():  # some sandboxes have no semaphores
+        warnings.simplefilter("ignore", DeprecationWarning)
+        if cores > 1:
+            with multiprocessing.get_context("fork").Pool(cores, _restore_signals) as pool:
+                return pool.map(function, items, chunksize=max(1, len(items) // (8 * cores)))
+    return list(map(function, items))
 
 
 def _on_signal(number: int, _frame: object) -> None:

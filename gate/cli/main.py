@@ -1,6 +1,7 @@
 """The entry point, and the one place where errors become exit statuses."""
 
 import errno
+import gc
 import io
 import signal
 import sys
@@ -17,6 +18,7 @@ from gate.render import escape
 
 BAD_INPUT, BUG = 2, 70
 _NOT_OUR_FAULT = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # syntax trees and graphs have no cycles; collecting often doubles their cost
 _COMMANDS = ("plan", "check", "explain", "init", "config", "base")
 
 
@@ -48,7 +50,10 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     process.stop_on_signals()
-    sys.exit(_status())
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = _status()
+    gc.freeze()  # spares the interpreter a last collection
+    sys.exit(status)
 
 
 def _status() -> int:

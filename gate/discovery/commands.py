@@ -59,19 +59,23 @@ class Discoverer:
 
     def _read(self, source: DiscoverySource) -> Iterator[_Found]:
         listing = self._files.snapshot.folders
-        claimed = set()
+        guests = self._config.discovery.not_packages
+        claimed = set()  # a package needs only the first of its files that match
         for folder in sorted(listing if source.nested else self._folders & listing.keys()):
+            named = (
+                path for name in listing[folder] if (path := f"{folder}/{name}" if folder else name) in source.files
+            )
             package = self._package(folder)
-            guests = self._config.discovery.not_packages
-            if folder != package and folder + "/" in guests and package + "/" not in guests:
+            if package in claimed:
                 continue
-            for name in listing[folder]:
-                if source.reader not in _PIPELINES and package in claimed:
+            for path in named:
+                if folder != package and folder + "/" in guests and package + "/" not in guests:
                     break
-                if (path := f"{folder}/{name}" if folder else name) in source.files:
+                if (data := self._files.parse(source.reader, path)) is not None:
+                    yield _Found(source, path, package, data)
+                if source.reader not in _PIPELINES:
                     claimed.add(package)
-                    if (data := self._files.parse(source.reader, path)) is not None:
-                        yield _Found(source, path, package, data)
+                    break
 
     def _offer(self, entry: _Found, offer: Offer) -> None:
         if offer.if_key and not any(lookup(entry.data, key) for key in offer.if_key):

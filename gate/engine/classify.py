@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from gate.engine.packages import Layout
-from gate.engine.radius import closure
+from gate.engine.radius import closure, reaches_a_test
 from gate.model import paths
 from gate.model.config import Classifier, Config
 from gate.model.globs import Globs
@@ -72,13 +72,15 @@ class Classifying:
         return (
             any(folder in self.graph.importable for folder in paths.ancestors(path) if folder)
             or any(path in edge.paths for edge in self.config.radius.edges.values())
-            or not self.graph.tests.isdisjoint(closure(self.graph, [path]))
+            or reaches_a_test(self.graph, path)
         )
 
     def _spread(self, files: list[str]) -> bool:
         """Whether the files lie in several folders, or have dependents in another package."""
         if len({paths.parent(path) for path in files}) != 1:
             return bool(files)
+        if len(self.layout.folders) == 1:
+            return False
         users = {self.layout.of(path) for path in closure(self.graph, files)}
         return len(self.layout.with_dependents(users)) > 1
 

@@ -13,6 +13,8 @@ class Layout:
         self.folders = frozenset(package.folder for package in packages) | {""}
 
     def of(self, path: str) -> str:
+        if len(self.folders) == 1:
+            return ""
         return next((folder for folder in paths.ancestors(path) if folder in self.folders), "")
 
     def inside(self, folder: str) -> set[str]:

@@ -24,6 +24,17 @@ def closure(graph: Graph, start: Iterable[str], depth: int | None = None) -> set
     return {path for path in seen if not path.startswith("\0")}
 
 
+def reaches_a_test(graph: Graph, path: str) -> bool:
+    seen, pending = {path}, [path]
+    while pending:
+        if (current := pending.pop()) in graph.tests:
+            return True
+        new = [dependent for dependent in graph.dependents.get(current, ()) if dependent not in seen]
+        seen.update(new)
+        pending += new
+    return False
+
+
 def everything(graph: Graph, layout: Layout, why: str) -> Radius:
     return Radius(Method.ALL, (why,), tuple(sorted(graph.tests)), graph.modules | graph.tests, layout.folders)
 
@@ -32,7 +43,7 @@ def is_inert(path: str, graph: Graph, config: Config) -> bool:
     settings = config.radius
     if path not in settings.inert or path in graph.tests or any(path in edge.paths for edge in settings.edges.values()):
         return False
-    return graph.tests.isdisjoint(closure(graph, [path]))
+    return not reaches_a_test(graph, path)
 
 
 def find(
@@ -48,11 +59,10 @@ def find(
     reached = whole if settings.depth is None else closure(graph, changed, settings.depth)
     partial = bool((whole - reached) & graph.tests)
     reached |= forced(changed, graph, config)
-    loaded = _loaded_by_tests(graph)
-    causes = {path: why for path in changed if (why := _unaccounted(path, classification, graph, config, loaded))}
+    causes = {path: why for path in changed if (why := _unaccounted(path, classification, graph, config))}
     homes = {inner for path in causes for inner in layout.inside(layout.of(path))}
     # A file with unknown imports may depend on the change, wherever the change is.
-    flaws = {path: why for path, why in graph.flaws.items() if path in loaded and path not in causes}
+    flaws = {path: why for path, why in graph.flaws.items() if reaches_a_test(graph, path) and path not in causes}
     homes.update(layout.of(path) for path in flaws)
     widened = _with_dependents(homes, graph, layout)
     tests = (reached & graph.tests) | {test for test in graph.tests if widened and layout.of(test) in widened}
@@ -63,9 +73,7 @@ def find(
     return Radius(method, tuple(reasons), tuple(sorted(tests)), frozenset(reached), widened, bool(widened), partial)
 
 
-def _unaccounted(
-    path: str, classification: Classification, graph: Graph, config: Config, loaded: set[str]
-) -> str | None:
+def _unaccounted(path: str, classification: Classification, graph: Graph, config: Config) -> str | None:
     owner = classification.owners.get(path)
     classifier = config.classifiers[owner.kind] if owner else None
     if path in graph.settings:
@@ -79,30 +87,20 @@ def _unaccounted(
     if path in graph.flaws:
         return graph.flaws[path]
     if path in graph.modules:
-        return None if path in loaded else f"no test imports {path}, so it may be loaded in a way that gate cannot see"
+        return (
+            None
+            if reaches_a_test(graph, path)
+            else f"no test imports {path}, so it may be loaded in a way that gate cannot see"
+        )
     if path in graph.tests and path not in graph.collectable:
         return None
-    if path in loaded and is_prose(path, config):
+    if reaches_a_test(graph, path) and is_prose(path, config):
         return None
     return f"{path} is not in the import graph, so any test may depend on it"
 
 
 def is_prose(path: str, config: Config) -> bool:
     return any(not classifier.code and path in classifier.paths for classifier in config.classifiers.values())
-
-
-def _loaded_by_tests(graph: Graph) -> set[str]:
-    dependencies: dict[str, list[str]] = {}
-    for dependency, dependents in graph.dependents.items():
-        for dependent in dependents:
-            dependencies.setdefault(dependent, []).append(dependency)
-    loaded, pending = set(graph.tests), list(graph.tests)
-    while pending:
-        for dependency in dependencies.get(pending.pop(), ()):
-            if dependency not in loaded:
-                loaded.add(dependency)
-                pending.append(dependency)
-    return loaded
 
 
 def _with_dependents(homes: set[str], graph: Graph, layout: Layout) -> frozenset[str]:

@@ -151,6 +151,7 @@ def _mend(repo: Repository, heads: list[str], candidate: _Candidate, known: Bran
 
 def _fetch(repo: Repository, args: list[str]) -> Captured:
     """The one thing that gate writes to the user's repository, and only when asked."""
+    repo.known.clear()
     return replace(repo, stores=repo.stores[1:]).attempt(*args)
 
 

@@ -4,23 +4,31 @@ import re
 from dataclasses import replace
 
 from gate.git.repository import Repository, entries
+from gate.git.trees import Listing
 from gate.model.change import FileChange, Hunk, Snapshot, Status
 
 _STATUS = {"A": Status.ADDED, "D": Status.DELETED, "R": Status.RENAMED}
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
-def changed_files(repo: Repository, before: str, after: str, renames: bool = True) -> list[FileChange]:
+def between(repo: Repository, before: str, after: str, renames: bool = True) -> tuple[list[FileChange], Listing]:
+    """The changed files, and what to lay over the first tree's listing to get the second's."""
     if before == after:
-        return []
+        return [], {}
     options = ["-M", "-l1000"] if renames else ["--no-renames"]
-    out = repo.run("diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none", *options, before, after)
-    fields = iter(entries(out))
+    fields = iter(
+        entries(repo.run("diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", *options, before, after))
+    )
     files = []
-    for code in fields:
+    listing: Listing = {}
+    for field in fields:
+        _, mode, _, blob, code = field.split(" ")
         old_path = next(fields) if code[0] == "R" else None
         files.append(FileChange(next(fields), _STATUS.get(code[0], Status.MODIFIED), old_path))
-    return sorted(files, key=lambda file: file.path)
+        listing[files[-1].path] = None if code == "D" else (mode, blob)
+        if old_path:
+            listing.setdefault(old_path, None)
+    return sorted(files, key=lambda file: file.path), listing
 
 
 def with_submodules(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -51,6 +52,7 @@ class Repository:
     stores: tuple[Path, ...]  # object folders; git writes to the first
     object_format: str = "sha1"
     env: Mapping[str, str] = field(default_factory=dict)
+    known: dict[str, str] = field(default_factory=dict, compare=False)  # names that have been resolved
 
     def attempt(self, *args: str, stdin: bytes = b"", index: Path | None = None) -> process.Captured:
         env = {
@@ -78,8 +80,28 @@ class Repository:
 
     def resolve(self, name: str) -> str | None:
         """The commit that `name` stands for, if this clone has it."""
-        done = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}")
-        return done.out.decode().strip() if done.code == 0 else None
+        if name not in self.known and "\n" not in name:
+            asked = os.fsencode(f"{name}^{{commit}}\n{name}^{{tree}}\n")
+            found = (
+                self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).decode(errors="replace").split("\n")
+            )
+            if " " not in found[0] + found[1]:  # else "missing" or "ambiguous"
+                self.known.update({name: found[0], found[0]: found[0], found[0] + "^{tree}": found[1]})
+        return self.known.get(name)
+
+    def tree_of(self, sha: str) -> str:
+        return self.known.get(sha + "^{tree}") or self.text("rev-parse", sha + "^{tree}")
+
+    def tracks(self, folder: str) -> bool:
+        with suppress(OSError):  # a plain index lists whole paths, so a search of it can spare a process
+            index = self.index.read_bytes().lower()
+            if (
+                index[4:8] in (b"\0\0\0\2", b"\0\0\0\3")
+                and folder.encode() not in index
+                and not any(self.git_dir.glob("sharedindex.*"))
+            ):
+                return False
+        return bool(self.run("ls-files", "--", f":(icase){folder}"))
 
     def read_commit(self, sha: str) -> tuple[list[str], bytes]:
         """Its parents, even where a shallow clone hides them, and its message."""

@@ -1,7 +1,10 @@
 """The working tree, the index and commits, each as a git tree."""
 
+import hashlib
 import os
 import shutil
+import stat
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -10,7 +13,8 @@ from gate.git.repository import Repository, entries
 from gate.model import paths
 from gate.model.change import Snapshot
 
-_LINK, _EXECUTABLE, SUBMODULE = "120000", "100755", "160000"
+Listing = dict[str, tuple[str, str] | None]  # each path's mode and object; None where it is gone
+_LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
 
 
 def empty_tree(repo: Repository) -> str:
@@ -48,21 +52,54 @@ def ignored(repo: Repository) -> list[str]:
     return entries(repo.run("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory"))
 
 
-def snapshot(repo: Repository, tree: str) -> Snapshot:
-    files: dict[str, str] = {}
-    link_blobs: dict[str, str] = {}
-    submodules: dict[str, str] = {}
-    executables = set()
+def listing(repo: Repository, tree: str) -> Listing:
+    found: Listing = {}
     for entry in entries(repo.run("ls-tree", "-r", "-z", "--full-tree", tree)):
         meta, _, path = entry.partition("\t")
-        mode, _, blob = meta.split(" ")
-        (submodules if mode == SUBMODULE else link_blobs if mode == _LINK else files)[path] = blob
-        if mode == _EXECUTABLE:
-            executables.add(path)
-    targets = repo.read_blobs(link_blobs.values())
+        found[path] = (meta[:6], meta.rpartition(" ")[2])
+    return found
+
+
+def snapshot(repo: Repository, tree: str, listed: Listing | None = None) -> Snapshot:
+    by_mode: dict[str, dict[str, str]] = defaultdict(dict)
+    for path, entry in sorted((listing(repo, tree) if listed is None else listed).items()):
+        if entry:
+            by_mode[entry[0]][path] = entry[1]
+    submodules, link_blobs = by_mode.pop(_SUBMODULE, {}), by_mode.pop(_LINK, {})
+    files = {path: blob for entries_of_mode in by_mode.values() for path, blob in entries_of_mode.items()}
+    read = _Blobs(repo, files | link_blobs).read
+    targets = read(link_blobs.values())
     links = {path: paths.join(paths.parent(path), os.fsdecode(targets[blob])) for path, blob in link_blobs.items()}
     files |= {path: files[target] for path, target in links.items() if target in files}
-    return Snapshot(tree, files, repo.read_blobs, frozenset(executables), links, submodules)
+    return Snapshot(tree, files, read, frozenset(by_mode[_EXECUTABLE]), links, submodules)
+
+
+class _Blobs:
+    """Reads from the working tree whatever is there with the right hash, which spares starting git."""
+
+    def __init__(self, repo: Repository, files: dict[str, str]) -> None:
+        self._repo, self._places = repo, dict(zip(files.values(), files, strict=True))
+
+    def read(self, ids: Iterable[str]) -> dict[str, bytes]:
+        found = {blob: self._from_disk(blob) for blob in ids}
+        rest = self._repo.read_blobs(blob for blob, content in found.items() if content is None)
+        return {blob: rest[blob] if content is None else content for blob, content in found.items()}
+
+    def _from_disk(self, blob: str) -> bytes | None:
+        file = f"{self._repo.root}/{self._places.get(blob, '')}"
+        try:
+            kind = os.lstat(file).st_mode
+            if stat.S_ISLNK(kind):
+                content = os.fsencode(os.readlink(file))
+            elif stat.S_ISREG(kind):
+                with open(file, "rb") as stream:
+                    content = stream.read()
+            else:
+                return None
+        except OSError:
+            return None
+        hashed = hashlib.new(self._repo.object_format, b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
+        return content if hashed.hexdigest() == blob else None
 
 
 def _copy_index(repo: Repository, scratch: Path) -> Path:

@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -39,20 +39,20 @@ class Suite:
     roots: tuple[str, ...]  # where collection starts
     operands: tuple[int, ...]
     pythonpath: tuple[str, ...]
-    modules: frozenset[str]  # names in the settings that may be plugins or the project's settings module
+    modules: tuple[str, ...]  # names in the settings that may be plugins or the project's settings module
     patterns: tuple[str, ...]
     doctest_modules: bool
     doctest_globs: tuple[str, ...]
     ignored: tuple[str, ...]
     pruned: tuple[str, ...]
+    _visited: dict[str, bool] = field(default_factory=dict, compare=False, repr=False)
 
     def visits(self, folder: str) -> bool:
         """Whether collection enters `folder`."""
-        return any(
-            paths.within(folder, root)
-            and not any(self._prunes(place) for place in (folder, *paths.ancestors(folder)) if len(place) > len(root))
-            for root in self.roots
-        )
+        if folder not in self._visited:
+            below = bool(folder) and self.visits(paths.parent(folder)) and not self._prunes(folder)
+            self._visited[folder] = below or folder in self.roots
+        return self._visited[folder]
 
     def ignores(self, path: str) -> bool:
         return any(fnmatchcase(path, pattern) for pattern in self.ignored)
@@ -68,7 +68,7 @@ class Suite:
 def read(command: Command, snapshot: Snapshot, env: Mapping[str, str]) -> Suite:
     start = next((at for at, word in enumerate(command.run) if re.fullmatch(r"(.*/)?py\.?test", word)), 0) + 1
     given, named = _parse(command.run[start:])
-    folders = {folder for place in snapshot.folders for folder in (place, *paths.ancestors(place))}
+    folders = snapshot.all_folders
 
     def exists(word: str) -> bool:
         path = paths.join(command.folder, word.partition("::")[0])
@@ -97,7 +97,7 @@ def read(command: Command, snapshot: Snapshot, env: Mapping[str, str]) -> Suite:
         roots=tuple(roots or [command.folder]),
         operands=tuple(operands),
         pythonpath=tuple(paths.join(home, folder) for folder in _words(settings.get("pythonpath"))),
-        modules=frozenset([*_values(options, "-p", "--ds"), *_modules(settings)]),
+        modules=(*_values(options, "-p", "--ds"), *_modules(settings)),
         patterns=tuple(_words(settings["python_files"])),
         doctest_modules=any(name == "--doctest-modules" for name, _ in options),
         doctest_globs=tuple(_values(options, "--doctest-glob") or ["test*.txt"]),
@@ -160,12 +160,12 @@ def _words(value: Any) -> list[str]:
         return str(value).split()
 
 
-def _common(roots: list[str], folders: set[str]) -> str:
+def _common(roots: list[str], folders: Set[str]) -> str:
     places = (roots[0], *paths.ancestors(roots[0]))
     return next(place for place in places if place in folders and all(paths.within(root, place) for root in roots))
 
 
-def _expand(pattern: str, folders: set[str], snapshot: Snapshot) -> list[str]:
+def _expand(pattern: str, folders: Set[str], snapshot: Snapshot) -> list[str]:
     if not re.search(r"[*?[]", pattern):
         return [pattern] if pattern in folders or pattern in snapshot else []
     matching = Globs(("/" + pattern,))

@@ -1,324 +1,115 @@
-"""The Python import graph, over the union of the base and the head."""
+"""The Python import graph. Facts are kept by content, and the graph by the facts that it was made from."""
 
-import bisect
-import gc
-import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from gate.formats import documents
+from gate import process
 from gate.graph import pytest_settings, python_facts
 from gate.graph.pytest_settings import Suite
 from gate.graph.python_facts import Facts
-from gate.graph.python_modules import SUFFIXES, Modules
+from gate.graph.python_links import Builder, Project
+from gate.graph.python_modules import SUFFIXES
 from gate.ledger.cache import Cache, digest
-from gate.model import paths
-from gate.model.change import Change
-from gate.model.command import Command, Package
-from gate.model.config import PythonGraph
+from gate.model.command import Command
 from gate.model.plan import Graph
 
+__all__ = ["Project", "build"]
+
 _KEPT_FACTS = 200_000
-_ENTRY_POINT_KEYS = {
-    "pyproject.toml": (
-        *("project.scripts.*", "project.gui-scripts.*", "project.entry-points.*.*"),
-        *("tool.poetry.scripts.*", "tool.poetry.plugins.*.*"),
-    ),
-    "setup.cfg": ("*.console_scripts", "*.gui_scripts", "*.pytest11"),
-}
-# Stand-ins for many files at once. They keep the graph linear in size; no path starts with NUL.
-_ENTRY_POINTS, _DECLARED, _PREFIX = "\0entry points", "\0declared entry points", "\0prefix "
-
-
-@dataclass(frozen=True)
-class Project:
-    change: Change
-    packages: Sequence[Package]
-    settings: PythonGraph
-    env: Mapping[str, str]
-    is_prose: Callable[[str], bool]
-    is_test_support: Callable[[str], bool]
-    is_generated: Callable[[str], bool]  # whether a module without a tracked file is expected to exist
+_KEPT_GRAPHS = 6
+_WORTH_SPREADING = 1 << 20  # bytes of source
 
 
 def build(project: Project, commands: Sequence[Command], cache: Cache) -> tuple[Graph, list[Command]]:
     """The graph, and the commands with what each pytest among them collects."""
-    change = project.change
-    facts = _read_facts(change, project.settings, cache)
-    suites = {one: pytest_settings.read(one, change.after, project.env) for one in commands if one.runner == "pytest"}
-    builder = _Builder(project, facts, suites.values())
-    collected = {suite: builder.collect(suite) for suite in set(suites.values())}
-    graph = builder.finish(cache)
+    suites = {
+        one: pytest_settings.read(one, project.change.after, project.env) for one in commands if one.runner == "pytest"
+    }
+    distinct = list(dict.fromkeys(suites.values()))
+    key = _key(project, distinct, cache)
+    kept = cache.get("graph", key)
+    if kept is None:
+        kept = _link(project, distinct, cache)
+        cache.put("graph", {key: kept}, keep=_KEPT_GRAPHS)
+    names = kept["names"]
+    sets: dict[str, Any] = {
+        field: frozenset(map(names.__getitem__, numbers)) for field, numbers in kept["sets"].items()
+    }
+    unresolved = {
+        path: f"{path} imports {name}, which is not in the repository"
+        for path, name, stem in kept["unresolved"]
+        if not project.is_generated(stem)
+    }
+    dependents = {names[key]: [names[number] for number in numbers] for key, *numbers in kept["dependents"]}
+    graph = Graph(dependents=dependents, flaws=unresolved | kept["flaws"], **sets)
+    collects = [frozenset(map(names.__getitem__, numbers)) for numbers in kept["collects"]]
     return graph, [
-        replace(one, collects=collected[suites[one]], operands=suites[one].operands) if one in suites else one
+        replace(one, collects=collects[distinct.index(suites[one])], operands=suites[one].operands)
+        if one in suites
+        else one
         for one in commands
     ]
 
 
-def _read_facts(change: Change, settings: PythonGraph, cache: Cache) -> dict[str, list[Facts]]:
-    """Each file's facts: the head's version last."""
-    blobs: dict[str, dict[str, None]] = {}
-    for snapshot in (change.before, change.after):
+def _key(project: Project, suites: list[Suite], cache: Cache) -> str:
+    """An edit that leaves a file's facts as they were leaves the key as it was."""
+    before, after = project.change.before, project.change.after
+    versions = {path: (before.files.get(path), after.files.get(path)) for path in project.change.paths}
+    edited = {path: (old, new) for path, (old, new) in versions.items() if old and new and path.endswith(SUFFIXES)}
+    facts = _python(project, cache, {blob for pair in edited.values() for blob in pair})
+    same = {path for path, (old, new) in edited.items() if facts[old].dump() == facts[new].dump()}
+    differences = [(path, pair, after.links.get(path)) for path, pair in versions.items() if path not in same]
+    layout = [(package.folder, package.guest) for package in project.packages]
+    how = (python_facts.VERSION, project.settings, project.rules, suites, layout)
+    return digest(how, before.tree, differences, sorted(after.executables ^ before.executables))
+
+
+def _link(project: Project, suites: list[Suite], cache: Cache) -> dict[str, Any]:
+    """The graph as JSON, with each name written once."""
+    blobs: dict[str, dict[str, None]] = {}  # the head's version last
+    for snapshot in (project.change.before, project.change.after):
         for path, blob in snapshot.files.items():
             if path.endswith(SUFFIXES):
                 blobs.setdefault(path, {})[blob] = None
-    wanted = {blob for versions in blobs.values() for blob in versions}
-    known = _kept(change, cache, "python " + digest(settings), wanted, partial(python_facts.read, settings=settings))
-    return {path: [known[blob] for blob in versions] for path, versions in blobs.items()}
+    facts = _python(project, cache, {blob for versions in blobs.values() for blob in versions})
+    builder = Builder(project, {path: [facts[blob] for blob in versions] for path, versions in blobs.items()}, suites)
+    collects = [builder.collect(suite) for suite in suites]
+    graph = builder.finish(lambda texts: _facts(project, cache, "text", texts, python_facts.read_text))
+    numbers: dict[str, int] = {}
+
+    def numbered(names: Iterable[str]) -> list[int]:
+        return [numbers.setdefault(name, len(numbers)) for name in names]
+
+    return {
+        "dependents": [numbered([path, *dependents]) for path, dependents in graph.dependents.items()],
+        "sets": {field: numbered(value) for field, value in vars(graph).items() if isinstance(value, frozenset)},
+        "collects": list(map(numbered, collects)),
+        "names": list(numbers),
+        "flaws": graph.flaws,
+        "unresolved": sorted(builder.unresolved),
+    }
 
 
-def _kept(
-    change: Change, cache: Cache, shelf: str, blobs: set[str], read: Callable[[bytes], Facts]
+def _python(project: Project, cache: Cache, blobs: Collection[str]) -> dict[str, Facts]:
+    read = partial(python_facts.read, settings=project.settings)
+    return _facts(project, cache, "python " + digest(project.settings), blobs, read)
+
+
+def _facts(
+    project: Project, cache: Cache, shelf: str, blobs: Collection[str], read: Callable[[bytes], Facts]
 ) -> dict[str, Facts]:
     shelf = f"{shelf} {python_facts.VERSION}"
     known = cache.get_many(shelf, blobs)
-    gc.disable()  # syntax trees have no cycles, and the collector would double the time
-    try:
-        fresh = {blob: read(source).dump() for blob, source in change.after.read_blobs(blobs - known.keys()).items()}
-    finally:
-        gc.enable()
-    if fresh:
+    if sources := project.change.after.read_blobs(blob for blob in blobs if blob not in known):
+        spread = sum(map(len, sources.values())) > _WORTH_SPREADING
+        results = (process.on_every_core if spread else map)(partial(_dumped, read), list(sources.values()))
+        fresh = dict(zip(sources, results, strict=True))
         cache.put(shelf, fresh, keep=_KEPT_FACTS)
-    return {blob: Facts(**fields) for blob, fields in (known | fresh).items()}
+        known |= fresh
+    return {blob: Facts(**fields) for blob, fields in known.items()}
 
 
-class _Builder:
-    def __init__(self, project: Project, facts: dict[str, list[Facts]], suites: Collection[Suite]) -> None:
-        self.project, self.facts = project, facts
-        before, after = project.change.before, project.change.after
-        self.listing = {
-            folder: sorted({*before.folders.get(folder, ()), *after.folders.get(folder, ())})
-            for folder in {*before.folders, *after.folders}
-        }
-        self.importable = {paths.parent(path) for path in facts if paths.name(path) == "__init__.py"}
-        steady = {f for f in self.importable if all(paths.join(f, "__init__.py") in side for side in (before, after))}
-        roots = {
-            paths.join(package.folder, root) for package in project.packages for root in ("", *project.settings.roots)
-        }
-        roots.update(folder for suite in suites for folder in suite.pythonpath)
-        self.modules = Modules(facts, steady, roots, anywhere=any(self._has(path, "sys.path") for path in facts))
-        self.named: dict[str, list[str]] = defaultdict(list)
-        for folder, names in self.listing.items():
-            for name in names:
-                self.named[name].append(f"{folder}/{name}" if folder else name)
-        self.dependents: dict[str, set[str]] = defaultdict(set)
-        self.tests: set[str] = set()
-        self.doctests: set[str] = set()
-        self.collectable: set[str] = set()
-        self.configs = {suite.config for suite in suites if suite.config}
-        self.flaws: dict[str, str] = {}
-        self.prefixes: set[str] = set()
-        self.texts: set[str] = set()
-
-    def collect(self, suite: Suite) -> frozenset[str]:
-        """The suite's test files, each made to depend on what pytest loads for it."""
-        conftests = [path for path in self.named["conftest.py"] if path in self.facts]
-        skipped = [paths.join(paths.parent(c), entry) for c in conftests for entry in self.facts[c][-1].ignores]
-        session = f"\0session of {digest(suite)}"
-        found = set()
-        for folder, names in self.listing.items():
-            visited = suite.visits(folder)
-            if not (visited or any(paths.parent(root) == folder for root in suite.roots)):
-                continue
-            above = [c for c in conftests if paths.within(folder, paths.parent(c))]
-            custom = any(self._has(conftest, "collector") for conftest in above)
-            self._link(session, (c for c in above if self._has(c, "session")))
-            for path in (f"{folder}/{name}" if folder else name for name in names):
-                if path not in suite.roots and (not visited or suite.ignores(path) or _listed(path, skipped)):
-                    continue
-                if self._admit(path, suite, custom):
-                    found.add(path)
-                    self._link(path, [session, *above])
-        self._link(
-            session, (file for name in suite.modules | self._plugins() for file in self.modules.resolve(name, ""))
-        )
-        return frozenset(found)
-
-    def finish(self, cache: Cache) -> Graph:
-        for path, versions in self.facts.items():
-            self._link(path, self._implied(path))
-            for facts in versions:
-                self._add(path, facts)
-            self._check(path)
-        self._read_texts(cache)
-        self._link_namesakes()
-        self._link(_DECLARED, (file for name in self._declared("") for file in self.modules.resolve(name, "")))
-        runnable = (path for path in self.facts if path.endswith("/__main__.py") or self._has(path, "main"))
-        self._link(_ENTRY_POINTS, [_DECLARED, *(path for path in runnable if self._is_loadable(path))])
-        loadable = sorted(filter(self._is_loadable, self.facts))
-        for prefix in self.prefixes:
-            start, end = bisect.bisect_left(loadable, prefix), bisect.bisect_left(loadable, prefix + "\U0010ffff")
-            self._link(_PREFIX + prefix, loadable[start:end])
-        for side in (self.project.change.before, self.project.change.after):
-            self._follow_links(side.links)
-        return Graph(
-            dependents=self.dependents,
-            modules=frozenset(self.facts),
-            tests=frozenset(self.tests),
-            doctests=frozenset(self.doctests),
-            collectable=frozenset(self.collectable),
-            importable=frozenset(self.importable),
-            settings=frozenset(self.configs),
-            words=frozenset(text for one in self.facts.values() for text in one[-1].strings if text.isupper()),
-            flaws=self.flaws,
-        )
-
-    def _admit(self, path: str, suite: Suite, custom: bool) -> bool:
-        if suite.names_a_test(path):
-            if path not in self.facts:
-                self.texts.add(path)
-        elif path.endswith(".py") and suite.doctest_modules and self._has(path, "doctest"):
-            self.doctests.add(path)
-        elif custom and path not in self.facts:
-            self.collectable.add(path)
-            self._depend_on_prefix(path, "")
-        else:
-            return False
-        self.tests.add(path)
-        return True
-
-    def _read_texts(self, cache: Cache) -> None:
-        """Doctests, and files that code names, may name modules in their turn."""
-        change = self.project.change
-        blobs = {
-            (path, side.files[path]) for path in self.texts for side in (change.before, change.after) if path in side
-        }
-        known = _kept(change, cache, "text", {blob for _, blob in blobs}, python_facts.read_text)
-        for path, blob in blobs:
-            self._link(path, (file for name in known[blob].strings for file in self.modules.resolve(name, path)))
-
-    def _link_namesakes(self) -> None:
-        """Outside packages, pytest cannot import two test files of one name."""
-        change = self.project.change
-        for path in (path for path in change.paths if path in self.tests and path not in change.before):
-            for other in self.named[paths.name(path)]:
-                if other in self.tests:
-                    self._link(other, [path])
-
-    def _implied(self, path: str) -> Iterable[str]:
-        """The __init__ files above a module, and its stub, which lazy loaders read."""
-        inits = (f"{folder}/__init__.py".lstrip("/") for folder in paths.ancestors(path))
-        return (file for file in (*inits, path + "i") if file in self.facts)
-
-    def _add(self, path: str, facts: Facts) -> None:
-        resolve = self.modules.resolve
-        for names in (facts.imports, facts.mentions, facts.strings):
-            for name in names:
-                self._link(path, resolve(name, path))
-        if path.endswith("__init__.py"):  # __all__ and lazy loaders name submodules without the package
-            self._link(path, (file for name in facts.strings for file in resolve("." + name, path)))
-        for prefix in facts.prefixes:
-            self._link(path, resolve(prefix.rpartition(".")[0], path))
-            for stem in self.modules.stems(prefix, path) if prefix else [""]:
-                self._depend_on_prefix(path, stem)
-        if "package_list" in facts.traits:
-            for name in facts.strings:
-                for folder in self.modules.package_of(name.partition(".apps.")[0]):
-                    self._depend_on_prefix(path, folder + "/")
-        named = self._named_files(facts)
-        self.texts.update(file for file in named if file not in self.facts)
-        self._link(path, [*named, *self._gathered_files(path, facts)])
-        if "entry_points" in facts.traits:
-            self._link(path, [_DECLARED])
-        if "spawns" in facts.traits:
-            self._spawn(path, facts, named)
-
-    def _spawn(self, path: str, facts: Facts, named: list[str]) -> None:
-        mains = (file for name in facts.strings for file in self.modules.resolve(name + ".__main__", path))
-        self._link(path, mains)
-        if self._is_test_side(path):
-            self._link(path, [_ENTRY_POINTS])
-        scripts = [*named, *(file for name in facts.strings for file in self.named.get(name, ()))]
-        executables = self.project.change.after.executables
-        if any(file not in self.facts and (file in executables or file.endswith(".sh")) for file in scripts):
-            self._depend_on_prefix(path, "")  # a script that gate cannot read may run anything
-
-    def _named_files(self, facts: Facts) -> list[str]:
-        found = []
-        for text in facts.files:
-            tail = re.sub(r"^(\.{0,2}/)+", "", text)
-            found += [path for path in self.named.get(paths.name(tail), ()) if ("/" + path).endswith("/" + tail)]
-        return [path for path in found if paths.name(path) not in ("__init__.py", "conftest.py")]
-
-    def _gathered_files(self, path: str, facts: Facts) -> list[str]:
-        """Files known by their folder's name and their suffix, as in Path("prompts") / f"{name}.md", or by a glob."""
-        globbing = "globs" in facts.traits and self._is_test_side(path)
-        suffixes = {"." + text.rpartition(".")[2] for text in facts.files if re.search(r"(^|[*}/])\.\w+$", text)}
-        endings = tuple(suffixes if globbing else suffixes - {".py"})
-        if not endings:
-            return []
-        words = {*facts.strings, *(part for text in facts.files for part in text.split("/"))}
-        homes = tuple(folder + "/" for folder in self.listing if folder and paths.name(folder) in words)
-        folders = (one for one in self.listing if (one + "/").startswith(homes or (("",) if globbing else ())))
-        return [
-            paths.join(folder, name) for folder in folders for name in self.listing[folder] if name.endswith(endings)
-        ]
-
-    def _check(self, path: str) -> None:
-        if error := next((facts.error for facts in reversed(self.facts[path]) if facts.error), None):
-            self.flaws[path] = f"{path} does not parse ({error})"
-        elif path in self.project.change.after and path.endswith(".py"):
-            for name in self.facts[path][-1].imports:
-                if (stem := self.modules.missing(name, path)) and not self.project.is_generated(stem):
-                    self.flaws[path] = f"{path} imports {name}, which is not in the repository"
-                    return
-
-    def _follow_links(self, links: Mapping[str, str]) -> None:
-        for link, target in links.items():
-            self._link(link, [target])
-            if target not in self.facts and any(paths.within(path, target) for path in self.facts):
-                name = paths.name(link)  # a linked folder gives its modules a second name
-                for path, versions in self.facts.items():
-                    if any(
-                        name in module.split(".") for facts in versions for module in (*facts.imports, *facts.mentions)
-                    ):
-                        self._depend_on_prefix(path, target + "/")
-                        self._link(_PREFIX + target + "/", (one for one in self.facts if paths.within(one, target)))
-
-    def _declared(self, group: str) -> set[str]:
-        """The modules that the packages' entry points name, in any group that mentions `group`."""
-        names: set[str] = set()
-        for package in self.project.packages:
-            for file, keys in _ENTRY_POINT_KEYS.items():
-                content = self.project.change.after.read(paths.join(package.folder, file)) or b""
-                if group.encode() not in content:
-                    continue
-                try:
-                    data = documents.read("auto", file, content)
-                except documents.Unreadable:
-                    continue
-                for text in documents.strings(data, keys):
-                    names.update(line.rpartition("=")[2].partition(":")[0].strip() for line in text.splitlines())
-            for facts in self.facts.get(paths.join(package.folder, "setup.py"), ()):
-                names.update(facts.strings if not group or group in facts.strings else ())
-        return names - {""}
-
-    def _plugins(self) -> set[str]:
-        return self._declared("pytest11")
-
-    def _depend_on_prefix(self, path: str, stem: str) -> None:
-        self.prefixes.add(stem)
-        self._link(path, [_PREFIX + stem])
-
-    def _link(self, dependent: str, dependencies: Iterable[str]) -> None:
-        for dependency in dependencies:
-            self.dependents[dependency].add(dependent)
-
-    def _has(self, path: str, trait: str) -> bool:
-        return any(trait in facts.traits for facts in self.facts.get(path, ()))
-
-    def _is_test_side(self, path: str) -> bool:
-        return path in self.tests or self.project.is_test_support(path)
-
-    def _is_loadable(self, path: str) -> bool:
-        """What a computed import may load: not tests, which pytest loads, nor the documentation's own scripts."""
-        is_test = path in self.tests and path not in self.doctests
-        is_prose = paths.parent(path) not in self.importable and self.project.is_prose(path)
-        return not (is_test or is_prose or paths.name(path) == "conftest.py")
-
-
-def _listed(path: str, patterns: list[str]) -> bool:
-    return any(paths.within(path, pattern) or fnmatchcase(path, pattern) for pattern in patterns)
+def _dumped(read: Callable[[bytes], Facts], source: bytes) -> dict[str, Any]:
+    return read(source).dump()

@@ -9,7 +9,7 @@ from typing import Any
 
 from gate.model.config import PythonGraph
 
-VERSION = (1, sys.version_info[:2])  # what parses depends on the interpreter
+VERSION = (2, sys.version_info[:2])  # what parses depends on the interpreter
 
 _DOTTED = re.compile(r"(?:[\w.-]+\s*=\s*)?(\.*[^\W\d]\w*(?:\.\w+)*)(?::[\w.]*)?")
 _TEMPLATE = re.compile(r"([^\W\d]\w*\.(?:\w+\.)*\w*)(?:[{%].*)?", re.DOTALL)
@@ -63,22 +63,25 @@ class _Reader:
         self.settings = settings
         self.bound: dict[str, str] = {}  # a local name to the dotted name that it imports
         self.chains: set[tuple[str, ...]] = set()
-        self.calls: list[tuple[str, ast.Call]] = []
+        self.calls: dict[str, list[ast.Call]] = {}
+        self.texts: set[str] = set()
         self.optional: set[int] = set()
 
     def read(self, tree: ast.Module, source: bytes) -> Facts:
-        handlers = {getattr(ast, name[1:]): getattr(self, name) for name in dir(self) if re.match("_[A-Z]", name)}
         pending: list[Any] = [tree]
+        pop, push = pending.pop, pending.append
         while pending:
-            node = pending.pop()
-            if (handler := handlers.get(type(node))) and handler(node):
-                continue
-            for name in getattr(node, "_fields", ()):
-                child = getattr(node, name, None)
-                if type(child) is list:
-                    pending += child
-                elif name != "ctx" and isinstance(child, ast.AST):
-                    pending.append(child)
+            node = pop()
+            kind = type(node)
+            if kind is list:
+                pending += node
+            elif kind in _VISITS:
+                handler, fields = _VISITS[kind]
+                if not (handler and handler(self, node)):
+                    for name in fields:
+                        push(getattr(node, name))
+        for text in self.texts:
+            self._read_string(text)
         self._finish()
         if b">>>" in source:
             self.facts.traits.add("doctest")
@@ -96,14 +99,15 @@ class _Reader:
             facts.traits.add("spawns")
         if "entry_points" in used:
             facts.traits.add("entry_points")
-        if "syspath_prepend" in (name for name, _ in self.calls) or {"sys", "path"} <= used or "addsitedir" in used:
+        if "syspath_prepend" in self.calls or {"sys", "path"} <= used or "addsitedir" in used:
             facts.traits.add("sys.path")
-        for name, call in self.calls:
+        for name, calls in self.calls.items():
             name = self.bound.get(name, name).rpartition(".")[2]
             if name in settings.scanners:
                 facts.prefixes.add("")
             elif name in settings.loaders:
-                self._load(call)
+                for call in calls:
+                    self._load(call)
             elif name in ("glob", "rglob", "iglob", "walk"):
                 facts.traits.add("globs")
             elif name.startswith("runpytest") and name in settings.spawners:
@@ -172,11 +176,9 @@ class _Reader:
         self.chains.add((value.id, *reversed(parts)))
         return True
 
-    def _Name(self, node: ast.Name) -> bool:
-        return True
-
     def _Call(self, node: ast.Call) -> None:
-        self.calls.append((getattr(node.func, "attr", None) or getattr(node.func, "id", ""), node))
+        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        self.calls.setdefault(name, []).append(node)
 
     def _FunctionDef(self, node: ast.FunctionDef) -> None:
         self._define(node.name)
@@ -203,9 +205,11 @@ class _Reader:
             self.facts.traits.add("package_list")
 
     def _Constant(self, node: ast.Constant) -> bool:
-        text = node.value
-        if type(text) is not str:
-            return True
+        if type(node.value) is str:
+            self.texts.add(node.value)
+        return True
+
+    def _read_string(self, text: str) -> None:
         if "import " in text or "-m " in text:
             self.facts.strings.update(code_mentions(text))
         if len(text) <= _LONGEST_NAME:
@@ -215,13 +219,24 @@ class _Reader:
                 self.facts.prefixes.add(match[1])
             if "." in text or "/" in text:
                 self.facts.files.update(_FILE.findall(text))
-        return True
+
+
+_LEAVES = ("ctx", "op", "ops", "id", "attr", "arg", "name", "kind", "type_comment")
+# For each kind of node that may hold something of interest: its method, and its fields that may hold more nodes.
+_VISITS = {
+    kind: (getattr(_Reader, f"_{name}", None), fields)
+    for name, kind in vars(ast).items()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
+    if (fields := tuple(field for field in kind._fields if field not in _LEAVES))
+}
 
 
 def read_text(content: bytes) -> Facts:
     """The modules that a doctest, a README or a data file names."""
     text = content[:_LONGEST_TEXT].decode(errors="replace") if b"\0" not in content[:1000] else ""
-    return Facts(strings=code_mentions(text) | set(_NAMED_IN_TEXT.findall(text)))
+    code = "\n".join(line for line in text.split("\n") if "import " in line or "-m " in line)
+    words = " ".join(word for word in set(text.split()) if "." in word[:-1] or ":" in word[:-1])
+    return Facts(strings=code_mentions(code) | set(_NAMED_IN_TEXT.findall(words)))
 
 
 def code_mentions(text: str) -> set[str]:

@@ -64,6 +64,16 @@ class Snapshot:
             listing.setdefault(folder, []).append(name)
         return listing
 
+    @cached_property
+    def all_folders(self) -> set[str]:
+        """With those that hold only other folders."""
+        found: set[str] = set()
+        for folder in self.folders:
+            while folder not in found:
+                found.add(folder)
+                folder = folder.rpartition("/")[0]
+        return found
+
 
 @dataclass(frozen=True)
 class Hunk:

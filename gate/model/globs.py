@@ -18,9 +18,10 @@ class Globs:
     def deciding(self, path: str) -> str | None:
         """The pattern that includes `path`. As in git, the last one to match decides."""
         for pattern in reversed(self.patterns):
-            regex, include = _compile(pattern)
-            if regex and regex.search(path):
-                return pattern if include else None
+            if _literal(pattern) in path:  # most patterns are ruled out without being compiled
+                regex, include = _compile(pattern)
+                if regex and regex.search(path):
+                    return pattern if include else None
         return None
 
 
@@ -42,6 +43,14 @@ def flaw(pattern: str) -> str | None:
     except (ValueError, re.error):
         return "it is malformed"
     return None
+
+
+@cache
+def _literal(pattern: str) -> str:
+    """Text that every matching path contains."""
+    if "\\" in pattern or pattern.count("[") != pattern.count("]"):
+        return ""
+    return max(re.split(r"\[.*\]|[*?/]", pattern.removeprefix("!").strip()), key=len)
 
 
 @cache

@@ -1,6 +1,6 @@
 """A plan: what to run for a change, and why."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -39,7 +39,9 @@ class Classification:
 class Graph:
     """Dependencies between files, over both sides of a change."""
 
-    dependents: Mapping[str, Set[str]] = field(default_factory=dict)  # a key that starts with NUL stands for a group
+    dependents: Mapping[str, Collection[str]] = field(
+        default_factory=dict
+    )  # a key that starts with NUL stands for a group
     modules: frozenset[str] = frozenset()  # files whose dependencies gate can read
     tests: frozenset[str] = frozenset()  # files that a runner collects
     doctests: frozenset[str] = frozenset()  # those of them that are source as well

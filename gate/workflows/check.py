@@ -184,7 +184,7 @@ def _aftermath(context: Context) -> Iterator[Finding]:
     if head.is_clone:
         repo = replace(clone.opened(head.root, repo), stores=repo.stores)
     now = session.working_tree(repo)
-    altered = diff.changed_files(repo, change.after.tree, now, renames=False)
+    altered = diff.between(repo, change.after.tree, now, renames=False)[0]
     created = [] if head.is_clone else [file.path for file in altered if file.status is Status.ADDED]
     if created:
         session.state.add_residue(created)
@@ -218,9 +218,7 @@ def _trailer(session: Session) -> str | None:
     change = session.change
     if not (session.config.overrides.trailer and change.commit) or change.commit == change.base.sha:
         return None
-    if change.head is not Head.COMMIT and change.after.tree != session.repo.text(
-        "rev-parse", f"{change.commit}^{{tree}}"
-    ):
+    if change.head is not Head.COMMIT and change.after.tree != session.repo.tree_of(change.commit):
         return None  # the trailer speaks for its commit, not for edits made since
     return base.override_trailer(session.repo, change.commit, session.config, session.options.fetch)
 

@@ -67,7 +67,7 @@ class History:
                     break
                 files = {file_of(test) for test in (trace.tests if lasting else map(trace.tests.__getitem__, users))}
                 # Other files that no test reaches must go on widening the radius.
-                if files and (is_prose(path) or not graph.tests.isdisjoint(radius.closure(graph, [path]))):
+                if files and (is_prose(path) or radius.reaches_a_test(graph, path)):
                     dependents[path] = {*dependents.get(path, ()), *files}
         return replace(graph, dependents=dependents)
 
@@ -132,7 +132,7 @@ class History:
         return drift
 
     def _matters(self, path: str, trace: Trace) -> bool:
-        return path in trace.touches or not self.graph.tests.isdisjoint(radius.closure(self.graph, [path]))
+        return path in trace.touches or radius.reaches_a_test(self.graph, path)
 
     def _add_edit(self, drift: Drift, recording: Recording, path: str, blob: str) -> None:
         edit = self._edit(recording.files[path], blob, recording.trace.interpreter.version)
@@ -193,7 +193,7 @@ def _relisted(path: str, one: Snapshot, other: Snapshot) -> list[str]:
     folders = []
     for folder in paths.ancestors(path) if (path in one) != (path in other) else ():
         folders.append(folder)
-        if folder in one.folders and folder in other.folders:
+        if folder in one.all_folders and folder in other.all_folders:
             break
     return folders
 

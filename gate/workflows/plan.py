@@ -154,6 +154,7 @@ def _graph(session: Session, found: Sequence[Package], commands: Sequence[Comman
         packages=found,
         settings=config.radius.python,
         env=session.repo.env,
+        rules=[(one.paths, one.code, one.tests) for one in classifiers],
         is_prose=lambda path: radius.is_prose(path, config),
         is_test_support=lambda path: any(path in one.paths for one in classifiers if one.tests),
         is_generated=is_generated,

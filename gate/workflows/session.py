@@ -32,7 +32,7 @@ class Options:
 @contextmanager
 def opened(options: Options) -> Iterator["Session"]:
     repo = repository.find(options.folder, os.environ)
-    state = State(repo.root, trusted=not repo.run("ls-files", "--", f":(icase){FOLDER}"))
+    state = State(repo.root, trusted=not repo.tracks(FOLDER))
     try:
         with scratch.folder(outside=repo.root) as folder:
             yield Session(options, repo.writing_to(folder / "objects"), state, folder)
@@ -72,14 +72,15 @@ class Session:
     def change(self) -> Change:
         repo, chosen = self.repo, self.base
         if self.options.head is not None:
-            head, tree = Head.COMMIT, repo.text("rev-parse", f"{self.commit}^{{tree}}")
+            head, tree = Head.COMMIT, repo.tree_of(self.commit or "")
         elif self.options.staged:
             head, tree = Head.STAGED, trees.index_tree(repo, self.scratch)
         else:
             head, tree = Head.WORKTREE, self.working_tree()
-        before = trees.snapshot(repo, repo.text("rev-parse", f"{chosen.sha}^{{tree}}"))
-        after = before if tree == before.tree else trees.snapshot(repo, tree)
-        files = diff.changed_files(repo, before.tree, after.tree)
+        listing = trees.listing(repo, repo.tree_of(chosen.sha))
+        before = trees.snapshot(repo, repo.tree_of(chosen.sha), listing)
+        files, entries = diff.between(repo, before.tree, tree)
+        after = trees.snapshot(repo, tree, listing | entries) if files else before
         files = diff.with_submodules(repo, files, before, after, in_place=head is Head.WORKTREE)
         return Change(chosen, head, self.commit, before, after, tuple(files))
 
