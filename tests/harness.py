@@ -21,6 +21,7 @@ from gate.model.plan import Narrowing
 from gate.workflows import plan, session
 
 ROOT = Path(__file__).resolve().parents[1]
+PYTHON = Path(os.environ.get("PROJECT_PYTHON", sys.executable))  # what the generated projects run on
 
 LIBRARY = {
     ".gitignore": "__pycache__/\n.venv/\n",
@@ -96,9 +97,10 @@ class Project:
             "[user]\nname = test\nemail = test@example.invalid\n[protocol 'file']\nallow = always\n".replace("'", '"')
         )
         self.env = {
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "PATH": os.pathsep.join([str(PYTHON.parent), os.environ["PATH"]]),
             "HOME": str(self.home),
             "TMPDIR": str(self.temp),
+            "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
             "NOTES": str(self.home / "notes"),
         }

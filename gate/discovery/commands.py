@@ -58,24 +58,20 @@ class Discoverer:
         return (*self._stated(config_name), *sorted(offered, key=lambda command: command.folder), *unique.values())
 
     def _read(self, source: DiscoverySource) -> Iterator[_Found]:
-        listing = self._files.snapshot.folders
-        guests = self._config.discovery.not_packages
+        snapshot, guests = self._files.snapshot, self._config.discovery.not_packages
+        beside_manifests = [
+            paths.join(folder, name) for folder in self._folders for name in snapshot.folders.get(folder, ())
+        ]
         claimed = set()  # a package needs only the first of its files that match
-        for folder in sorted(listing if source.nested else self._folders & listing.keys()):
-            named = (
-                path for name in listing[folder] if (path := f"{folder}/{name}" if folder else name) in source.files
-            )
+        for path in source.files.among(snapshot.files if source.nested else beside_manifests):
+            folder = paths.parent(path)
             package = self._package(folder)
-            if package in claimed:
+            if package in claimed or (folder != package and folder + "/" in guests and package + "/" not in guests):
                 continue
-            for path in named:
-                if folder != package and folder + "/" in guests and package + "/" not in guests:
-                    break
-                if (data := self._files.parse(source.reader, path)) is not None:
-                    yield _Found(source, path, package, data)
-                if source.reader not in _PIPELINES:
-                    claimed.add(package)
-                    break
+            if source.reader not in _PIPELINES:
+                claimed.add(package)
+            if (data := self._files.parse(source.reader, path)) is not None:
+                yield _Found(source, path, package, data)
 
     def _offer(self, entry: _Found, offer: Offer) -> None:
         if offer.if_key and not any(lookup(entry.data, key) for key in offer.if_key):

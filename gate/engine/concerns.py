@@ -28,7 +28,8 @@ def of(plan: Plan, planner: Planner) -> Iterator[Finding]:
                 yield Finding(Source.PLAN, Cell.NEEDS_REVIEW, path, advice, path=path)
     for command in plan.left_out:
         yield Finding(Source.PLAN, Cell.LEFT_OUT, command.line, "Left out by --only, --skip or --max-cost.")
-    if plan.left_out and not plan.commands and plan.code_test_required:
+    answered = plan.spared and not any(command.runner for command in plan.left_out)  # by traces, with nothing to run
+    if plan.left_out and not plan.commands and plan.code_test_required and not answered:
         message = "The options leave no command to verify this change."
         yield Finding(Source.PLAN, Cell.NOTHING_RAN, "the plan", message, remedy="Loosen --only, --skip or --max-cost.")
     if plan.radius.partial:

@@ -138,4 +138,4 @@ def forced(changed: Collection[str], graph: Graph, config: Config) -> set[str]:
         one for one in config.entry_points.values() if not one.paths or any(path in one.paths for path in changed)
     )
     covering = {file_of(test) for entry in entries for test in entry.covered_by}
-    return {test for patterns in chosen for test in graph.tests if test in patterns} | (covering & graph.tests)
+    return {test for patterns in chosen for test in patterns.among(graph.tests)} | (covering & graph.tests)

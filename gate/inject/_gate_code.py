@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import _ast
 import _imp
+import gc
 import marshal
 import sys
 from _frozen_importlib_external import MAGIC_NUMBER, SourceFileLoader
@@ -59,7 +60,7 @@ def load(file: str, rewrite: Callable[[Any, bytes], None] | None = None, flavour
             traced = recorder is not None and not any(line in source for line in _untraced)
             key = b"%b %b %d %d %b " % (_VERSION, MAGIC_NUMBER, traced, sys.flags.optimize, flavour.encode())
             entry = f"{_cache}/{_imp.source_hash(0, key + source).hex()}-{len(source)}"
-            code = _read(entry) or _write(entry, _compile(source, file, rewrite, traced))
+            code = _read(entry) or _write(entry, _uncollected(_compile, source, file, rewrite, traced))
     except (OSError, SyntaxError, ValueError, RecursionError):
         return None
     _imp._fix_co_filename(code, file)  # type: ignore[attr-defined]
@@ -83,6 +84,17 @@ def _write(entry: str, code: CodeType) -> CodeType:
     except OSError:
         pass
     return code
+
+
+def _uncollected(function: Callable[..., CodeType], *args: object) -> CodeType:
+    """A syntax tree has no cycles, and building one would set off collections of the whole heap."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return function(*args)
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _compile(source: bytes, file: str, rewrite: Callable[[Any, bytes], None] | None, traced: bool) -> CodeType:

@@ -5,6 +5,7 @@ It is named with -p for one run and is never installed. Under xdist the workers 
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Generator, Iterator
@@ -20,7 +21,7 @@ from _gate_events import emit, open_lane, read
 _REQUEST: dict[str, Any] = read(os.environ["GATE_REQUEST"])
 _ROOT: str = _REQUEST["root"]
 _LONGEST = 4000
-_FULL_TRACEBACKS = 5  # in the log; formatting hundreds takes many times longer than the tests
+_FULL_TRACEBACKS = 3  # in the log; formatting hundreds takes many times longer than the tests
 Wrapper = Generator[None, Any, None]
 
 _gate_side.activate(os.environ["GATE_SIDE"])  # in case a wrapper dropped sitecustomize
@@ -33,6 +34,7 @@ _gate_gone.test_files.update(os.path.join(_ROOT, path) for path in _REQUEST["res
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
+    gc.freeze()  # nothing of the project is loaded yet, and pytest's own objects slow every collection
     open_lane()
     emit("hello", _environment(), list(sys.version_info[:2]), _sites())
     _gate_pytest_trace.load_tests_through_gate()
@@ -150,6 +152,8 @@ class _Reporter:
         if self.until is not None:
             last = max((at for at, (test, _) in enumerate(chosen) if _among(test, self.until)), default=-1)
             chosen = chosen[: last + 1]
+        if not _REQUEST["record"]:  # only the head's first run has a log that people read
+            self.config.option.tbstyle = "line"
         items[:] = [item for _, item in chosen]
         self.ids = {item.nodeid: test for test, item in chosen}
         deselected = [test for test in map(_id, self.deselected) if not self._unwanted(test.partition("::")[0])]

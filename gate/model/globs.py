@@ -1,6 +1,7 @@
 """Gitignore-style patterns."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,6 +15,11 @@ class Globs:
 
     def __contains__(self, path: str) -> bool:
         return self.deciding(path) is not None
+
+    def among(self, paths: Collection[str]) -> list[str]:
+        """The paths that match, sorted."""
+        literals = {_literal(pattern) for pattern in self.patterns}
+        return sorted(filter(self.__contains__, {path for literal in literals for path in paths if literal in path}))
 
     def deciding(self, path: str) -> str | None:
         """The pattern that includes `path`. As in git, the last one to match decides."""

@@ -1,0 +1,267 @@
+"""Selection by trace: narrow where a record supports it, and never anywhere else."""
+
+import ast
+import copy
+import random
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+from harness import ADD, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells
+
+from gate import bundle
+
+HUB = {"lib/__init__.py": "from . import sums, words\n"}
+LATE = "tests/test_hard.py::test_late"
+HEADER = "import functools, os, subprocess, sys, pytest\nfrom lib.sums import add\n"
+
+
+def traced(project, files=None, settings=""):
+    project.library(HUB | (files or {}), settings).check("--all", exits=0)
+    return project
+
+
+def hard(project, test, **files):
+    return traced(
+        project, {"tests/test_hard.py": HEADER + test} | {f"lib/{name}.py": text for name, text in files.items()}
+    )
+
+
+def test_only_what_executes_the_change_runs_and_the_base_is_not_asked(project):
+    report = traced(project).edit(*HARMLESS).check(exits=0)
+    assert (report["tests"]["ran"], [run["side"] for run in report["runs"]]) == (1, ["head"])
+    assert [report["plan"]["radius"][key] for key in ("method", "tests")] == ["trace", ["tests/test_sums.py"]]
+    assert project.check("--radius", "graph", exits=0)["tests"]["ran"] == 3
+
+
+@pytest.mark.parametrize(
+    "new", ["# why\ndef negate", "def unheard_of(a):\n    return a\ndef negate"], ids=["comment", "function"]
+)
+def test_what_runs_nothing(project, new):
+    traced(project, OLD_FAILURE if "#" in new else {}, "[tool.ruff]").edit("lib/sums.py", "def negate", new)
+    assert project.check("--only", "test", exits=0)["runs"] == []
+
+
+def test_a_new_test_costs_only_its_file(project):
+    traced(project).edit("tests/test_words.py", "def test_title", "def test_new(): assert 0\ndef test_title")
+    report = project.check(exits=1)
+    assert (report["tests"]["ran"], cells(report)) == (2, {"new_failing": ["tests/test_words.py::test_new"]})
+
+
+@pytest.mark.parametrize(
+    ("test", "name"),
+    [
+        ("def test_late(): assert abs(-1) == lib.size()", "abs"),
+        ("def test_late(): assert not hasattr(lib, 'do_' + 'x')", "do_x"),
+        ("def test_late(): assert len([n for n in dir(lib) if n[0] == 'z']) == 0", "zed"),
+    ],
+    ids=["shadows", "computed", "listed"],
+)
+def test_a_new_function_that_old_code_can_reach(project, test, name):
+    hard(project, "import lib.part as lib\n" + test, part="def size():\n    return abs(1)\n")
+    project.edit("lib/part.py", "def size", f"def {name}(n):\n    return 0\ndef size")
+    assert cells(project.check(exits=1)) == {"regressed": [LATE]}
+
+
+@pytest.mark.parametrize(
+    ("test", "part"),
+    [
+        ("def test_first(): add(1, 2); part.three()\ndef test_late(): assert part.three() == 3", "@functools.cache\ndef three(): return add(1, 2)"),
+        ("def test_first(): part.three()\ndef test_late(): assert part.three() == 3", "three = functools.lru_cache(2)(functools.partial(add, 1, 2))"),
+        ("def test_first(): part.ONE.three\ndef test_late(): assert part.ONE.three == 3", "class A:\n @functools.cached_property\n def three(self): return add(1, 2)\nONE = A()"),
+        ("def test_first(): part.fill()\ndef test_late(): part.fill(); assert part.N == 3", "N = None\ndef fill():\n global N\n N = N or add(1, 2)"),
+        ("def test_first(): add(1, 2); import lib.lazy\ndef test_late(): import lib.lazy; assert lib.lazy.N == 3", ""),
+    ],
+    ids=["cache", "cache-of-a-partial", "cached-property", "global", "lazy-import"],
+)  # fmt: skip
+def test_a_result_that_outlives_its_test(project, test, part):
+    imports = "import functools\nfrom lib.sums import add\n"
+    hard(project, "from lib import part\n" + test, part=imports + part, lazy=imports + "N = add(1, 2)")
+    assert LATE in project.edit(*BREAK).check(exits=1)["tests"]["regressed"]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "import unittest\nclass TestA(unittest.TestCase):\n @classmethod\n def setUpClass(cls): cls.n = add(1, 2)\n def test_first(self): pass\n def test_late(self): assert self.n == 3",
+        "@pytest.fixture(scope='session')\ndef n(): return add(1, 2)\ndef test_first(n): pass\ndef test_late(request): assert request.getfixturevalue('n') == 3",
+        "def test_late():\n if not (pid := os.fork()): os._exit(add(1, 2) - 3)\n assert os.waitpid(pid, 0)[1] == 0",
+        "import multiprocessing\ndef test_late():\n with multiprocessing.get_context('spawn').Pool(1) as pool: assert pool.apply(add, (1, 2)) == 3",
+        "def test_late(): subprocess.run([sys.executable, '-c', 'from lib.sums import add; assert add(1, 2) == 3'], env={}, check=True)",
+        "def test_late():\n space = {}\n exec(open('lib/sums.py').read(), space)\n assert space['add'](1, 2) == 3",
+        "import inspect\ndef test_first(): inspect.getsource(add)\ndef test_late(): assert '+' in inspect.getsource(add)",
+        "import asyncio\nasync def three(): return add(1, 2)\ndef test_late(): assert asyncio.run(three()) == 3",
+    ],
+    ids=["class-setup", "fixture-by-name", "fork", "spawn", "untraced-child", "exec", "source-as-text", "coroutine"],
+)
+def test_other_ways_to_depend_on_a_function(project, test):
+    report = hard(project, test).edit(*BREAK).check(exits=1)
+    assert any(name.endswith("::test_late") for name in report["tests"]["regressed"])
+    assert "tests/test_words.py" not in report["plan"]["radius"]["tests"]
+
+
+def test_a_traced_child_is_left_out_like_any_test(project):
+    hard(
+        project,
+        "def test_late(): subprocess.run([sys.executable, '-c', 'import lib; lib.words.title(\"\")'], check=True)",
+    )
+    assert project.edit(*HARMLESS).check(exits=0)["tests"]["ran"] == 1
+
+
+def test_tests_that_did_not_pass_are_never_spared(project):
+    skipped = "def test_late():\n if not os.path.exists(os.environ['NOTES']): pytest.skip()\n assert add(1, 2) == 3"
+    traced(project, OLD_FAILURE | {"tests/test_hard.py": HEADER + skipped})
+    (project.home / "notes").touch()
+    assert cells(project.edit(*BREAK).check(exits=1)) == {"regressed": [LATE, ADD], "still_failing": [OLD]}
+
+
+def test_data_files(project):
+    test = "def test_late(): assert open('lib/a.csv').read() == '1' and len(os.listdir('docs')) == 1"
+    traced(project, {"tests/test_hard.py": HEADER + test, "lib/a.csv": "1", "lib/b.csv": "1", "docs/a.png": ""})
+    for files, ran, exits in [({"lib/a.csv": "22"}, 1, 1), ({"docs/b.png": ""}, 1, 1), ({"lib/b.csv": "22"}, 4, 0)]:
+        assert project.write(files).check(exits=exits)["tests"]["ran"] == ran
+        project.git("stash", "-u")
+
+
+def test_an_ignored_file_is_part_of_a_trace(project):
+    test = "def test_late():\n if open('mode').read(): assert add(1, 2) == 3"
+    traced(
+        project,
+        {
+            ".gitignore": LIBRARY[".gitignore"] + "mode\n",
+            "mode": "",
+            "gate.yaml": "baseline: {carry: [mode]}",
+            "tests/test_hard.py": HEADER + test,
+        },
+    )
+    assert LATE in project.write({"mode": "on"}).edit(*BREAK).check(exits=1)["tests"]["regressed"]
+
+
+def test_another_environment_has_no_traces(project):
+    project.library(HUB | {"tests/test_hard.py": HEADER + "def test_late(): os.environ.get('DEEP')"}).venv().check(
+        "--all", exits=0
+    )
+    project.edit(*HARMLESS)
+
+    def method(**env):
+        return project.plan(env=env).radius.method
+
+    assert (method(), method(UNRELATED="1"), method(DEEP="1")) == ("trace", "trace", "graph")
+    (project.site / "new-1.dist-info").mkdir()
+    assert method() == "graph"
+
+
+def test_traces_survive_branches_and_a_copy_to_a_shallow_checkout(project):
+    traced(project).edit("lib/words.py", "text.title()", "str.title(text)").commit()
+    other = copy.copy(project)
+    other.root = project.home / "other"
+    project.git("clone", "-q", "--depth=1", project.root.as_uri(), other.root)
+    shutil.copytree(project.root / ".gate", other.root / ".gate")
+    assert other.edit(*BREAK).check("--base", "HEAD", exits=1)["tests"]["ran"] == 2  # and the stale test_title
+    other.git("checkout", "-q", ".")
+    assert other.edit("lib/sums.py", "-a", "0 - a").check("--base", "HEAD", exits=0)["tests"]["ran"] == 1
+
+
+def test_stated_tests_run_whatever_their_traces_say(project):
+    traced(project, {"gate.yaml": "radius: {always: [test_words.py]}"})
+    assert project.edit(*HARMLESS).check(exits=0)["tests"]["ran"] == 2
+
+
+def test_the_likeliest_failures_run_first_and_fail_fast_stops_there(project):
+    note = "import os, lib.{}\ndef test(): print(__name__, file=open(os.environ['NOTES'], 'a')); assert lib.sums.add(1, 2) == 3"
+    project.library(
+        {
+            "lib/far.py": "import lib.sums",
+            "tests/test_a.py": note.format("far").replace("lib.sums.add", "lib.far.lib.sums.add"),
+            "tests/test_b.py": note.format("sums"),
+        }
+    )
+    project.edit(*HARMLESS).check(exits=0)
+    assert project.notes() == ["test_b", "test_a"]
+    report = project.edit("lib/sums.py", "b + a", "b").check("--fail-fast", "--radius", "graph", exits=1)
+    assert (report["tests"]["ran"], cells(report)) == (1, {"regressed": ["tests/test_b.py::test"]})
+
+
+def test_fail_fast_goes_on_past_an_old_failure(project):
+    project.library(OLD_FAILURE).edit(*BREAK)
+    assert cells(project.check("--fail-fast", exits=1)) == {"regressed": [ADD], "still_failing": [OLD]}
+
+
+def test_recording_is_invisible(project):
+    part = '''
+        """Text."""
+        from __future__ import annotations
+        import functools, warnings
+
+        def f(a):
+            """More."""
+            return a / 0
+
+        @functools.lru_cache
+        def cached():
+            warnings.warn("old", stacklevel=2)
+    '''
+    test = """
+        import builtins, functools, sys, pytest
+        from lib import part
+
+        def test_nothing_shows():
+            assert (part.__doc__, part.f.__doc__, sys.gettrace(), sys.getprofile()) == ("Text.", "More.", None, None)
+            assert not [name for name in (*dir(part), *dir(builtins)) if "gate" in name]
+            assert isinstance(part.cached, functools._lru_cache_wrapper) and hash(part.f.__code__)
+            with pytest.raises(ZeroDivisionError) as caught:
+                part.f(1)
+            assert (caught.tb.tb_next.tb_lineno, caught.tb.tb_next.tb_frame.f_code.co_filename) == (7, part.__file__)
+            with pytest.warns(UserWarning) as warned:
+                part.cached()
+            assert warned[0].filename == __file__
+    """
+    project.library({"lib/part.py": part, "tests/test_part.py": test}, 'filterwarnings = ["error"]')
+    assert project.check("--all", exits=0)["findings"] == []
+    assert not list(project.root.rglob("*.pyc"))
+
+
+@pytest.mark.parametrize("damage", ["corrupt", "newer"])
+def test_an_unusable_ledger_is_reported_and_left_alone(project, damage):
+    ledger = traced(project).root / ".gate/ledger.db"
+    if damage == "newer":
+        with closing(sqlite3.connect(ledger)) as db:
+            db.execute("PRAGMA user_version = 99")
+    else:
+        ledger.write_bytes(b"damaged" * 1000)
+    before, report = ledger.read_bytes(), project.edit(*BREAK).check(exits=1)
+    assert (report["plan"]["radius"]["method"], report["findings"][-1]["subject"]) == ("graph", ".gate/ledger.db")
+    assert ledger.read_bytes() == before
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_traces_select_every_test_that_an_edit_breaks(project, seed):
+    rng = random.Random(seed)
+    lines = ["import functools"]
+    for number in range(15):
+        calls = "".join(f" + f{other}()" for other in range(number) if rng.random() < 0.15)
+        lines += ["@functools.cache"] * (rng.random() < 0.1) + [f"def f{number}(): return {100 + number}{calls}"]
+    space = {}
+    exec(source := "\n".join(lines), space)
+    tests = "\n".join(f"def test_{n}(): assert lib.f{n}() == {space[f'f{n}']()}" for n in rng.sample(range(15), 15))
+    project.start({"pytest.ini": "", "lib.py": source, "test_lib.py": "import lib\n" + tests}).check("--all", exits=0)
+    spared_something = False
+    for number in range(15):
+        after = {}
+        exec(edited := source.replace(f"return {100 + number}", "return 0"), after)
+        broken = {f"test_lib.py::test_{n}" for n in range(15) if after[f"f{n}"]() != space[f"f{n}"]()}
+        (command,) = project.write({"lib.py": edited}).plan().commands
+        assert broken.isdisjoint(command.spared.tests)
+        spared_something |= bool(command.spared.tests)
+    assert spared_something
+
+
+@pytest.mark.parametrize("file", sorted(bundle.INJECT.glob("*.py")), ids=lambda file: file.name)
+def test_injected_code_needs_only_python_3_9(file):
+    nodes = list(ast.walk(ast.parse(file.read_bytes(), feature_version=(3, 9))))
+    imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    imported |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    outside = {name.partition(".")[0] for name in imported if not name.startswith("_gate")} - sys.stdlib_module_names
+    assert outside <= ({"pytest", "_pytest"} if "pytest" in file.name else set())
