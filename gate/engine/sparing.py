@@ -8,6 +8,7 @@ from gate.model.command import Command, Kind
 from gate.model.plan import Method, Radius
 from gate.model.results import file_of
 from gate.model.trace import LISTED, OPENED, UNTRACED, Spared, Trace
+from gate.model.words import counted
 
 ByGraph = Callable[[Collection[str]], Container[str]]  # the test files that a change to these paths may affect
 
@@ -116,7 +117,7 @@ def narrowed(reach: Radius, planned: Collection[Command], spared: Mapping[Comman
     unforeseen = {test for one in planned if one.runner for test in one.files or ()} - tests
     reasons = reach.reasons if degraded else tuple(reach.reasons[-1:] * reach.partial)
     reasons += (
-        f"traces spare the tests that the change cannot affect, of {len(reach.tests)} files in the graph's radius",
+        f"the graph reaches {counted(len(reach.tests), 'test file')}; traces rule out the tests that do not touch the change",
     )
     return replace(
         reach, method=Method.TRACE, tests=tuple(sorted({*kept, *unforeseen})), degraded=degraded, reasons=reasons

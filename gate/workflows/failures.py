@@ -118,7 +118,7 @@ class Failures:
 
     def _confirm(self) -> None:
         suite = self.suite
-        cells = suite.confirm(self._tried, suite.context.sides.head(), self.base_side, self.head, self._new)
+        cells = suite.confirm(self._tried, suite.context.sides.head(), self.base_side, self.head, self.base, self._new)
         for test, cell in cells.items():
             after, tried = self.head[test], self._tried[test]
             base = str(self.base[test].outcome) if test in self._new else tally(tried, head=False)

@@ -80,7 +80,7 @@ class Silence:
                 message = f"The base's version of it is {case.outcome} on the head's code{': ' * bool(why)}{why}"
                 cell = Cell.REWRITTEN if self._has_successor(test) else Cell.SILENCED
                 suite.report(cell, test, case, "passed", self._state(test), _RESTORE, message)
-        for test, cell in suite.confirm(suspects, side, self.base_side, replayed).items():
+        for test, cell in suite.confirm(suspects, side, self.base_side, replayed, self.base).items():
             self._confirmed(test, cell, replayed, suspects[test], test not in edited)
 
     def _confirmed(self, test: str, cell: Cell, replayed: Results, tried: Collection[Attempt], is_lost: bool) -> None:

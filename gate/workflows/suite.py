@@ -68,22 +68,19 @@ class Suite:
         return Selection(only=only, until=frozenset(tests), removed=self.radius.removed)
 
     def confirm(
-        self, tried: attempts.Attempts, head: Side, base: Side, first: Results, new: Iterable[str] = ()
+        self, tried: attempts.Attempts, head: Side, base: Side, first: Results, before: Results, new: Iterable[str] = ()
     ) -> dict[str, Cell]:
-        """Settle suspects that failed in `first`, by running them again in fresh processes."""
+        """Settle suspects that failed in `first`, and did not in `before`, by running them again in fresh processes."""
         settings = self.context.config.runs
-        seconds: dict[str, float] = {}
 
         def rerun(ask: Ask, tests: list[str], take_turns: bool = False) -> dict[str, bool | None]:
             shorter = None
-            hung = all(first[test].outcome is Outcome.HUNG and test in seconds for test in tests)
+            hung = all((first[test].outcome, before[test].outcome) == (Outcome.HUNG, Outcome.PASSED) for test in tests)
             if ask == Ask(batch=False, head=True) and hung and settings.hang_factor:
-                shorter = max(settings.hang_floor, settings.hang_factor * sum(map(seconds.__getitem__, tests)))
+                shorter = max(settings.hang_floor, settings.hang_factor * sum(before[test].seconds for test in tests))
             selection = replace(self.in_batch(tests) if ask.batch else self.alone(tests), take_turns=take_turns)
             purpose = f"confirming {counted(len(tests), 'test')}"
             results = self.run(head if ask.head else base, purpose, selection, shorter)
-            if not ask.head:
-                seconds.update({test: results[test].seconds for test in tests})
             return {test: _failed(test, results) for test in tests}
 
         def rerun_together(asks: list[tuple[Ask, list[str]]]) -> list[Mapping[str, bool | None]]:
