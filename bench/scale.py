@@ -51,7 +51,8 @@ def django() -> None:
     rounds = []
     for _ in range(5):
         shutil.rmtree(project.root / ".gate", ignore_errors=True)
-        ruff = timed(["ruff", "analyze", "graph", "--no-cache"], project.root)[0]
+        ruff, done = timed(["ruff", "analyze", "graph"], project.root)
+        done.check_returncode()
         rounds.append((ruff, *gate(project.root, "plan")[:2], gate(project.root, "plan")[0]))
     project.build()
     ruff, cold, megabytes, warm = map(statistics.median, zip(*rounds, strict=True))

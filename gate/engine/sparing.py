@@ -35,8 +35,9 @@ class AllBut:
 def readers(trace: Trace, path: str, folders: Iterable[str]) -> tuple[set[int], bool]:
     """The tests that opened a file or listed one of `folders`, and whether that is lasting."""
     found, lasting = trace.users(path, (OPENED, UNTRACED))
-    for folder in folders:
-        more, also = trace.users(folder, [LISTED])
+    linked = [(folder, OPENED) for folder in paths.ancestors(path) if folder]  # as by a symbolic link to it
+    for folder, kind in (*linked, *((folder, LISTED) for folder in folders)):
+        more, also = trace.users(folder, [kind])
         found, lasting = found | more, lasting or also
     return found, lasting
 
@@ -117,7 +118,7 @@ def narrowed(reach: Radius, planned: Collection[Command], spared: Mapping[Comman
     unforeseen = {test for one in planned if one.runner for test in one.files or ()} - tests
     reasons = reach.reasons if degraded else tuple(reach.reasons[-1:] * reach.partial)
     reasons += (
-        f"the graph reaches {counted(len(reach.tests), 'test file')}; traces rule out the tests that do not touch the change",
+        f"the graph reaches {counted(len(reach.tests), 'test file')}; traces rule out tests that avoid the change",
     )
     return replace(
         reach, method=Method.TRACE, tests=tuple(sorted({*kept, *unforeseen})), degraded=degraded, reasons=reasons

@@ -3,6 +3,7 @@
 import ast
 import io
 import re
+import tokenize
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,7 +49,10 @@ def compare(old: bytes | None, new: bytes | None, version: tuple[int, int] | Non
         one.owner.body.remove(one.node)  # type: ignore[attr-defined]
     structural = not loads or not _same(before, after, (old or b"").splitlines(), (new or b"").splitlines())
     return Edit(
-        tuple(olds[key].node.lineno for key in bodies), tuple(one.node.name for one in added), structural, functions
+        tuple(olds[key].node.lineno for key in bodies),
+        tuple(key[0] for key in fresh if news[key] in added),
+        structural,
+        functions,
     )
 
 
@@ -65,8 +69,10 @@ def enumerators(source: bytes) -> list[int] | None:
 
 def mentions(name: str) -> re.Pattern[bytes]:
     """Matches code that could come to `name`: the word itself, or a string from which it may be put together."""
+    owner, _, name = name.rpartition(".")
     cuts = [at for at, letter in enumerate(name) if letter == "_" and 0 < at < len(name) - 1]
     parts = [f"['\"]{name[: at + 1]}[{{%'\"]" for at in cuts] + [f"(?:['\"}}]|%s){name[at:]}['\"]" for at in cuts]
+    parts += [rf"\bclass \w+[(\[][^:]*\b{owner}\b"] if owner else []  # a subclass may bring a base that calls it
     return re.compile("|".join([rf"\b{name}\b", *parts]).encode())
 
 
@@ -83,7 +89,8 @@ def _loads_as_well(old: bytes, new: bytes, version: tuple[int, int] | None) -> b
         if version:
             parse(new, version)
         found = complaints(new)
-        return not found or found <= complaints(old)
+        same_encoding = len({tokenize.detect_encoding(io.BytesIO(one).readline)[0] for one in (old, new)}) == 1
+        return same_encoding and (not found or found <= complaints(old))
     except (SyntaxError, ValueError, RecursionError):
         return False
 
@@ -142,6 +149,8 @@ def _only_binds(function: _Function) -> bool:
         return False
     plain = all(getattr(one, "id", None) in ("staticmethod", "classmethod") for one in node.decorator_list)
     defaults = [default for default in (*node.args.defaults, *node.args.kw_defaults) if default]
+    if ">>>" in ast.dump(node.body[0]):
+        return False  # a doctest is a new test
     special = node.name.endswith("_") or node.name.lower().startswith(("pytest_", "test", "setup", "teardown"))
     return (
         plain

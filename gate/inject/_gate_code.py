@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MARK = "\0gate probe "
-_VERSION = b"1"
+_VERSION = b"2"
+_FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 _CODE = type((lambda: None).__code__)
 _cache = ""
 _untraced: list[bytes] = []
@@ -107,12 +108,15 @@ def _compile(source: bytes, file: str, rewrite: Callable[[Any, bytes], None] | N
         names_globals = b"globals()" in source and [
             n for n, line in enumerate(source.splitlines(), 1) if b"globals()" in line
         ]
+        suspends = b"yield" in source or b"await" in source
         for node in list(_statements(tree)):
-            if isinstance(node, (_ast.FunctionDef, _ast.AsyncFunctionDef)):
+            if isinstance(node, _FUNCTIONS):
                 lasting = b"global" in source and any(
                     isinstance(inner, _ast.Global) for inner in _statements(node, False)
                 )
                 lasting = lasting or any(node.lineno <= line <= (node.end_lineno or 0) for line in names_globals or ())
+                if suspends:
+                    _probe_resumptions(node, node.lineno, lasting)
                 _add_probe(node, node.lineno, lasting)
         _add_probe(tree, _gate_trace.MODULE, True)
     code: CodeType = compile(tree, file, "exec", dont_inherit=True)
@@ -123,23 +127,37 @@ def _statements(node: Any, nested: bool = True) -> Iterator[Any]:
     for field in ("body", "orelse", "finalbody", "handlers", "cases"):
         for child in getattr(node, field, ()):
             yield child
-            if nested or not isinstance(child, (_ast.FunctionDef, _ast.AsyncFunctionDef)):
+            if nested or not isinstance(child, _FUNCTIONS):
                 yield from _statements(child, nested)
 
 
 def _add_probe(node: Any, line: int, lasting: bool) -> None:
-    """Insert `if None in PROBE: PROBE.hit()` after the docstring and any __future__ import."""
+    """After the docstring and any __future__ import."""
     body, at = node.body, 0
     if body and isinstance(body[0], _ast.Expr) and isinstance(getattr(body[0].value, "value", None), str):
         at = 1
     while at < len(body) and getattr(body[at], "module", None) == "__future__":
         at += 1
-    number = body[min(at, len(body) - 1)].lineno if body else 1
-    place: dict[str, Any] = {"lineno": number, "end_lineno": number, "col_offset": 0, "end_col_offset": 0}
+    body.insert(at, _probe(line, lasting, body[min(at, len(body) - 1)].lineno if body else 1))
+
+
+def _probe_resumptions(function: Any, line: int, lasting: bool) -> None:
+    """A generator or a coroutine may be resumed by another test than the one that started it."""
+    own = [node for node in _statements(function, False) if not isinstance(node, _FUNCTIONS)]
+    for block in (getattr(node, field, []) for node in (function, *own) for field in ("body", "orelse", "finalbody")):
+        for at in reversed(range(len(block))):
+            suspends = isinstance(getattr(block[at], "value", None), (_ast.Yield, _ast.YieldFrom, _ast.Await))
+            if suspends and not isinstance(block[at], _ast.Return):
+                block.insert(at + 1, _probe(line, lasting, block[at].lineno))
+
+
+def _probe(line: int, lasting: bool, on_line: int) -> Any:
+    """`if None in PROBE: PROBE.hit()`"""
+    place: dict[str, Any] = {"lineno": on_line, "end_lineno": on_line, "col_offset": 0, "end_col_offset": 0}
     probe = _ast.Constant(f"{_MARK}{line} {int(lasting)}", **place)
     call = _ast.Call(_ast.Attribute(probe, "hit", _ast.Load(), **place), [], [], **place)
     armed = _ast.Compare(_ast.Constant(None, **place), [_ast.In()], [probe], **place)
-    body.insert(at, _ast.If(armed, [_ast.Expr(call, **place)], [], **place))
+    return _ast.If(armed, [_ast.Expr(call, **place)], [], **place)
 
 
 def _bind(code: CodeType, path: str) -> CodeType:

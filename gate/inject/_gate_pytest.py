@@ -194,6 +194,7 @@ class _Reporter:
         elif report.when == "call" and report.passed:
             result.update(outcome="passed", message="")
 
+    @pytest.hookimpl(trylast=True)
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._emit("result", self.ids.get(nodeid, nodeid), self.result)
 

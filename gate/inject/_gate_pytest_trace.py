@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import os
 import sys
 from collections.abc import Generator
 from typing import Any
@@ -13,6 +14,7 @@ import pytest
 from _gate_events import emit
 
 Wrapper = Generator[None, Any, None]
+_WAITID = getattr(os, "waitid", None)
 
 
 def load_tests_through_gate() -> None:
@@ -32,6 +34,16 @@ def load_tests_through_gate() -> None:
         return _gate_code.load(str(source), rewrite_asserts, flavour) or original(source, *args, **options)
 
     rewrite._read_pyc = read_pyc
+
+
+def _has_children() -> bool:
+    """Without waitid, as on macOS before Python 3.13, it cannot be ruled out."""
+    try:
+        if _WAITID:
+            _WAITID(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 class Scopes:
@@ -62,16 +74,37 @@ class Scopes:
     def pytest_runtest_teardown(self, item: Any) -> None:
         self.used.update(getattr(getattr(item, "_request", None), "_fixture_defs", ()))  # asked for by name
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logfinish(self) -> None:
+        if _has_children():  # a pool or a server that this test started may go on to serve others
+            emit("lasting_children")
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
         if fixturedef.scope == "function":
             yield
             return
-        outer = self.recorder.scope
-        self.recorder.enter(fixturedef.argname)
+        outer: list[Any] = []
+
+        def enter() -> None:
+            outer.append(self.recorder.scope)
+            self._switch(fixturedef.argname)
+
+        def leave() -> None:
+            if outer:
+                self._switch(outer.pop())
+
+        # Its teardown is its users' too, whichever test happens to come last. Finalizers run in reverse.
+        fixturedef.addfinalizer(leave)
+        enter()
         yield
-        self.recorder.enter(outer)
+        leave()
+        fixturedef.addfinalizer(enter)
         self.needs.setdefault(fixturedef.argname, set()).update(getattr(request, "_fixture_defs", ()))
+
+    def _switch(self, scope: Any) -> None:
+        self.recorder.enter(scope)
+        emit("scope", scope)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:

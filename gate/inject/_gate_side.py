@@ -8,7 +8,9 @@ from __future__ import annotations
 import os
 import sys
 from _frozen_importlib_external import PathFinder, spec_from_file_location
+from os import fsdecode
 from posix import access, getcwd
+from posixpath import join, normpath  # bound now, so that a test's mocks do not see the audit hook
 
 from _gate_events import emit, read
 
@@ -35,7 +37,7 @@ def activate(settings_file: str) -> None:
             import _gate_trace
 
             homes = [*current.environments, *current.overlays]
-            _gate_trace.start(current.root, homes, record="GATE_SCOPE" in os.environ)
+            _gate_trace.start(current.root, homes, record="GATE_TRACE" in os.environ)
             _gate_code.install(os.environ["GATE_CODE"], current.untraced)
         if current.is_clone:
             sys.addaudithook(current.audit)
@@ -106,7 +108,7 @@ class Side:
             if event in ("open", "stat", "os.listdir", "os.scandir", "sqlite3.connect") and not isinstance(
                 args[0], int
             ):
-                self._note_absent(os.path.normpath(os.path.join(getcwd(), os.fsdecode(args[0]))))
+                self._note_absent(normpath(join(getcwd(), fsdecode(args[0]))))
             elif event == "subprocess.Popen" and self.sees_origin:
                 self._note_escape(os.fsdecode(args[0]), [os.fsdecode(word) for word in args[1]], args[3])
         except Exception:  # watching must never be the reason that a test fails

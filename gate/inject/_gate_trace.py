@@ -2,7 +2,8 @@
 
 A touch is a path and a line: a function's `def`, or one of the kinds below. It belongs to a scope: a test's number, a
 shared fixture's name, or LASTING for work whose result may outlive any one test. pytest's own process keeps touches in
-memory. Every other process reports each at once, so that nothing is lost however it ends.
+memory. Every other process reports each at once, so that nothing is lost however it ends, and gate credits it to the
+scope in which that process began.
 """
 
 from __future__ import annotations
@@ -10,7 +11,8 @@ from __future__ import annotations
 import os
 import sys
 from _thread import get_ident
-from posix import getcwd
+from os import O_WRONLY, fsdecode
+from posix import getcwd, getpid
 from posixpath import normpath
 
 from _gate_events import emit
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
 
 MAIN, OPENED, LISTED, MODULE, UNTRACED = 0, -1, -2, -3, -4  # as in gate.model.trace
 LASTING = ""
-SCOPE_VARIABLE = "GATE_SCOPE"
 
 current: Recorder | None = None
 _roots: list[str] = []  # the side's folder, then other spellings of it
@@ -98,8 +99,7 @@ class Probe(list):  # type: ignore[type-arg]
 
 class Recorder:
     def __init__(self) -> None:
-        inherited = os.environ.get(SCOPE_VARIABLE, LASTING)
-        self.scope: Scope = int(inherited) if inherited.isdigit() else inherited
+        self.scope: Scope = LASTING
         self.users: dict[tuple[str, int], Any] | None = None  # None: report each touch at once
         self.shared: dict[tuple[str, int], set[str]] = {}
         self.new_numbers: Callable[[], Any] = list
@@ -108,9 +108,9 @@ class Recorder:
         self.lasting_code: set[int] = set()
         self.beneath: set[int] = set()  # threads that may be inside lasting code
         self.kept_alive: list[object] = []
-        emit("child", self.scope)
+        emit("child", getpid())
         sys.addaudithook(_audit)
-        os.register_at_fork(after_in_child=self._forked)
+        os.register_at_fork(before=self._starting_a_process, after_in_child=self._forked)
 
     def take_charge(self) -> None:
         """This process runs the tests."""
@@ -124,7 +124,6 @@ class Recorder:
         self.scope = scope
         self.seen = set()
         self._rearm()
-        os.environ[SCOPE_VARIABLE] = str(scope)
 
     def dump(self) -> None:
         users, self.users = self.users or {}, None
@@ -161,7 +160,7 @@ class Recorder:
         if key in self.seen:
             return
         if users is None:
-            emit("touch", scope, key)
+            emit("touch", getpid(), key)
         elif type(scope) is str:
             self.shared.setdefault(key, set()).add(scope)
         elif key in users:
@@ -172,14 +171,19 @@ class Recorder:
         self.seen.add(key)
 
     def _is_beneath(self, frame: FrameType | None) -> bool:
-        if get_ident() not in self.beneath:
-            return False
-        while frame is not None:
-            if id(frame.f_code) in self.lasting_code:
-                return True
-            frame = frame.f_back
-        self.beneath.discard(get_ident())
+        """In any thread: the one that fills a cache may be waiting for this one."""
+        for thread in list(self.beneath):
+            step = frame if thread == get_ident() else sys._current_frames().get(thread)
+            while step is not None:
+                if id(step.f_code) in self.lasting_code:
+                    return True
+                step = step.f_back
+            self.beneath.discard(thread)
         return False
+
+    def _starting_a_process(self) -> None:
+        if self._is_beneath(sys._getframe()):
+            emit("lasting_children")
 
     def _rearm(self) -> None:
         disarmed = self.disarmed
@@ -188,6 +192,8 @@ class Recorder:
 
     def _forked(self) -> None:
         self.users, self.seen = None, set()
+        self.beneath.clear()
+        emit("fork", getpid())
         self._rearm()
 
     def watch(self, event: str, args: tuple[Any, ...], frame: FrameType | None) -> None:
@@ -195,7 +201,8 @@ class Recorder:
             if frame is None or event == "subprocess.Popen" or frame.f_globals.get("__name__") != "subprocess":
                 words = args[_SPAWNS[event]]
                 argv = ["sh", "-c", words] if isinstance(words, (str, bytes)) else words
-                emit("spawn", self.scope, [os.fsdecode(word) for word in argv])
+                self._starting_a_process()
+                emit("spawn", [fsdecode(word) for word in argv])
         elif event == "exec":
             code = args[0]
             is_module = code.co_name == "<module>" and code.co_filename.endswith(".py")
@@ -207,8 +214,8 @@ class Recorder:
                 if self.users is not None:  # the module stays loaded, and its calls cannot be seen
                     self.shared.setdefault((path, UNTRACED), set()).add(LASTING)
                 self.touch((path, UNTRACED), frame)
-        elif not (event == "open" and (isinstance(args[0], int) or args[2] & os.O_WRONLY)):
-            file = os.fsdecode(args[0] or ".")
+        elif not (event == "open" and (isinstance(args[0], int) or args[2] & O_WRONLY)):
+            file = fsdecode(args[0] or ".")
             path = _inside(normpath(file if file.startswith("/") else f"{getcwd()}/{file}"))
             if path is not None and "__pycache__" not in path and not _is_machinery(frame, event):
                 self.touch((path, _READS[event]), frame)

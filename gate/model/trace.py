@@ -61,7 +61,7 @@ class Edit:
     """How two versions of a Python file differ. All empty: only in comments and layout."""
 
     bodies: tuple[int, ...] = ()  # the old lines of functions whose body differs
-    added: tuple[str, ...] = ()  # new names that are bound by a plain `def`
+    added: tuple[str, ...] = ()  # new functions and methods that are bound by a plain `def`
     structural: bool = False  # anything else differs
     functions: tuple[Function, ...] = ()  # the new version's functions that are new or differ in any way
 

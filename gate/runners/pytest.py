@@ -81,7 +81,7 @@ def _once(job: Job, argv: list[str], selection: Selection) -> tuple[Results, dic
     (folder / "request").write_bytes(marshal.dumps(request, 2))
     session = Session(folder / "events", side, job.is_ignored)
     env = {"GATE_REQUEST": str(folder / "request"), "GATE_EVENTS": str(session.file)}
-    env |= {"GATE_CODE": str(job.launcher.bytecode)} | ({"GATE_SCOPE": ""} if selection.record else {})
+    env |= {"GATE_CODE": str(job.launcher.bytecode)} | ({"GATE_TRACE": "1"} if selection.record else {})
     done = job.execute(argv, env, session.count)
     results = session.finish()
     if not session.started and job.is_missing(done):

@@ -11,7 +11,7 @@ from typing import Any
 from gate.checkout.side import Side
 from gate.ledger.cache import digest
 from gate.model.results import Case, Outcome, Results
-from gate.model.trace import Interpreter
+from gate.model.trace import LASTING, Interpreter
 from gate.model.words import lacking
 from gate.runners.pytest_trace import Assembly
 
@@ -88,7 +88,7 @@ class Session:
                     self._offset += 4 + size
                     kind, lane, *details = marshal.loads(record)
                     if handler := getattr(self._trace, f"on_{kind}", None):
-                        handler(*details)
+                        handler(lane, *details)
                     else:
                         getattr(self, f"_on_{kind}")(lane, *details)
 
@@ -120,10 +120,12 @@ class Session:
 
     def _on_start(self, lane: str, test: str) -> None:
         self._running[lane] = test
+        self._trace.begin(lane, test)
         self._obstacles.pop(lane, None)
 
     def _on_result(self, lane: str, test: str, result: dict[str, Any]) -> None:
         self._running.pop(lane, None)
+        self._trace.on_scope(lane, LASTING)
         self._done += 1
         outcome = Outcome(result["outcome"])
         if self.results[test].outcome is Outcome.FAILED:

@@ -10,7 +10,7 @@ from gate.formats import yaml
 from gate.ledger.traces import Lost
 from gate.model.plan import Narrowing, Plan
 from gate.model.report import Explanation
-from gate.model.results import file_of, function_of
+from gate.model.results import containers_of, file_of
 from gate.model.trace import LASTING, OPENED, Trace
 from gate.model.words import counted
 from gate.workflows import plan as planning
@@ -66,6 +66,8 @@ def _selection(session: Session, plan: Plan, test: str) -> Iterator[str]:
     spared = any(file in one.files or test in one.tests for one in plan.spared)
     if file not in plan.graph.tests:
         yield f"pytest's settings do not collect {file}, as far as gate can tell."
+    elif spared and not _is_recorded(session, plan, test):
+        yield f"No recorded test of {file} has this id."
     elif selected:
         yield "It is selected."
     elif not plan.code:
@@ -87,11 +89,19 @@ def _selection(session: Session, plan: Plan, test: str) -> Iterator[str]:
         yield from _by_trace(session, plan, test)
 
 
+def _traces(session: Session, plan: Plan, test: str) -> Iterator[tuple[Trace, set[int]]]:
+    """Each usable trace, with the places in it of the tests that `test` names."""
+    for recordings in History(session, plan.graph, plan.discovered).recordings.values():
+        for trace in (recording.trace for recording in recordings):
+            yield trace, {at for at, name in enumerate(trace.tests) if test in (name, *containers_of(name))}
+
+
+def _is_recorded(session: Session, plan: Plan, test: str) -> bool:
+    return "::" not in test or any(numbers for _, numbers in _traces(session, plan, test))
+
+
 def _by_trace(session: Session, plan: Plan, test: str) -> Iterator[str]:
-    recordings = (one for found in History(session, plan.graph, plan.discovered).recordings.values() for one in found)
-    for recording in recordings:
-        trace = recording.trace
-        numbers = {at for at, name in enumerate(trace.tests) if test in (name, function_of(name), file_of(name))}
+    for trace, numbers in _traces(session, plan, test):
         if numbers & trace.complete:
             try:
                 yield from _touched(trace, numbers, sorted(plan.code))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from gate.discovery import entry_points
 from gate.discovery.entry_points import Program
@@ -14,7 +15,7 @@ from gate.model.change import FileChange
 from gate.model.config import EntryPoints
 from gate.model.finding import Cell, Finding, Source
 from gate.model.results import Outcome, Results, containers_of, file_of
-from gate.model.trace import MODULE, OPENED, UNTRACED, Edit, Exercise, Function, Trace
+from gate.model.trace import MAIN, OPENED, UNTRACED, Edit, Exercise, Function, Trace
 from gate.workflows.context import Context
 
 _REMEDY = "Add a test that runs it, or name one that does with entry_points.ID.covered_by in gate.yaml."
@@ -44,7 +45,7 @@ class Gaps:
         for function in edit.functions:
             subject = f"{path}::{function.name}"
             if owners := [one for one in self._settings if self._is_entry(one, path, function)]:
-                self._require(subject, path, function.line, owners, [function.line, UNTRACED])
+                self._require(subject, path, function.line, owners, [function.line])
             elif self._measured and not self._executed(path, function.line):
                 self.findings.append(
                     Finding(
@@ -65,7 +66,9 @@ class Gaps:
             or any(p.is_file(path) for p in self._programs(one))
         ]
         if owners and edit is not None:
-            lines = {line for trace, _ in self._traces for line in trace.touches.get(path, ())} - {OPENED, MODULE}
+            lines = {function.line for function in edit.functions} | ({MAIN} if edit.structural else set())
+            if not (edit.functions or path.endswith("__main__.py")):  # module-level code counts for all its functions
+                lines.update(line for trace, _ in self._traces for line in trace.touches.get(path, ()) if line > 0)
             self._require(path, path, None, owners, lines)
         elif owners:
             self._require(path, path, None, owners, [OPENED, UNTRACED])
@@ -104,7 +107,7 @@ class Gaps:
                 for function in python_edits.compare(None, plan.change.after.read(path)).functions:
                     subject = f"{path}::{function.name}"
                     if function.name == program.symbol and all(one.subject != subject for one in self.exercises):
-                        self._require(subject, path, function.line, [settings], [function.line, UNTRACED])
+                        self._require(subject, path, function.line, [settings], [function.line])
 
     def _is_entry(self, settings: EntryPoints, path: str, function: Function) -> bool:
         importers = self.context.plan.graph.dependents.get(
@@ -132,7 +135,7 @@ class Gaps:
         witnesses = {
             "trace": self._executing(path, list(lines)),
             "stated": (test for test in self._passing if not named.isdisjoint((test, *containers_of(test)))),
-            "graph": self._reaching(path) if by_graph else (),
+            "graph": chain(self._executing(path, [UNTRACED]), self._reaching(path)) if by_graph else (),
         }
         for method, tests in witnesses.items():
             if test := min(tests, default=None):

@@ -42,7 +42,9 @@ def compare(context: Context, command: Command, stop: bool = False) -> Contribut
     else:
         base = _ask_the_base(suite, head, edits)
         answers.keep(change.before, exclude, base, _doubted(suite))
-    answers.keep(change.after, exclude, head, _doubted(suite))
+    # The head was traced. A failure that no untraced run has shown must not excuse anything later.
+    unchecked = {test for test, case in head.cases.items() if case.outcome.failing and base is head}
+    answers.keep(change.after, exclude, head, _doubted(suite) | unchecked)
     _account(suite, head)
     _mention_other_ways(suite)
     return suite.result

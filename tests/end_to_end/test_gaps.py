@@ -15,7 +15,7 @@ RUN = "import subprocess, sys\ndef test_cli(): subprocess.run({}, check=True{})"
     [
         ("from lib.cli import main\ndef test_cli(): main()", "trace"),
         (RUN.format("[sys.executable, '-m', 'lib.cli']", ""), "trace"),
-        (RUN.format("[sys.executable, 'lib/cli.py']", ""), "trace"),
+        (RUN.format("[sys.executable, 'lib/cli.py']", ""), "graph"),
         (RUN.format("[sys.executable, '-m', 'lib.cli']", ", env={}"), "graph"),
     ],
     ids=["called", "module", "script", "untraced-child"],

@@ -88,18 +88,48 @@ def test_a_result_that_outlives_its_test(project, test, part):
         "import unittest\nclass TestA(unittest.TestCase):\n @classmethod\n def setUpClass(cls): cls.n = add(1, 2)\n def test_first(self): pass\n def test_late(self): assert self.n == 3",
         "@pytest.fixture(scope='session')\ndef n(): return add(1, 2)\ndef test_first(n): pass\ndef test_late(request): assert request.getfixturevalue('n') == 3",
         "def test_late():\n if not (pid := os.fork()): os._exit(add(1, 2) - 3)\n assert os.waitpid(pid, 0)[1] == 0",
-        "import multiprocessing\ndef test_late():\n with multiprocessing.get_context('spawn').Pool(1) as pool: assert pool.apply(add, (1, 2)) == 3",
         "def test_late(): subprocess.run([sys.executable, '-c', 'from lib.sums import add; assert add(1, 2) == 3'], env={}, check=True)",
         "def test_late():\n space = {}\n exec(open('lib/sums.py').read(), space)\n assert space['add'](1, 2) == 3",
         "import inspect\ndef test_first(): inspect.getsource(add)\ndef test_late(): assert '+' in inspect.getsource(add)",
         "import asyncio\nasync def three(): return add(1, 2)\ndef test_late(): assert asyncio.run(three()) == 3",
     ],
-    ids=["class-setup", "fixture-by-name", "fork", "spawn", "untraced-child", "exec", "source-as-text", "coroutine"],
+    ids=["class-setup", "fixture-by-name", "fork", "untraced-child", "exec", "source-as-text", "coroutine"],
 )
 def test_other_ways_to_depend_on_a_function(project, test):
     report = hard(project, test).edit(*BREAK).check(exits=1)
     assert any(name.endswith("::test_late") for name in report["tests"]["regressed"])
     assert "tests/test_words.py" not in report["plan"]["radius"]["tests"]
+
+
+CHILD = "subprocess.check_output([sys.executable, '-c', 'from lib.sums import add; print(add(1, 2))']{})"
+POOLS = "from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor\n"
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        POOLS + "@pytest.fixture(scope='module')\ndef pool():\n with ProcessPoolExecutor(1) as pool: yield pool\ndef test_first(pool): pool.submit(add, 1, 2).result()\ndef test_late(pool): assert pool.submit(add, 1, 2).result() == 3",
+        POOLS + "@functools.cache\ndef n(): return ThreadPoolExecutor().submit(add, 1, 2).result()\ndef test_first(): n()\ndef test_late(): assert n() == 3",
+        f"@functools.cache\ndef n(): return {CHILD.format('')}\ndef test_first(): n()\ndef test_late(): assert int(n()) == 3",
+        "import multiprocessing\ndef test_late():\n with multiprocessing.get_context('spawn').Pool(1) as pool: assert pool.apply(add, (1, 2)) == 3",
+        f"N = {CHILD.format(', env={}')}\ndef test_late(): assert int(N) == 3",
+    ],
+    ids=["pool", "cached-thread", "cached-child", "spawn", "untraced-child-at-import"],
+)  # fmt: skip
+def test_work_elsewhere_that_outlives_its_test(project, test):
+    assert LATE in hard(project, test).edit(*BREAK).check(exits=1)["tests"]["regressed"]
+
+
+def test_a_shared_fixtures_teardown_counts_for_its_users(project):
+    fixture = "@pytest.fixture(scope='module')\ndef checked():\n yield\n assert add(1, 2) == 3\n"
+    hard(project, fixture + "def test_late(checked): pass\ndef test_last(): pass")
+    assert LATE in project.edit(*BREAK).check(exits=1)["tests"]["regressed"]
+
+
+def test_a_generator_counts_for_every_test_that_resumes_it(project):
+    test = "from lib.part import ones\nG = ones()\ndef test_first(): next(G)\ndef test_late(): assert next(G) == 1"
+    hard(project, test, part="def ones():\n while True: yield 1")
+    assert cells(project.edit("lib/part.py", "yield 1", "yield 22").check(exits=1)) == {"regressed": [LATE]}
 
 
 def test_a_traced_child_is_left_out_like_any_test(project):

@@ -81,6 +81,8 @@ def test_a_body_belongs_to_its_innermost_function(old, new, line, name):
         ("LIMIT", "@register\ndef new(): pass\nLIMIT"),
         ("LIMIT", "def new(a=UNDEFINED): pass\nLIMIT"),
         ("LIMIT", "def new(a: Undefined): pass\nLIMIT"),
+        ("LIMIT", "def new():\n    '>>> 1'\nLIMIT"),
+        ("import os", "# coding: latin-1\nimport os"),
         ("class Plain", "def outer(a, b=2): pass\nclass Plain"),
         ("    def run", "    def hook(self): pass\n    def run"),
         ("    size", "    def keys(self): pass\n    size"),
@@ -100,7 +102,8 @@ def test_a_plain_new_function_is_only_a_name():
         edit("LIMIT", "def new(a: int = 1): pass\nLIMIT"),
         edit("    size", "    def new(self): pass\n    size"),
     ):
-        assert (found.added, found.structural, found.bodies) == (("new",), False, ())
+        assert (found.added[0].removeprefix("Plain."), found.structural, found.bodies) == ("new", False, ())
+    assert mentions("Plain.new").search(b"class Visitor(Plain, ast.NodeVisitor): pass")
 
 
 @pytest.mark.parametrize(
