@@ -80,7 +80,7 @@ class Sides:
         root, snapshot = self._repo.root, self._plan.change.after
         bytecode.drop_stale(root, snapshot.folders)
         side = self._new("head", snapshot, root)
-        if self._repo.attempt("check-ignore", "--quiet", "gate/__pycache__/gate.pyc").code:
+        if self._repo.attempt("check-ignore", "--quiet", "any/__pycache__/module.pyc").code:
             side.env = {**side.env, "PYTHONDONTWRITEBYTECODE": "1"}  # it would show in `git status`
         self._write_settings(side)
         return side

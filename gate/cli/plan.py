@@ -1,9 +1,11 @@
+import sys
 from typing import Any
 
 import click
 
 from gate.cli import options, output
 from gate.model.plan import Method, Plan
+from gate.render.progress import Progress
 from gate.workflows import plan, session
 
 
@@ -19,7 +21,9 @@ def command(**given: Any) -> None:
     """
     wanted = output.Output.of(given)
     with session.opened(options.session_options(given)) as current:
-        wanted.write(current, planned(current, given))
+        with Progress(sys.stderr, output.is_terminal(sys.stderr)):
+            made = planned(current, given)
+        wanted.write(current, made)
 
 
 def planned(current: session.Session, given: dict[str, Any]) -> Plan:

@@ -42,13 +42,8 @@ def readers(trace: Trace, path: str, folders: Iterable[str]) -> tuple[set[int], 
     return found, lasting
 
 
-def verdicts(
-    trace: Trace, drift: Drift, by_graph: ByGraph, semantic: Collection[str]
-) -> tuple[set[int], Container[str]]:
-    """The tests that must run, and the files of which the recording can say nothing.
-
-    `semantic` is the change's own files, less those in which only comments or layout differ.
-    """
+def verdicts(trace: Trace, drift: Drift, by_graph: ByGraph) -> tuple[set[int], Container[str]]:
+    """The tests that touch what has drifted, and the files of which the recording can say nothing."""
     affected: set[int] = set()
     structural = set(drift.structural)
     for path, lines in drift.bodies.items():
@@ -61,8 +56,6 @@ def verdicts(
             return set(), AllBut()
         affected |= users
         structural.update([path] if lasting else [])
-    unknown = by_graph(semantic)
-    affected.update(n for n, test in enumerate(trace.tests) if n not in trace.complete and file_of(test) in unknown)
     return affected, by_graph(structural)
 
 
@@ -76,6 +69,7 @@ class Tally:
     """Recordings' verdicts, added up. One that vouches for a test is enough."""
 
     forced: Container[str]  # test files that run whatever their traces say
+    reached: Container[str]  # by the graph, from what the change does besides comments and layout
     tests: set[str] = field(default_factory=set)
     listings: dict[str, list[list[str]]] = field(default_factory=dict)  # a file's tests, by each recording that knows
     seen: set[str] = field(default_factory=set)
@@ -88,12 +82,14 @@ class Tally:
             by_file.setdefault(file_of(test), []).append(test)
         self.seen.update(file for file, tests in by_file.items() if tests)
         unsettled = [file_of(name) for name in trace.unsettled]
-        known = {
-            file: tests
-            for file, tests in by_file.items()
-            if file not in void and file not in self.forced and not any(paths.within(file, one) for one in unsettled)
-        }
-        running = {trace.tests[at] for at in affected}
+
+        def is_known(file: str) -> bool:
+            unloaded = file in self.reached and any(paths.within(file, one) for one in unsettled)
+            return not (unloaded or file in void or file in self.forced)
+
+        known = {file: tests for file, tests in by_file.items() if is_known(file)}
+        incomplete = (test for at, test in enumerate(trace.tests) if at not in trace.complete)
+        running = {trace.tests[at] for at in affected} | {test for test in incomplete if file_of(test) in self.reached}
         spared = {test for tests in known.values() for test in tests if test not in running}
         if spared - self.tests or known.keys() - self.listings.keys():
             self.recordings.append(number)

@@ -51,7 +51,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     overrides = {
-        "maxfail": int(_REQUEST["stop"]),
+        "maxfail": 0,
         "continue_on_collection_errors": True,
         "tbstyle": "short",
         "color": "no",
@@ -152,6 +152,8 @@ class _Reporter:
         if self.until is not None:
             last = max((at for at, (test, _) in enumerate(chosen) if _among(test, self.until)), default=-1)
             chosen = chosen[: last + 1]
+        if _REQUEST["stop"] and not hasattr(self.config, "workerinput"):
+            self.config.option.maxfail = 1  # only now, or one unloadable file would end the collection
         if not _REQUEST["record"]:  # only the head's first run has a log that people read
             self.config.option.tbstyle = "line"
         items[:] = [item for _, item in chosen]

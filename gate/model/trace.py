@@ -78,6 +78,9 @@ class Spared:
     pending: frozenset[str] = frozenset()  # files that are known to have a test which is not spared
     recordings: tuple[int, ...] = ()
 
+    def __bool__(self) -> bool:
+        return bool(self.files or self.tests)
+
 
 @dataclass(frozen=True)
 class Exercise:

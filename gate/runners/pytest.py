@@ -17,7 +17,7 @@ from gate.runners.pytest_events import Session
 
 __all__ = ["reproduce", "run", "test_edits"]
 
-_INTERRUPTED, _NO_TESTS = 2, 5
+_NO_TESTS = 5
 _HANG_SHARE = 0.25  # a test that was still running after this much of the time limit hung; else the suite is slow
 
 
@@ -92,7 +92,7 @@ def _once(job: Job, argv: list[str], selection: Selection) -> tuple[Results, dic
     results.listed = (session.collected or "" in results.containers) and not session.strays
     unreached = any(results[test].outcome is Outcome.NOT_RUN for test in session.chosen)
     failed = any(case.outcome.failing for case in (*results.cases.values(), *results.containers.values()))
-    results.stopped = selection.stop and failed and (unreached or done.exit.code == _INTERRUPTED) and not session.strays
+    results.stopped = selection.stop and failed and unreached and not session.strays
     results.problem = None if results.stopped else _problem(session, results, done, failed)
     return results, stopped_at
 

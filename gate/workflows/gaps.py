@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 from gate.discovery import entry_points
@@ -15,7 +15,7 @@ from gate.model.change import FileChange
 from gate.model.config import EntryPoints
 from gate.model.finding import Cell, Finding, Source
 from gate.model.results import Outcome, Results, containers_of, file_of
-from gate.model.trace import MAIN, OPENED, UNTRACED, Edit, Exercise, Function, Trace
+from gate.model.trace import MAIN, OPENED, UNTRACED, Exercise, Function, Trace
 from gate.workflows.context import Context
 
 _REMEDY = "Add a test that runs it, or name one that does with entry_points.ID.covered_by in gate.yaml."
@@ -40,61 +40,48 @@ class Gaps:
     def _module(self, file: FileChange) -> None:
         change, path = self.context.plan.change, file.path
         edit = python_edits.compare(change.before.read(file.old_path or path), change.after.read(path))
-        if edit:
-            self._whole_file(path, edit)
+        if edit and (owners := self._owners(path)):
+            lines = {function.line for function in edit.functions} | ({MAIN} if edit.structural else set())
+            if not (edit.functions or path.endswith("__main__.py")):  # module-level code counts for all its functions
+                lines.update(line for trace, _ in self._traces for line in trace.touches.get(path, ()) if line > 0)
+            self._require(path, path, None, owners, lines)
         for function in edit.functions:
             subject = f"{path}::{function.name}"
             if owners := [one for one in self._settings if self._is_entry(one, path, function)]:
                 self._require(subject, path, function.line, owners, [function.line])
             elif self._measured and not self._executed(path, function.line):
-                self.findings.append(
-                    Finding(
-                        Source.GAP,
-                        Cell.UNTESTED,
-                        subject,
-                        "No test executed this changed function.",
-                        path=path,
-                        line=function.line,
-                    )
-                )
-
-    def _whole_file(self, path: str, edit: Edit | None) -> None:
-        owners = [
-            one
-            for one in self._settings
-            if (path in one.paths and not (one.symbols or one.decorators))
-            or any(p.is_file(path) for p in self._programs(one))
-        ]
-        if owners and edit is not None:
-            lines = {function.line for function in edit.functions} | ({MAIN} if edit.structural else set())
-            if not (edit.functions or path.endswith("__main__.py")):  # module-level code counts for all its functions
-                lines.update(line for trace, _ in self._traces for line in trace.touches.get(path, ()) if line > 0)
-            self._require(path, path, None, owners, lines)
-        elif owners:
-            self._require(path, path, None, owners, [OPENED, UNTRACED])
+                message, line = "No test executed this changed function.", function.line
+                self.findings.append(Finding(Source.GAP, Cell.UNTESTED, subject, message, path=path, line=line))
 
     def _other(self, file: FileChange) -> None:
-        before, after = self._files
-        path = file.path
-        if entry_points.differs_beyond_comments(before.text(file.old_path or path), after.text(path)):
-            self._whole_file(path, None)
-        owners = [one for one in self._settings if one.steps]
-        known = [program for one in self._settings for program in self._programs(one)] if owners else []
-        steps = (
-            [
-                entry_points.invocation(argv, known, self._tools)
-                for argv in entry_points.new_steps(path, before, after, self._tools)
-            ]
-            if known
-            else []
-        )
-        if wanted := [step for step in steps if step]:
-            runs = [(test, entry_points.invocation(argv, known, self._tools)) for test, argv in self._spawns()]
-            witnesses = [next((test for test, run in runs if run and run.exercises(step)), None) for step in wanted]
-            if all(witnesses):
-                self.exercises.append(Exercise(path, witnesses[0], "trace"))
-            else:
-                self._require(path, path, None, owners, [OPENED], by_graph=False)
+        (before, after), path = self._files, file.path
+        owners = self._owners(path)
+        if owners and entry_points.differs_beyond_comments(before.text(file.old_path or path), after.text(path)):
+            self._require(path, path, None, owners, [OPENED, UNTRACED])
+        if owners := [one for one in self._settings if one.steps]:
+            self._steps(path, owners)
+
+    def _steps(self, path: str, owners: list[EntryPoints]) -> None:
+        known = [program for one in self._settings for program in self._programs(one)]
+        invocation = partial(entry_points.invocation, known=known, tools=self._tools)
+        steps = list(filter(None, map(invocation, entry_points.new_steps(path, *self._files, self._tools))))
+        if not steps:
+            return
+        runs = [(test, invocation(argv)) for test, argv in self._spawns()]
+        witnesses = [next((test for test, run in runs if run and run.exercises(step)), None) for step in steps]
+        if all(witnesses):
+            self.exercises.append(Exercise(path, witnesses[0], "trace"))
+        else:
+            self._require(path, path, None, owners, [OPENED], by_graph=False)
+
+    def _owners(self, path: str) -> list[EntryPoints]:
+        """The settings that make the whole file an entry point."""
+
+        def owns(settings: EntryPoints) -> bool:
+            by_path = path in settings.paths and not (settings.symbols or settings.decorators)
+            return by_path or any(program.is_file(path) for program in self._programs(settings))
+
+        return list(filter(owns, self._settings))
 
     def _retargeted(self, settings: EntryPoints) -> None:
         """A program that is new, or now names another function, is a changed entry point even if its code is old."""
@@ -110,9 +97,8 @@ class Gaps:
                         self._require(subject, path, function.line, [settings], [function.line])
 
     def _is_entry(self, settings: EntryPoints, path: str, function: Function) -> bool:
-        importers = self.context.plan.graph.dependents.get(
-            path, ()
-        )  # a package may offer the function under its own name
+        # A package may offer the function under its own name.
+        importers = self.context.plan.graph.dependents.get(path, ())
         return entry_points.selects(settings, path, function) or any(
             program.symbol == function.name
             and (

@@ -76,7 +76,7 @@ class History:
     ) -> Spared:
         change = self.session.change
         semantic = [path for path in change.paths if not path.endswith(".py") or self._own_edit(path)]
-        tally = Tally(forced)
+        tally = Tally(forced, by_graph(semantic))
         for recording in self.recordings[command]:
             try:
                 if (drift := self._drift(recording, is_data)) is not None:
@@ -85,7 +85,7 @@ class History:
                         recording.number,
                         recording.trace,
                         covered,
-                        *sparing.verdicts(recording.trace, drift, by_graph, semantic),
+                        *sparing.verdicts(recording.trace, drift, by_graph),
                     )
             except Lost:
                 continue

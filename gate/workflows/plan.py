@@ -134,7 +134,7 @@ def _spared(history: History, reading: _Reading, code: set[str]) -> dict[Command
         command: history.spared(command, lambda changed: by_graph(frozenset(changed)), reading.is_data, forced)
         for command in history.recordings
     }
-    return {command: spared for command, spared in found.items() if spared.files or spared.tests}
+    return {command: spared for command, spared in found.items() if spared}
 
 
 def _graph(session: Session, found: Sequence[Package], commands: Sequence[Command]) -> tuple[Graph, list[Command]]:

@@ -185,7 +185,7 @@ def _account(suite: Suite, head: Results) -> None:
     outcomes = {case.outcome for case in (*head.cases.values(), *head.containers.values())}
     if outcomes & {Outcome.PASSED, Outcome.FAILED, Outcome.XFAILED}:
         result.vouches = True
-    elif (suite.command.spared.files or suite.command.spared.tests) and not any(one.failing for one in outcomes):
+    elif suite.command.spared:
         result.vouches = True  # traces answer for the tests that work
     elif plan.code and plan.code <= set(suite.context.changed("tests")) and outcomes <= {Outcome.DESELECTED}:
         result.vouches = True  # only tests changed, and the project's own settings leave them out

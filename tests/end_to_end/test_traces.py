@@ -14,6 +14,7 @@ from harness import ADD, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells
 from gate import bundle
 
 HUB = {"lib/__init__.py": "from . import sums, words\n"}
+UNLOADABLE = {"tests/test_a.py": "import lib.sums, not_installed"}
 LATE = "tests/test_hard.py::test_late"
 HEADER = "import functools, os, subprocess, sys, pytest\nfrom lib.sums import add\n"
 
@@ -215,8 +216,16 @@ def test_the_likeliest_failures_run_first_and_fail_fast_stops_there(project):
 
 
 def test_fail_fast_goes_on_past_an_old_failure(project):
-    project.library(OLD_FAILURE).edit(*BREAK)
-    assert cells(project.check("--fail-fast", exits=1)) == {"regressed": [ADD], "still_failing": [OLD]}
+    project.library(OLD_FAILURE | UNLOADABLE).edit(*BREAK)
+    assert cells(project.check("--fail-fast", exits=1)) == {"regressed": [ADD], "still_failing": [*UNLOADABLE, OLD]}
+
+
+def test_an_old_unloadable_file_does_not_spoil_a_narrow_run(project):
+    traced(project, UNLOADABLE | {"lib/words.py": LIBRARY["lib/words.py"] + "def unused(): return 1\n"})
+    assert project.edit("lib/words.py", "def title", "# why\ndef title").check(exits=0)["runs"] == []
+    assert cells(project.edit("lib/words.py", "return 1", "return 22").check(exits=0)) == {
+        "still_failing": [*UNLOADABLE]
+    }
 
 
 def test_recording_is_invisible(project):

@@ -1,0 +1,87 @@
+"""Whether a check's runs, taken together, can be trusted; and keeping their traces if so."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gate.checkout import clone
+from gate.git import diff
+from gate.ledger import ledger
+from gate.ledger.state import FOLDER
+from gate.model.change import Status
+from gate.model.command import Command
+from gate.model.finding import Cell, Finding, Source
+from gate.model.plan import Plan
+from gate.workflows import history
+from gate.workflows.context import Context, Contribution
+
+
+def stale_builds(context: Context) -> Iterator[Finding]:
+    if context.config.baseline.setup:
+        return  # each side builds its own
+    for output, source in sorted(context.sides.ignored.stale.items()):
+        message = f"It is built from sources that this change touches, such as {source}, so neither side can trust it."
+        remedy = "Name the command that builds it as baseline.setup in gate.yaml."
+        yield Finding(Source.EVIDENCE, Cell.STALE_BUILD, output, message, remedy=remedy)
+
+
+def unexercised(plan: Plan, done: dict[Command, Contribution]) -> Iterator[Finding]:
+    for command in plan.commands:
+        if command not in done:
+            yield Finding(Source.PLAN, Cell.LEFT_OUT, command.line, "Not run, because --fail-fast found a blocker.")
+        elif (idle := done[command].idle) and not _has_a_result(command, done):
+            why, _, detail = idle.partition("\n")
+            remedy = "Make at least one test run, or check the change another way."
+            message = f"No test ran: {why}."
+            yield Finding(Source.EVIDENCE, Cell.NOTHING_RAN, command.line, message, detail=detail, remedy=remedy)
+    missing = [part.findings and all(one.cell is Cell.MISSING_TOOL for one in part.findings) for part in done.values()]
+    if plan.code_test_required and all(missing):
+        message = "None of the planned tools is installed, so nothing verified this change."
+        yield Finding(
+            Source.EVIDENCE, Cell.NOTHING_RAN, "the plan", message, remedy="Install them, or state a command."
+        )
+
+
+def _has_a_result(command: Command, done: dict[Command, Contribution]) -> bool:
+    """Whether an idle command found a break, or shares its job with one that exercised the change."""
+    siblings = (part for other, part in done.items() if (other.package, other.kind) == (command.package, command.kind))
+    breaks = (Cell.REGRESSED, Cell.NEW_FAILING, Cell.SILENCED)
+    return any(part.vouches for part in siblings) or any(one.cell in breaks for one in done[command].findings)
+
+
+def side_effects(context: Context) -> Iterator[Finding]:
+    """What the runs did to the files that they were meant to judge."""
+    session, change, head = context.session, context.plan.change, context.sides.head()
+    if head.problem:
+        return
+    repo = session.repo
+    if head.is_clone:
+        repo = replace(clone.opened(head.root, repo), stores=repo.stores)
+    now = session.working_tree(repo)
+    altered = diff.between(repo, change.after.tree, now, renames=False)[0]
+    created = [] if head.is_clone else [file.path for file in altered if file.status is Status.ADDED]
+    if created:
+        session.state.add_residue(created)
+        message = f"The run created {_some(created)}. Such files stay out of the diff until they are edited or staged."
+        yield Finding(Source.EVIDENCE, Cell.FILES_CREATED, created[0], message, remedy="Add them to .gitignore.")
+    for path in (file.path for file in altered if file.status is not Status.ADDED):
+        message = "It changed while the checks ran, so their results are not for this change as it stands."
+        remedy = "Stop the command from writing to it, or wait for edits to end; then check again."
+        yield Finding(Source.EVIDENCE, Cell.TREE_CHANGED, path, message, path=path, remedy=remedy)
+
+
+def record(context: Context, done: dict[Command, Contribution], trustworthy: bool) -> Iterator[Finding]:
+    session, plan = context.session, context.plan
+    traces = session.state.traces
+    if used := [number for spared in plan.spared for number in spared.recordings]:
+        traces.mark_used(used)
+    for command, part in done.items():
+        if trustworthy and part.head and part.head.trace and not part.head.problem:
+            history.keep(session, plan.graph, command, part.head.trace, part.excluded)
+    if traces.problem:
+        message = f"Traces cannot be used or kept ({traces.problem}), so tests are selected by the graph."
+        remedy = "Upgrade gate if a newer one wrote the file; otherwise move it away."
+        yield Finding(Source.EVIDENCE, Cell.UNREADABLE, f"{FOLDER}/{ledger.NAME}", message, remedy=remedy)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
