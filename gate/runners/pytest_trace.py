@@ -86,9 +86,8 @@ class Assembly:
             # A shell may read any file before it starts a Python that reports.
             if self._children[scope] < len(started) or any(_SHELL.fullmatch(paths.name(a[0])) for a in started if a):
                 complete.difference_update(users)
-                words = [word for argv in started for part in argv for word in part.split()]
-                if scope in self._lasting and any(word in files or "python" in word for word in words):
-                    complete.clear()  # what it did with the project may matter to any test
+                if scope in self._lasting and _may_use_the_project(started, self._children[scope], files):
+                    complete.clear()  # what it did may matter to any test
         unsettled = list(results.containers)
         touches = dict(self._touches)
         return Trace(self.listed, frozenset(complete), self._fixtures, unsettled, self.interpreter, touches, spawns)
@@ -107,3 +106,11 @@ class Assembly:
     def _share(self, key: Key, *scopes: str) -> None:
         touch = self._touch(key)
         touch.scopes = tuple(sorted({*touch.scopes, *scopes}))
+
+
+def _may_use_the_project(started: list[list[str]], reported: int, files: Container[str]) -> bool:
+    """Unlike `git describe` or `uname`: a Python that did not report, or a program that is given a project file."""
+    programs = [(paths.name(argv[0]), " ".join(argv)) for argv in started if argv]
+    pythons = sum(name.startswith(("python", "pypy")) for name, _ in programs)
+    through_a_shell = any(_SHELL.fullmatch(name) and "python" in line for name, line in programs)
+    return pythons > reported or through_a_shell or any(word in files for _, line in programs for word in line.split())

@@ -1,11 +1,12 @@
 """Running suspects again, in as few processes as the engine's questions allow."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from gate.engine.confirm import Ask, Attempt, decide
 from gate.model.config import Flakes
 from gate.model.finding import Cell
-from gate.model.results import file_of
+from gate.model.results import file_of, function_of
 
 Attempts = dict[str, list[Attempt]]
 Rerun = Callable[[Ask, list[str]], Mapping[str, bool | None]]  # for each test: did it fail, or not run at all
@@ -24,7 +25,29 @@ def confirm(
     if all(cell in (Cell.REGRESSED, Cell.NEW_FAILING) for cell in cells.values()):
         plain = [test for test in rest if not any(one.failed for one in attempts[test] if not one.ask.head)]
         cells |= {test: Cell.NEW_FAILING if test in new else Cell.REGRESSED for test in plain}
-    return cells | _settle([test for test in rest if test not in cells], attempts, new, rerun, policy)
+    cells |= _settle([test for test in rest if test not in cells], attempts, new, rerun, policy)
+    return cells | _among_flakes(cells, attempts, new, rerun, policy)
+
+
+def _among_flakes(
+    cells: dict[str, Cell], attempts: Attempts, new: set[str], rerun: Rerun, policy: Flakes
+) -> dict[str, Cell]:
+    """Of the many cases of one flaky function, chance alone would convict some. Those get every attempt."""
+    shaky = {function_of(test) for test, cell in cells.items() if cell is Cell.FLAKY}
+    doubtful = [test for test, cell in cells.items() if cell is Cell.REGRESSED and function_of(test) in shaky]
+    thorough = replace(policy, head_failures=policy.extend_to, base_passes=policy.extend_to)
+    settled = _settle(doubtful, attempts, new, rerun, thorough)
+
+    def failed(test: str, head: bool) -> list[bool | None]:
+        return [attempt.failed for attempt in attempts[test] if attempt.ask.head == head]
+
+    # A race is not new if the same function has failed at the base.
+    raced_before = {
+        function_of(test) for test, cell in (cells | settled).items() if cell is Cell.FLAKY and any(failed(test, False))
+    }
+    return settled | {
+        test: Cell.FLAKY for test in doubtful if function_of(test) in raced_before and False in failed(test, True)
+    }
 
 
 def _open(tests: list[str], attempts: Attempts, new: set[str], together: Together, policy: Flakes) -> None:

@@ -80,3 +80,17 @@ def test_a_sample_convicts_but_never_clears(broken):
     cells = confirm({test: [FIRST, BASE_PASSED] for test in tests}, set(), rerun, configured().flakes)
     assert {test for test, cell in cells.items() if cell is Cell.REGRESSED} == guilty
     assert len(asked) == (20 if len(guilty) == 100 else 100)
+
+
+@pytest.mark.parametrize(
+    ("head", "cell"), [("F", Cell.REGRESSED), ("FFP", Cell.FLAKY)], ids=["always", "three-in-a-row"]
+)
+def test_a_case_of_a_flaky_function_needs_more_than_three_failures(head, cell):
+    scripts = {("t[a]", True): head, ("t[a]", False): "P", ("t[b]", True): "F", ("t[b]", False): "F"}
+    streams = {key: itertools.cycle(script) for key, script in scripts.items()}
+
+    def rerun(ask, tests):
+        return {test: RESULTS[next(streams[test.removeprefix("a.py::"), ask.head])] for test in tests}
+
+    cells = confirm({f"a.py::t[{case}]": [FIRST, BASE_PASSED] for case in "ab"}, set(), rerun, configured().flakes)
+    assert cells == {"a.py::t[a]": cell, "a.py::t[b]": Cell.FLAKY}
