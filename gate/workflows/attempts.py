@@ -71,8 +71,12 @@ def _settle(tests: list[str], attempts: Attempts, new: set[str], rerun: Rerun, p
             return {test: step for test, step in steps.items() if isinstance(step, Cell)}
         ask = min(asks)
         asking = [test for test, step in steps.items() if step == ask]
-        for test, failed in rerun(ask, asking).items():
-            attempts[test].append(Attempt(ask, failed))
+        # A race depends on what ran just before it, so flaky cases of one function stay together on both sides.
+        functions = set(map(function_of, asking))
+        company = [test for test, step in steps.items() if step is Cell.FLAKY and function_of(test) in functions]
+        results = rerun(ask, asking + company)
+        for test in asking + [test for test in company if results[test] and not (ask.head or ask.batch)]:
+            attempts[test].append(Attempt(ask, results[test]))
 
 
 def _sample(tests: list[str], size: int | None) -> list[str]:
