@@ -45,7 +45,8 @@ def capture(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(stdin)
         given.seek(0)
-        ended = _supervise(argv, cwd, env, given, out, err, timeout=None)
+        with shielded():
+            ended = _start(argv, cwd, env, given, out, err).wait(None)
         if ended.code is None:
             raise GateError(f"cannot run {ended.failure}", f"Install {argv[0]} and put it on PATH.")
         out.seek(0)
@@ -53,10 +54,72 @@ def capture(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes
         return Captured(ended.code, out.read(), err.read().decode(errors="replace").strip())
 
 
-def run(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, timeout: float | None) -> Exit:
-    """Run one of the project's commands with both of its streams in `log`."""
+@dataclass
+class Child:
+    """A process in a group of its own. Its owner calls `wait` or `dismiss`, and until then a signal ends it."""
+
+    process: Any = None
+    failure: str = ""  # why it never started
+
+    def wait(self, timeout: float | None) -> Exit:
+        """The time limit starts now."""
+        if self.process is None:
+            return Exit(None, failure=self.failure)
+        started, expired = time.monotonic(), threading.Event()
+        timer = threading.Timer(timeout or 0, _expire, (self.process.pid, expired))
+        timer.daemon = True
+        with shielded():
+            try:
+                if timeout:
+                    timer.start()
+                if _state.stopped_by is None:
+                    self.process.wait()
+            finally:
+                timer.cancel()
+                _end_group(self.process.pid)
+                _state.groups.discard(self.process.pid)
+        raise_if_stopped()
+        return Exit(self.process.exit_code, time.monotonic() - started, timed_out=expired.is_set())
+
+    def dismiss(self) -> None:
+        """End a process that has nothing to clean up."""
+        if self.process is not None:
+            with shielded():
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.process.pid, signal.SIGKILL)
+                self.process.wait()
+                _state.groups.discard(self.process.pid)
+
+
+def start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path) -> Child:
+    """Start one of the project's commands with both of its streams in `log`. Call it shielded."""
     with open(os.devnull, "rb") as closed, open(log, "ab") as out:
-        return _supervise(argv, cwd, env, closed, out, out, timeout)
+        return _start(argv, cwd, env, closed, out, out)
+
+
+@contextmanager
+def meanwhile(task: Callable[[], object], every: float) -> Iterator[None]:
+    """Repeat `task` in a thread while the block runs."""
+    over, errors = threading.Event(), []
+
+    def repeat() -> None:
+        try:
+            while not over.wait(every):
+                task()
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=repeat)
+    with shielded():
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join()
+    raise_if_stopped()
+    if errors:
+        raise errors[0]
 
 
 def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> str | None:
@@ -127,44 +190,23 @@ def _on_signal(number: int, _frame: object) -> None:
         raise Interrupted(number)
 
 
-def _supervise(
-    argv: Sequence[str],
-    cwd: Path,
-    env: Mapping[str, str],
-    stdin: IO[bytes],
-    out: IO[bytes],
-    err: IO[bytes],
-    timeout: float | None,
-) -> Exit:
+def _start(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: IO[bytes], out: IO[bytes], err: IO[bytes]
+) -> Child:
     import sh
 
     raise_if_stopped()
-    started = time.monotonic()
     program = find_program(argv[0], cwd, env)
     if not cwd.is_dir():
-        return Exit(None, failure=f"{argv[0]}: its folder does not exist")
+        return Child(failure=f"{argv[0]}: its folder does not exist")
     if program is None:
-        return Exit(None, failure=f"{argv[0]}: not found, or not executable")
-    expired = threading.Event()
-    with shielded():
-        try:
-            child = _spawn(program, argv[1:], cwd, env, stdin, out, err)
-        except sh.ForkException as error:
-            return Exit(None, failure=f"{argv[0]}: {str(error).strip().splitlines()[-1]}")
-        timer = threading.Timer(timeout or 0, _expire, (child.pid, expired))
-        timer.daemon = True
-        _state.groups.add(child.pid)
-        try:
-            if timeout:
-                timer.start()
-            if _state.stopped_by is None:
-                child.wait()
-        finally:
-            timer.cancel()
-            _end_group(child.pid)
-            _state.groups.discard(child.pid)
-    raise_if_stopped()
-    return Exit(child.exit_code, time.monotonic() - started, timed_out=expired.is_set())
+        return Child(failure=f"{argv[0]}: not found, or not executable")
+    try:
+        process = _spawn(program, argv[1:], cwd, env, stdin, out, err)
+    except sh.ForkException as error:
+        return Child(failure=f"{argv[0]}: {str(error).strip().splitlines()[-1]}")
+    _state.groups.add(process.pid)
+    return Child(process)
 
 
 def _spawn(

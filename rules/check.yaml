@@ -4,6 +4,7 @@ flakes:
   extend_to: 10 # attempts a side when the head's are mixed
   race_failures: 4 # this many of those against none at the base is a regression
   sample: 20 # with more flips than this, a sample that is confirmed whole convicts the rest
+  witness_seconds: 0.3 # of other cases of the same function, run beside a flip to see whether they waver too
 
 runs:
   timeout: 1200
@@ -11,6 +12,7 @@ runs:
   # A hang is confirmed with this multiple of the test's time at the base, and at least hang_floor seconds.
   hang_factor: 10
   hang_floor: 30
+  hang_share: 0.25 # at the time limit, a test that has run for this share of it hung; else the suite is slow
   keep_logs: 5
   keep_bytecode: 20000 # compiled files in .gate/code
   # {cache} is a folder of each side's own.

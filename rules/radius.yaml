@@ -33,6 +33,12 @@ radius:
        create_subprocess_shell, script_runner, runpytest_subprocess]
     # Settings that list packages from which a framework loads whatever it finds.
     package_lists: [INSTALLED_APPS]
+    # Manifest keys that name modules for a process or a plugin system to load.
+    entry_keys:
+      pyproject.toml:
+        ["project.scripts.*", "project.gui-scripts.*", "project.entry-points.*.*", "tool.poetry.scripts.*",
+         "tool.poetry.plugins.*.*"]
+      setup.cfg: ["*.console_scripts", "*.gui_scripts", "*.pytest11"]
     # Libraries that read or ship a function's bytecode. A file that imports one gets no probes.
     untraced: [numba, pyspark, cloudpickle, dill]
     # A trace holds only while these variables, and those that the code names, are the same.

@@ -19,7 +19,7 @@ from gate.model.config import Config, Recipe
 from gate.model.plan import Plan
 
 Prepare = Callable[[Side, Command], str | None]  # runs a setup command, and says what went wrong
-_RUN_VARIABLES = ("GATE_SIDE", "GATE_EVENTS", "GATE_REQUEST", "GATE_LANE", "GATE_CODE", "GATE_TRACE")
+_RUN_VARIABLES = ("GATE_SIDE", "GATE_EVENTS", "GATE_REQUEST", "GATE_LANE", "GATE_CODE", "GATE_TRACE", "GATE_HOLD")
 
 
 class Sides:

@@ -15,8 +15,6 @@ from gate.model import paths
 from gate.model.command import Command, Confidence, Diagnostic, Kind, Package, Scope
 from gate.model.config import DiscoverySource, Offer
 
-_PIPELINES = {"github": pipelines.github, "gitlab": pipelines.gitlab}
-
 
 @dataclass(frozen=True)
 class _Found:
@@ -53,7 +51,9 @@ class Discoverer:
             for offer in entry.source.commands.values():
                 self._offer(entry, offer)
         offered = tuple(map(self._as_its_target_runs_it, self._commands.values()))
-        steps = [step for entry in found if entry.source.reader in _PIPELINES for step in self._steps(entry, offered)]
+        steps = [
+            step for entry in found if entry.source.reader in pipelines.READERS for step in self._steps(entry, offered)
+        ]
         unique = {(step.identity, step.source): step for step in steps}
         return (*self._stated(config_name), *sorted(offered, key=lambda command: command.folder), *unique.values())
 
@@ -68,7 +68,7 @@ class Discoverer:
             package = self._package(folder)
             if package in claimed or (folder != package and folder + "/" in guests and package + "/" not in guests):
                 continue
-            if source.reader not in _PIPELINES:
+            if source.reader not in pipelines.READERS:
                 claimed.add(package)
             if (data := self._files.parse(source.reader, path)) is not None:
                 yield _Found(source, path, package, data)
@@ -117,7 +117,7 @@ class Discoverer:
         return command
 
     def _steps(self, entry: _Found, offered: tuple[Command, ...]) -> Iterator[Command]:
-        for step in _PIPELINES[entry.source.reader](entry.data):
+        for step in pipelines.READERS[entry.source.reader](entry.data):
             if self._targets.harm(step.folder, shlex.join(step.argv)):
                 continue
             reason = f"a step in {entry.path}"

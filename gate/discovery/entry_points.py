@@ -14,8 +14,6 @@ from gate.model.config import EntryPoints
 from gate.model.plan import Plan
 from gate.model.trace import Function
 
-_PIPELINES = {"github": pipelines.github, "gitlab": pipelines.gitlab}
-
 
 @dataclass(frozen=True)
 class Program:
@@ -104,9 +102,9 @@ def invocation(argv: Sequence[str], known: Sequence[Program], tools: Tools) -> I
 def new_steps(path: str, before: Files, after: Files, tools: Tools) -> Iterator[tuple[str, ...]]:
     """The commands that a CI file has at the head and did not have at the base."""
     for source in tools.config.discovery.sources.values():
-        if source.reader in _PIPELINES and path in source.files:
+        if source.reader in pipelines.READERS and path in source.files:
             old, new = (
-                [step.argv for step in _PIPELINES[source.reader](files.parse(source.reader, path), exact=False)]
+                [step.argv for step in pipelines.READERS[source.reader](files.parse(source.reader, path), exact=False)]
                 for files in (before, after)
             )
             yield from (argv for argv in new if argv not in old)

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from gate.formats import documents, recipes
+from gate.formats import documents, pipelines, recipes
 from gate.model.change import Snapshot
 from gate.model.command import Diagnostic
 
 _RECIPES = {"make": recipes.make, "just": recipes.just}
-_PIPELINES = ("github", "gitlab")
 
 
 class Files:
@@ -34,7 +33,7 @@ class Files:
             return _RECIPES[reader](self.text(path))
         content = b"" if reader == "exists" else self.snapshot.read(path) or b""
         try:
-            return documents.read("yaml" if reader in _PIPELINES else reader, path, content)
+            return documents.read("yaml" if reader in pipelines.READERS else reader, path, content)
         except documents.Unreadable as error:
             self._problems.setdefault(path, str(error))
             return None

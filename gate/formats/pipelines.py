@@ -61,3 +61,6 @@ def steps(script: str, folder: str, env: dict[str, str], exact: bool = True) -> 
             folder = paths.join(folder, words[1]) if len(words) == 2 else "$"
         elif words and not (exact and (re.search(r"[$`|<>;&*]", line + folder) or folder.startswith(("/", "..")))):
             yield Step(tuple(words), paths.join("", folder), tuple(sorted(own.items())))
+
+
+READERS = {"github": github, "gitlab": gitlab}

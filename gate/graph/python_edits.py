@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.graph.python_facts import parse
+from gate.graph.python_syntax import Function as Def
 from gate.model.trace import Edit, Function
 
-Def = ast.FunctionDef | ast.AsyncFunctionDef
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _ENUMERATES = re.compile(rb"\b(dir|vars|globals|locals|getmembers\w*)\(|\b__dict__\b")
 # Methods that the standard library calls on any object that has them.

@@ -18,13 +18,6 @@ from gate.model.command import Package
 from gate.model.config import PythonGraph
 from gate.model.plan import Graph
 
-_ENTRY_POINT_KEYS = {
-    "pyproject.toml": (
-        *("project.scripts.*", "project.gui-scripts.*", "project.entry-points.*.*"),
-        *("tool.poetry.scripts.*", "tool.poetry.plugins.*.*"),
-    ),
-    "setup.cfg": ("*.console_scripts", "*.gui_scripts", "*.pytest11"),
-}
 # Stand-ins for many files at once. They keep the graph linear in size; no path starts with NUL.
 _ENTRY_POINTS, _DECLARED, _PREFIX = "\0entry points", "\0declared entry points", "\0prefix "
 
@@ -242,7 +235,7 @@ class Builder:
         """The modules that the packages' entry points name, in any group that mentions `group`."""
         names: set[str] = set()
         for package in self.project.packages:
-            for file, keys in _ENTRY_POINT_KEYS.items():
+            for file, keys in self.project.settings.entry_keys.items():
                 content = self.project.change.after.read(paths.join(package.folder, file)) or b""
                 if group.encode() not in content:
                     continue

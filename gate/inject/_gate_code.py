@@ -59,13 +59,18 @@ def load(file: str, rewrite: Callable[[Any, bytes], None] | None = None, flavour
             with FileIO(file) as stream:
                 source = stream.readall()
             traced = recorder is not None and not any(line in source for line in _untraced)
-            key = b"%b %b %d %d %b " % (_VERSION, MAGIC_NUMBER, traced, sys.flags.optimize, flavour.encode())
-            entry = f"{_cache}/{_imp.source_hash(0, key + source).hex()}-{len(source)}"
-            code = _read(entry) or _write(entry, _uncollected(_compile, source, file, rewrite, traced))
+            code = _read(_entry(source, flavour, traced)) or _uncollected(
+                _compile, source, file, rewrite, flavour, traced
+            )
     except (OSError, SyntaxError, ValueError, RecursionError):
         return None
     _imp._fix_co_filename(code, file)  # type: ignore[attr-defined]
     return _bind(code, path) if traced else code
+
+
+def _entry(source: bytes, flavour: str, traced: bool) -> str:
+    key = b"%b %b %d %d %b " % (_VERSION, MAGIC_NUMBER, traced, sys.flags.optimize, flavour.encode())
+    return f"{_cache}/{_imp.source_hash(0, key + source).hex()}-{len(source)}"
 
 
 def _read(entry: str) -> CodeType | None:
@@ -98,12 +103,14 @@ def _uncollected(function: Callable[..., CodeType], *args: object) -> CodeType:
             gc.enable()
 
 
-def _compile(source: bytes, file: str, rewrite: Callable[[Any, bytes], None] | None, traced: bool) -> CodeType:
-    if not (rewrite or traced):
-        return compile(source, file, "exec", dont_inherit=True)
-    tree: Any = compile(source, file, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+def _compile(
+    source: bytes, file: str, rewrite: Callable[[Any, bytes], None] | None, flavour: str, traced: bool
+) -> CodeType:
+    """The plain code is kept in any case: the base will need it, and parsing and rewriting are most of its cost."""
+    tree: Any = compile(source, file, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True) if rewrite or traced else source
     if rewrite:
         rewrite(tree, source)
+    code = _write(_entry(source, flavour, False), compile(tree, file, "exec", dont_inherit=True))
     if traced:
         names_globals = b"globals()" in source and [
             n for n, line in enumerate(source.splitlines(), 1) if b"globals()" in line
@@ -119,7 +126,7 @@ def _compile(source: bytes, file: str, rewrite: Callable[[Any, bytes], None] | N
                     _probe_resumptions(node, node.lineno, lasting)
                 _add_probe(node, node.lineno, lasting)
         _add_probe(tree, _gate_trace.MODULE, True)
-    code: CodeType = compile(tree, file, "exec", dont_inherit=True)
+        code = _write(_entry(source, flavour, True), compile(tree, file, "exec", dont_inherit=True))
     return code
 
 

@@ -9,6 +9,7 @@ import gc
 import os
 import sys
 from collections.abc import Generator, Iterator
+from importlib import invalidate_caches
 from typing import Any
 
 import _gate_gone
@@ -18,7 +19,22 @@ import _gate_trace
 import pytest
 from _gate_events import emit, open_lane, read
 
-_REQUEST: dict[str, Any] = read(os.environ["GATE_REQUEST"])
+
+def _await_request() -> Any:
+    """gate may start pytest early, and hold it here. Without a request by then, gate itself has gone."""
+    if hold := os.environ.pop("GATE_HOLD", None):
+        import fcntl
+
+        with open(hold, "r+b", buffering=0) as lock:
+            lock.write(b"waiting")
+            fcntl.lockf(lock, fcntl.LOCK_SH)
+        if not os.path.exists(os.environ["GATE_REQUEST"]):
+            os._exit(0)
+        invalidate_caches()  # other runs may have written modules since this one listed its folders
+    return read(os.environ["GATE_REQUEST"])
+
+
+_REQUEST: dict[str, Any] = _await_request()
 _ROOT: str = _REQUEST["root"]
 _LONGEST = 4000
 _FULL_TRACEBACKS = 3  # in the log; formatting hundreds takes many times longer than the tests

@@ -183,6 +183,7 @@ class PythonGraph:
     scanners: Words = ()
     spawners: Words = ()
     package_lists: Words = ()
+    entry_keys: Mapping[str, Words] = field(default_factory=dict)
     untraced: Words = ()
     variables: Globs = NOTHING
 
@@ -241,6 +242,7 @@ class Flakes:
     extend_to: int = 1
     race_failures: int = 1
     sample: int | None = None
+    witness_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -250,6 +252,7 @@ class Runs:
     resumes: int = 0
     hang_factor: float | None = None
     hang_floor: float = 0
+    hang_share: float = 0
     keep_logs: int = 1
     keep_bytecode: int = 0
     env: Mapping[str, str] = field(default_factory=dict)

@@ -3,16 +3,18 @@
 import itertools
 import os
 import re
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from gate import process
 from gate.checkout.side import Side
 from gate.model.command import Command
 from gate.model.config import Runs
-from gate.model.results import Exit, Run
+from gate.model.results import Exit, Results, Run
 
 Count = Callable[[], tuple[int, int]]  # tests done, and their total
 Progress = Callable[[str, Count | None], AbstractContextManager[object]]
@@ -40,6 +42,26 @@ def _lines(output: bytes) -> list[str]:
     return [line.rstrip() for line in plain.splitlines() if line.strip()]
 
 
+@dataclass(frozen=True)
+class Started:
+    child: process.Child
+    log: Path
+
+
+@dataclass(frozen=True)
+class Standby:
+    """A runner that has started, and waits for `hold` to close before it loads anything of the project."""
+
+    key: object
+    folder: Path
+    hold: IO[bytes]
+    started: Started
+
+    @property
+    def is_waiting(self) -> bool:
+        return os.fstat(self.hold.fileno()).st_size > 0
+
+
 @dataclass
 class Launcher:
     root: Path
@@ -51,6 +73,26 @@ class Launcher:
     progress: Progress
     runs: list[Run] = field(default_factory=list)
     numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+    standbys: list[Standby] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def take_standby(self, key: object) -> Standby | None:
+        with self._lock:
+            found = next((one for one in self.standbys if one.key == key), None)
+            if found:
+                self.standbys.remove(found)
+        return found
+
+    def standbys_starting(self) -> int:
+        with self._lock:
+            return sum(not one.is_waiting for one in self.standbys)
+
+    def dismiss_standbys(self) -> None:
+        for standby in self.standbys:
+            standby.started.child.dismiss()
+            standby.hold.close()
+            standby.started.log.unlink(missing_ok=True)
+        self.standbys.clear()
 
     def limit(self, command: Command) -> float | None:
         return self.timeout or command.timeout or self.settings.timeout
@@ -73,28 +115,31 @@ class Job:
     purpose: str
     shorter: float | None = None  # a time limit below the command's own
     is_ignored: Callable[[str], bool] = bool
+    watch: Callable[[list[str], Results], None] | None = None  # told often of new failures, while the run goes on
 
     @property
     def limit(self) -> float | None:
         return min(filter(None, (self.shorter, self.launcher.limit(self.command))), default=None)
 
-    def execute(
-        self, words: Sequence[str], env: Mapping[str, str] | None = None, count: Count | None = None
-    ) -> Finished:
+    def execute(self, words: Sequence[str]) -> Finished:
+        with process.shielded():
+            return self.finish(self.start(words), words)
+
+    def start(self, words: Sequence[str], env: Mapping[str, str] | None = None) -> Started:
         launcher, side, command = self.launcher, self.side, self.command
-        log = (
-            launcher.logs or launcher.scratch
-        ) / f"{next(launcher.numbers):02}-{side.name.split()[0]}-{command.kind}.log"
-        argv = side.argv(command, tuple(words))
+        name = f"{next(launcher.numbers):02}-{side.name.split()[0]}-{command.kind}.log"
+        log = (launcher.logs or launcher.scratch) / name
+        argv, whole = side.argv(command, tuple(words)), {**side.environment(command), **(env or {})}
+        return Started(process.start(argv, side.root / command.folder, whole, log), log)
+
+    def finish(self, started: Started, shown: Sequence[str], count: Count | None = None) -> Finished:
+        """`shown` is the command as the record of runs gives it."""
+        launcher, side = self.launcher, self.side
         with launcher.progress(f"{side.name}: {self.purpose}", count):
-            ended = process.run(
-                argv, side.root / command.folder, {**side.environment(command), **(env or {})}, log, self.limit
-            )
-        kept = log.relative_to(launcher.root).as_posix() if launcher.logs else None
-        launcher.runs.append(
-            Run(side.name, self.purpose, command.run if env else tuple(words), command.folder, ended, kept)
-        )
-        return Finished(ended, log)
+            ended = started.child.wait(self.limit)
+        kept = started.log.relative_to(launcher.root).as_posix() if launcher.logs else None
+        launcher.runs.append(Run(side.name, self.purpose, tuple(shown), self.command.folder, ended, kept))
+        return Finished(ended, started.log)
 
     def is_missing(self, done: Finished) -> bool:
         """Whether the command failed because its tool is not installed."""

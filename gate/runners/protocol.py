@@ -26,6 +26,9 @@ class Runner(Protocol):
     def run(self, job: Job, selection: Selection) -> Results:
         """Run the selection in a fresh process."""
 
+    def stand_by(self, job: Job) -> None:
+        """Start a process for a later `run` on this side, if the runner can wait before it loads the project."""
+
     def reproduce(self, command: Command, tests: Collection[str]) -> str:
         """The line that a person types to run these tests."""
 

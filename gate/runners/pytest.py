@@ -1,24 +1,29 @@
 """Running pytest, and carrying on after a test that takes the runner down with it."""
 
+import fcntl
 import marshal
 import re
 import time
 import zlib
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
+from gate import process
 from gate.engine.planner import operand
 from gate.model import paths
 from gate.model.command import Command, typed
 from gate.model.results import Case, Outcome, Results, Selection, file_of
-from gate.runners.launch import Finished, Job
+from gate.runners.launch import Finished, Job, Standby
 from gate.runners.pytest_edits import test_edits
 from gate.runners.pytest_events import Session
 
-__all__ = ["reproduce", "run", "test_edits"]
+__all__ = ["reproduce", "run", "stand_by", "test_edits"]
 
 _NO_TESTS = 5
-_HANG_SHARE = 0.25  # a test that was still running after this much of the time limit hung; else the suite is slow
+_PLUGIN = "_gate_pytest"
+_DIRECT = re.compile(r"(python[\d.]* -m )?py\.?test")
+_POLL_SECONDS = 0.02
 
 
 def run(job: Job, selection: Selection) -> Results:
@@ -45,6 +50,17 @@ def run(job: Job, selection: Selection) -> Results:
     return total
 
 
+def stand_by(job: Job) -> None:
+    argv = None if job.side.problem else _argv(job)
+    if argv is None or not _DIRECT.fullmatch(" ".join(map(paths.name, argv[: argv.index(_PLUGIN) - 1]))):
+        return  # a wrapper may do anything before it starts pytest
+    folder = job.launcher.private_folder()
+    hold = open(folder / "hold", "wb")  # noqa: SIM115
+    fcntl.lockf(hold, fcntl.LOCK_EX)
+    started = job.start(argv, _variables(job, folder) | {"GATE_HOLD": str(folder / "hold")})
+    job.launcher.standbys.append(Standby(_key(job), folder, hold, started))
+
+
 def reproduce(command: Command, tests: Collection[str]) -> str:
     run = [word for at, word in enumerate(command.run) if at not in command.operands]
     named = [
@@ -61,28 +77,21 @@ def _argv(job: Job) -> list[str] | None:
         return None
     words = [word for at, word in enumerate(command.run) if at not in absent]
     after = next((at + 1 for at, word in enumerate(words) if re.fullmatch(r"(.*/)?py\.?test", word)), len(words))
-    return [*words[:after], "-p", "_gate_pytest", *words[after:]]
+    return [*words[:after], "-p", _PLUGIN, *words[after:]]
+
+
+def _key(job: Job) -> object:
+    return job.side.root, job.command.identity
+
+
+def _variables(job: Job, folder: Path) -> dict[str, str]:
+    files = {"GATE_REQUEST": folder / "request", "GATE_EVENTS": folder / "events", "GATE_CODE": job.launcher.bytecode}
+    return {name: str(file) for name, file in files.items()}
 
 
 def _once(job: Job, argv: list[str], selection: Selection) -> tuple[Results, dict[str, Case]]:
     """One process: its results, and the tests or files that it stopped at."""
-    folder, side = job.launcher.private_folder(), job.side
-    request = {
-        name: sorted(value) if isinstance(value, frozenset) else value for name, value in vars(selection).items()
-    }
-    request |= {
-        "first": [sorted(files) for files in selection.first],
-        "root": str(side.root),
-        "cache": str(folder / "cache"),
-        "restored": list(side.restored),
-        "seed": zlib.crc32(bytes(job.launcher.scratch)),
-        "turn": str(job.launcher.scratch / "turn") if selection.take_turns else None,
-    }
-    (folder / "request").write_bytes(marshal.dumps(request, 2))
-    session = Session(folder / "events", side, job.is_ignored)
-    env = {"GATE_REQUEST": str(folder / "request"), "GATE_EVENTS": str(session.file)}
-    env |= {"GATE_CODE": str(job.launcher.bytecode)} | ({"GATE_TRACE": "1"} if selection.record else {})
-    done = job.execute(argv, env, session.count)
+    session, done = _execute(job, argv, selection)
     results = session.finish()
     if not session.started and job.is_missing(done):
         problem = done.exit.failure or done.tail()
@@ -97,10 +106,45 @@ def _once(job: Job, argv: list[str], selection: Selection) -> tuple[Results, dic
     return results, stopped_at
 
 
+def _execute(job: Job, argv: list[str], selection: Selection) -> tuple[Session, Finished]:
+    def watch() -> None:
+        failures = session.new_failures()
+        if job.watch:
+            job.watch(failures, session.results)
+
+    with process.shielded():
+        standby = None if selection.record else job.launcher.take_standby(_key(job))
+        folder = standby.folder if standby else job.launcher.private_folder()
+        (folder / "request").write_bytes(_request(job, selection, folder))
+        session = Session(folder / "events", job.side, job.is_ignored)
+        if standby:
+            standby.hold.close()
+        env = _variables(job, folder) | ({"GATE_TRACE": "1"} if selection.record else {})
+        started = standby.started if standby else job.start(argv, env)
+        with process.meanwhile(watch, _POLL_SECONDS):
+            return session, job.finish(started, job.command.run, session.count)
+
+
+def _request(job: Job, selection: Selection, folder: Path) -> bytes:
+    side = job.side
+    request = {
+        name: sorted(value) if isinstance(value, frozenset) else value for name, value in vars(selection).items()
+    }
+    request |= {
+        "first": [sorted(files) for files in selection.first],
+        "root": str(side.root),
+        "cache": str(folder / "cache"),
+        "restored": list(side.restored),
+        "seed": zlib.crc32(bytes(job.launcher.scratch)),
+        "turn": str(job.launcher.scratch / "turn") if selection.take_turns else None,
+    }
+    return marshal.dumps(request, 2)
+
+
 def _stopped_at(job: Job, session: Session, done: Finished) -> dict[str, Case]:
     if done.exit.timed_out:
         idle = time.time() - session.file.stat().st_mtime if session.started else done.exit.seconds
-        if idle < _HANG_SHARE * (job.limit or 0):
+        if idle < job.launcher.settings.hang_share * (job.limit or 0):
             return {}
         case = Case(Outcome.HUNG, f"still running at the time limit of {job.limit:g} s")
     else:

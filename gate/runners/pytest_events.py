@@ -35,6 +35,7 @@ class Session:
         self._obstacles: dict[str, str] = {}
         self._lacks: set[str] = set()
         self._gone: set[str] = set()
+        self._failures: list[str] = []
         self._done = self._offset = 0
         self._trace = Assembly()
         self._lock = threading.Lock()
@@ -50,6 +51,13 @@ class Session:
     def count(self) -> tuple[int, int]:
         self._read()
         return self._done, len(self.chosen)
+
+    def new_failures(self) -> list[str]:
+        """The tests and files that have failed since the last call."""
+        self._read()
+        with self._lock:
+            found, self._failures = self._failures, []
+        return found
 
     def finish(self) -> Results:
         self._read()
@@ -112,6 +120,7 @@ class Session:
     def _on_container(self, lane: str, name: str, outcome: str, message: str, detail: str) -> None:
         case = self.case(Outcome.SKIPPED if outcome == "skipped" else Outcome.UNLOADABLE, message, detail)
         self.results.containers[name] = replace(case, obstacle=self._obstacles.get(lane))
+        self._failures += [name] * case.outcome.failing
 
     def _on_collected(self, lane: str, listed: list[str], chosen: list[str], deselected: list[str]) -> None:
         if not self.collected:
@@ -130,6 +139,7 @@ class Session:
         outcome = Outcome(result["outcome"])
         if self.results[test].outcome is Outcome.FAILED:
             return  # two tests with one id: the worse result stands
+        self._failures += [test] * outcome.failing
         if outcome is Outcome.PASSED:
             case = Case(outcome)
         else:

@@ -61,7 +61,10 @@ def run(session: Session, plan: Plan, options: CheckOptions, progress: Progress)
     done: dict[Command, Contribution] = {}
     if plan.commands:
         findings += audit.stale_builds(context)
-        done = schedule.carry_out(context, blocks if options.fail_fast else None)
+        try:
+            done = schedule.carry_out(context, blocks if options.fail_fast else None)
+        finally:
+            launcher.dismiss_standbys()
         findings += [finding for command in plan.commands if command in done for finding in done[command].findings]
         findings += audit.unexercised(plan, done)
         findings += audit.side_effects(context)

@@ -87,9 +87,9 @@ class _Comparison:
             return
         sides = self.context.sides
 
-        def rerun(ask: Ask, tests: list[str]) -> dict[str, bool | None]:
-            side, argv = (sides.head(), self.command.argv) if ask.head else (sides.base(), base_argv)
-            return {"": not self._execute(side, argv).exit.ok}
+        def rerun(asks: list[tuple[Ask, list[str]]]) -> list[attempts.Failed]:
+            runs = [(sides.head(), self.command.argv) if ask.head else (sides.base(), base_argv) for ask, _ in asks]
+            return [{"": not self._execute(*run).exit.ok} for run in runs]
 
         tried = {"": [Attempt(Ask(batch=True, head=True), True), Attempt(Ask(batch=False, head=False), False)]}
         cell = attempts.confirm(tried, set(), rerun, self.context.config.flakes)[""]

@@ -1,7 +1,7 @@
 """One test command on the sides of a check: running it, and putting what came of a test into words."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -17,8 +17,9 @@ from gate.model.results import Case, Outcome, Results, Selection, file_of
 from gate.model.words import counted
 from gate.workflows import attempts
 from gate.workflows.context import Context, Contribution
+from gate.workflows.readiness import Readiness
 
-_BRIEF = 0.05  # of the time limit: waiting for such runs cannot be mistaken for a hang
+_MARGIN = 0.2  # keeps the wait for a turn well short of what would be taken for a hang
 CARRY = "Give the base what it needs with baseline.carry or baseline.setup in gate.yaml."
 
 
@@ -54,6 +55,13 @@ class Suite:
         job = self.context.job(side, self.command, purpose, shorter)
         return self.pairing.fold(self.runner.run(job, selection))
 
+    def run_head(self, selection: Selection, is_news: Callable[[str, Results], bool]) -> Results:
+        readiness = Readiness(self.context, self.command, self.runner, is_news)
+        job = self.context.job(self.context.sides.head(), self.command, "tests")
+        results = self.runner.run(replace(job, watch=readiness.watch), selection)
+        readiness.finish()
+        return results
+
     def alone(self, tests: Collection[str]) -> Selection:
         return replace(self.radius, files=frozenset(map(file_of, tests)), only=frozenset(tests))
 
@@ -73,29 +81,38 @@ class Suite:
         """Settle suspects that failed in `first`, and did not in `before`, by running them again in fresh processes."""
         settings = self.context.config.runs
 
-        def rerun(ask: Ask, tests: list[str], take_turns: bool = False) -> dict[str, bool | None]:
+        def rerun(ask: Ask, tests: list[str], take_turns: bool = False) -> Results:
             shorter = None
-            hung = all((first[test].outcome, before[test].outcome) == (Outcome.HUNG, Outcome.PASSED) for test in tests)
+            outcomes = {(first[test].outcome, before[test].outcome) for test in tests if test in tried}
+            hung = outcomes == {(Outcome.HUNG, Outcome.PASSED)}
             if ask == Ask(batch=False, head=True) and hung and settings.hang_factor:
                 shorter = max(settings.hang_floor, settings.hang_factor * sum(before[test].seconds for test in tests))
             selection = replace(self.in_batch(tests) if ask.batch else self.alone(tests), take_turns=take_turns)
             purpose = f"confirming {counted(len(tests), 'test')}"
-            results = self.run(head if ask.head else base, purpose, selection, shorter)
-            return {test: _failed(test, results) for test in tests}
+            return self.run(head if ask.head else base, purpose, selection, shorter)
 
-        def rerun_together(asks: list[tuple[Ask, list[str]]]) -> list[Mapping[str, bool | None]]:
+        def disturbed(tests: list[str], results: Results) -> bool:
+            """Whether a run that started beside others ended in a way that neither side has shown by itself."""
+            suspects = (test for test in tests if test in tried and _failed(test, results) is not False)
+            return any((results[t].outcome, results[t].site) != (first[t].outcome, first[t].site) for t in suspects)
+
+        def rerun_all(asks: list[tuple[Ask, list[str]]]) -> list[attempts.Failed]:
             """Starting pytest is most of a short run, and that part can overlap."""
             cases = [first[test] for _, tests in asks for test in tests]
+            waiting = sum(math.inf if case.outcome is Outcome.HUNG else case.seconds for case in cases)
             limit = self.context.launcher.limit(self.command) or math.inf
-            brief = (
-                all(case.outcome is not Outcome.HUNG for case in cases)
-                and sum(case.seconds for case in cases) < limit * _BRIEF
-            )
-            if self.context.jobs == 1 or not brief:
-                return [rerun(*ask) for ask in asks]
-            return process.side_by_side([partial(rerun, *ask, take_turns=True) for ask in asks], len(asks))
+            if len(asks) == 1 or self.context.jobs == 1 or waiting >= limit * settings.hang_share * _MARGIN:
+                answers = [rerun(*ask) for ask in asks]
+            else:
+                beside = process.side_by_side([partial(rerun, *ask, take_turns=True) for ask in asks], len(asks))
+                answers = [
+                    rerun(*ask) if disturbed(ask[1], one) else one for ask, one in zip(asks, beside, strict=True)
+                ]
+            return [{test: _failed(test, one) for test in ask[1]} for ask, one in zip(asks, answers, strict=True)]
 
-        return attempts.confirm(tried, set(new), rerun, self.context.config.flakes, rerun_together)
+        policy = self.context.config.flakes
+        witnesses = attempts.witnesses(tried.keys() - set(new), first, policy)
+        return attempts.confirm(tried, set(new), rerun_all, policy, witnesses)
 
     def report(
         self,

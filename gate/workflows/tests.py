@@ -1,6 +1,7 @@
 """Tier 1: run the head, ask the base only what that leaves open, and compare test by test."""
 
 from dataclasses import replace
+from functools import cache
 
 from gate.checkout.side import Side
 from gate.engine import flips
@@ -19,7 +20,15 @@ from gate.workflows.suite import CARRY, Suite
 def compare(context: Context, command: Command, stop: bool = False) -> Contribution:
     """With `stop`, the head's run ends at its first failure."""
     suite, change = Suite.of(context, command), context.plan.change
-    head = suite.run(context.sides.head(), "tests", replace(suite.radius, record=True, stop=stop))
+
+    @cache
+    def kept(environment: str) -> Results | None:
+        return Answers(context, command, environment).recall(change.before, suite.radius.exclude)
+
+    def is_news(test: str, so_far: Results) -> bool:
+        return (before := kept(so_far.environment)) is None or not before[test].outcome.failing
+
+    head = suite.run_head(replace(suite.radius, record=True, stop=stop), is_news)
     suite.result.head, suite.result.excluded = head, suite.radius.exclude
     suite.result.executed.update(head.executed)
     if head.missing_runner:
@@ -36,7 +45,7 @@ def compare(context: Context, command: Command, stop: bool = False) -> Contribut
 
     answers, exclude = Answers(context, command, head.environment), suite.radius.exclude
     edits = suite.runner.test_edits(context.plan, context.changed("tests"), context.session.hunks)
-    base = _known(suite, answers, head)
+    base = _known(suite, kept(head.environment), head)
     if base is not None:
         _without_the_base(suite, base, head, edits)
     else:
@@ -50,7 +59,7 @@ def compare(context: Context, command: Command, stop: bool = False) -> Contribut
     return suite.result
 
 
-def _known(suite: Suite, answers: Answers, head: Results) -> Results | None:
+def _known(suite: Suite, kept: Results | None, head: Results) -> Results | None:
     """The base's results, where they are known to be the same as the head's without a run."""
     context, change = suite.context, suite.context.plan.change
     if not change.files:
@@ -58,7 +67,6 @@ def _known(suite: Suite, answers: Answers, head: Results) -> Results | None:
     failing = any(case.outcome.failing for case in (*head.cases.values(), *head.containers.values()))
     if context.full_baseline or head.lacks or (failing and context.changed_dependencies(suite.command)):
         return None
-    kept = answers.recall(change.before, suite.radius.exclude)
     return kept if kept is not None and flips.nothing_changed(kept, head) else None
 
 

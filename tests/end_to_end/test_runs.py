@@ -215,3 +215,25 @@ def test_pytest_gets_the_variables_of_the_target_that_it_replaces(project, makef
     test = "import os\nfrom lib.sums import add\ndef test_add(): assert add(int(os.environ['N']), 2) == 3"
     project.library(OLD_FAILURE | {"Makefile": makefile, "tests/test_sums.py": test}).edit(*BREAK)
     assert [one["cell"] for one in project.check(exits=1)["findings"]] == ["regressed", "set_aside", "still_failing"]
+
+
+def test_a_session_that_cannot_start_beside_another_does_not_clear_a_break(project):
+    conftest = """
+        import fcntl, os, time
+        lock = open(os.environ["NOTES"], "w")
+        if "/tree/" in __file__: time.sleep(1)
+        fcntl.flock(lock, fcntl.LOCK_EX | (fcntl.LOCK_NB if "/tree/" in __file__ else 0))
+        time.sleep(1)
+    """
+    report = project.library({"conftest.py": conftest}).edit(*BREAK).check("--jobs", "2", exits=1)
+    assert cells(report) == {"regressed": [ADD]}
+
+
+def test_runners_that_stand_by_load_nothing_early_and_do_not_outlive_the_check(project):
+    conftest = "import os\ndef note(word): print(word, file=open(os.environ['NOTES'], 'a'), flush=True)\nnote('loaded')"
+    slow = "import conftest, time\ndef test_slow(): time.sleep(1.5); conftest.note('finished')"
+    project.library(OLD_FAILURE | {"conftest.py": conftest, "tests/test_z.py": slow}).edit(*HARMLESS)
+    report = project.check("--all", "--jobs", "2", exits=0)
+    assert project.notes() == ["loaded", "finished"] + ["loaded"] * (len(report["runs"]) - 1)
+    assert len(list(project.root.glob(".gate/logs/*/*"))) == len(report["runs"])
+    assert str(project.temp) not in subprocess.run(["ps", "axww"], capture_output=True, text=True).stdout

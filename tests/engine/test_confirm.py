@@ -6,11 +6,16 @@ from harness import configured
 
 from gate.engine.confirm import Ask, Attempt, decide
 from gate.model.finding import Cell
-from gate.workflows.attempts import confirm
+from gate.model.results import Case, Outcome, Results
+from gate.workflows.attempts import confirm, witnesses
 
 FIRST = Attempt(Ask(batch=True, head=True), True)
 BASE_PASSED = Attempt(Ask(batch=False, head=False), False)
 RESULTS = {"F": True, "P": False, "-": None}
+
+
+def one_by_one(rerun):
+    return lambda asks: [rerun(*ask) for ask in asks]
 
 
 def settle(head_alone, head_batch="F", base_alone="P", base_batch="P", new=False):
@@ -73,6 +78,7 @@ def test_a_sample_convicts_but_never_clears(broken):
     tests = [f"a.py::t{number:02}" for number in range(100)]
     guilty, asked = {tests[number] for number in broken}, set()
 
+    @one_by_one
     def rerun(ask, some):
         asked.update(some)
         return {test: ask.head and test in guilty for test in some}
@@ -89,8 +95,41 @@ def test_a_case_of_a_flaky_function_needs_more_than_three_failures(head, cell):
     scripts = {("t[a]", True): head, ("t[a]", False): "P", ("t[b]", True): "F", ("t[b]", False): "F"}
     streams = {key: itertools.cycle(script) for key, script in scripts.items()}
 
+    @one_by_one
     def rerun(ask, tests):
         return {test: RESULTS[next(streams[test.removeprefix("a.py::"), ask.head])] for test in tests}
 
     cells = confirm({f"a.py::t[{case}]": [FIRST, BASE_PASSED] for case in "ab"}, set(), rerun, configured().flakes)
     assert cells == {"a.py::t[a]": cell, "a.py::t[b]": Cell.FLAKY}
+
+
+def racy_check(rng, head_odds, base_odds):
+    """One check of a function with 60 cases, each failing by chance: whether it blocks."""
+    cases = [f"a.py::t[{number}]" for number in range(60)]
+
+    def fails(test, head):
+        return rng.random() < (head_odds if head else base_odds).get(cases.index(test), 0)
+
+    first = Results(
+        {test: Case(Outcome.FAILED if fails(test, True) else Outcome.PASSED, seconds=0.01) for test in cases}
+    )
+    tried = {test: [FIRST, BASE_PASSED] for test in cases if first[test].outcome.failing and not fails(test, False)}
+    rerun = one_by_one(lambda ask, tests: {test: fails(test, ask.head) for test in tests})
+    policy = configured().flakes
+    return Cell.REGRESSED in confirm(tried, set(), rerun, policy, witnesses(tried, first, policy)).values()
+
+
+@pytest.mark.parametrize("odds", [0.05, 0.2, 0.4])
+def test_a_dozen_cases_that_were_racy_already_do_not_block(odds):
+    rng, racy = random.Random(1), dict.fromkeys(range(30, 42), odds)
+    assert sum(racy_check(rng, racy, racy) for _ in range(500)) <= 1
+
+
+def test_a_break_among_racy_cases_blocks():
+    rng, racy = random.Random(2), dict.fromkeys(range(30, 42), 0.2)
+    assert all(racy_check(rng, racy | {29: 1}, racy) for _ in range(100))
+
+
+def test_a_new_race_in_many_cases_blocks():
+    rng = random.Random(3)
+    assert sum(racy_check(rng, dict.fromkeys(range(30, 42), 0.5), {}) for _ in range(100)) >= 98
