@@ -4,6 +4,10 @@
 grades:
   regressed: {class: regression, severity: high}
   silenced: {class: regression, severity: high}
+  missing: {class: regression, severity: high}
+  newly_skipped: {class: regression, severity: high}
+  run_error: {class: regression, severity: high}
+  new: {class: observation, severity: medium}
   new_failing: {class: observation, severity: high}
   still_failing: {class: pre-existing, severity: medium}
   flaky: {class: observation, severity: medium}
@@ -68,7 +72,7 @@ allowances:
     when: {source: test, cell: regressed}
     allow: 0
   allow-missing:
-    when: {cell: silenced}
+    when: {cell: [silenced, missing, newly_skipped]}
     allow: 0
 
 overrides: {flag: true, trailer: false}

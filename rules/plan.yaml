@@ -21,4 +21,4 @@ whole_suite: [workspace-tests]
 
 # Cost orders the work and is what --max-cost compares. It is never a time limit.
 costs: {low: 1, medium: 2, high: 3}
-default_costs: {test: medium, lint: medium, typecheck: medium, check: medium, docs: medium, build: high}
+default_costs: {test: medium, lint: medium, typecheck: medium, check: medium, docs: medium, build: high, probe: high}

@@ -63,5 +63,13 @@ class Side:
                     return twin if os.path.lexists(twin) else word
         return word
 
+    def portable(self, text: str) -> str:
+        """Without the names of this side's folders."""
+        for real, own in self.environments.items():
+            text = text.replace(str(own), str(real))
+        for root in (self.root, self.origin):
+            text = text.replace(f"{root}/", "").replace(str(root), ".")
+        return text
+
     def _program(self, name: str, command: Command) -> str | None:
         return process.find_program(name, self.origin / command.folder, self.env)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from gate.model.command import Kind
 
 if TYPE_CHECKING:
     from gate.model.plan import Narrowing
+    from gate.workflows.ruling import Leniency
     from gate.workflows.session import Options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -64,6 +66,31 @@ planning = group(
     click.option("--skip", type=_KIND, multiple=True, help="Leave out commands of this kind. Repeatable."),
     click.option("--max-cost", metavar="TIER", help="Leave out commands that cost more: low, medium or high."),
 )
+
+
+class Number(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail("give a number", param, ctx)
+        return number
+
+    def _describe_range(self) -> str:
+        return super()._describe_range() if self.min is not None else ""
+
+
+def _reason(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not value.strip():
+        raise click.BadParameter("give the reason for overriding")
+    return value
+
+
+override = click.option("--override", metavar="REASON", callback=_reason, help="Pass whatever is found, and say why.")
+
+
+def leniency(given: dict[str, Any]) -> "Leniency":
+    from gate.workflows.ruling import Leniency
+
+    return Leniency(given.get("max_regressions"), given.get("allow_missing", False), given["override"])
 
 
 def session_options(given: dict[str, Any]) -> "Options":

@@ -1,11 +1,9 @@
-import sys
 from typing import Any
 
 import click
 
 from gate.cli import options, output
 from gate.model.plan import Method, Plan
-from gate.render.progress import Progress
 from gate.workflows import plan, session
 
 
@@ -13,7 +11,7 @@ from gate.workflows import plan, session
 @options.place
 @options.change
 @options.planning
-@output.choices
+@output.plans
 def command(**given: Any) -> None:
     """List the commands that verify this change, and why. Runs none of them.
 
@@ -21,7 +19,7 @@ def command(**given: Any) -> None:
     """
     wanted = output.Output.of(given)
     with session.opened(options.session_options(given)) as current:
-        with Progress(sys.stderr, output.is_terminal(sys.stderr)):
+        with output.progress():
             made = planned(current, given)
         wanted.write(current, made)
 

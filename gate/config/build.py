@@ -1,6 +1,7 @@
 """From merged data to the typed configuration, with the checks that need the whole of it."""
 
 import dataclasses
+import re
 import shlex
 import types
 import typing
@@ -68,6 +69,15 @@ def _dangling(config: Config) -> Iterator[Problem]:
             yield ("entry_points", name), f"entry_points.{name} needs 'paths', 'symbols' or 'decorators'"
     for name, command in config.commands.items():
         references.append((("commands", name, "cost"), command.cost, config.costs))
+    for name, probe in config.probes.items():
+        references.append((("probes", name, "cost"), probe.cost, config.costs))
+    for name, form in config.findings.formats.items():
+        needs = {"match": ["message"], "heading": ["path"], "place": ["path", "line"]}
+        for key, groups in needs.items():
+            pattern = getattr(form, key)
+            if pattern and (lacking := [group for group in groups if group not in re.compile(pattern).groupindex]):
+                at = ("findings", "formats", name, key)
+                yield at, f"{dotted(at)} needs the group (?P<{lacking[0]}>...)"
     for name, source in config.discovery.sources.items():
         for key, offer in source.commands.items():
             at = ("discovery", "sources", name, "commands", key)

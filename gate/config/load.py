@@ -158,8 +158,8 @@ def _keep_spelling(document: yaml.Document) -> None:
     """Where only text makes sense, `3.10`, `1234e56` and `true` mean what was typed."""
     for where, typed in document.spellings.items():
         is_word = len(where) > 1 and where[-2] in ("run", "setup") and isinstance(where[-1], int)
-        is_value = len(where) == 4 and where[0] == "commands" and where[2] == "env"
-        is_command = len(where) == 3 and where[0] == "commands" and where[2] == "run"
+        is_value = len(where) == 4 and where[0] in ("commands", "probes") and where[2] == "env"
+        is_command = len(where) == 3 and where[0] in ("commands", "probes") and where[2] == "run"
         if typed and (where == ("base",) or is_word or is_value or is_command):
             holder = document.data
             try:

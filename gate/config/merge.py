@@ -23,7 +23,18 @@ _SWITCHES = frozenset(
     }
 )
 _NAMED = frozenset(
-    {"rules", "waivers", "allowances", "commands", "classifiers", "stages", "sources", "edges", "entry_points"}
+    {
+        "rules",
+        "waivers",
+        "allowances",
+        "commands",
+        "classifiers",
+        "stages",
+        "sources",
+        "edges",
+        "entry_points",
+        "probes",
+    }
 )
 
 

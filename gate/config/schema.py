@@ -131,5 +131,6 @@ _FORMATS = {
     "regex": _regex_flaw,
     "command": _command_flaw,
     "folder": _folder_flaw,
+    "lower": lambda text: None if text == text.strip().lower() else f"write it as {text.strip().lower()!r}",
     "date": lambda text: None if parse_date(text) else "not a date; write YYYY-MM-DD",
 }

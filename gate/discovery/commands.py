@@ -93,14 +93,18 @@ class Discoverer:
             self._scripts.setdefault((entry.folder, offer.kind), []).append(body)
             wide = any(re.search(pattern, body) for pattern in self._config.discovery.workspace_wide.values())
             run = self._tools.fill(offer.run or entry.source.run, entry.folder, target)
-            self._add(entry, offer, run, f"{target} in {entry.path}", Scope.WORKSPACE if wide else offer.scope)
+            chained = len(list(pipelines.steps(body, entry.folder, {}, exact=False))) > 1
+            self._add(entry, offer, run, f"{target} in {entry.path}", Scope.WORKSPACE if wide else offer.scope, chained)
             return
 
-    def _add(self, entry: _Found, offer: Offer, run: tuple[str, ...], reason: str, scope: Scope) -> None:
+    def _add(
+        self, entry: _Found, offer: Offer, run: tuple[str, ...], reason: str, scope: Scope, chained: bool = False
+    ) -> None:
         command = self._command(run, entry.folder, offer.kind, entry.path, reason, offer.cost)
         command = replace(
             command,
             scope=scope,
+            chained=chained,
             confidence=offer.confidence,
             language=entry.source.language,
             takes=offer.files,
@@ -150,6 +154,20 @@ class Discoverer:
                 env=tuple(sorted(stated.env.items())),
                 paths=stated.paths,
                 takes=stated.files,
+                report=stated.report,
+            )
+        for name, probe in self._config.probes.items():
+            folder = paths.join("", probe.cwd)
+            run, reason = self._tools.with_python(probe.run, folder), f"probes.{name} in {config_name}"
+            yield replace(
+                self._command(run, folder, Kind.PROBE, config_name, reason, probe.cost),
+                scope=Scope.PACKAGE if folder else Scope.REPOSITORY,
+                stated=True,
+                timeout=probe.timeout,
+                env=tuple(sorted(probe.env.items())),
+                paths=probe.paths,
+                report=probe.report,
+                probe=name,
             )
 
     def _command(

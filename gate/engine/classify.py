@@ -72,6 +72,7 @@ class Classifying:
         return (
             any(folder in self.graph.importable for folder in paths.ancestors(path) if folder)
             or any(path in edge.paths for edge in self.config.radius.edges.values())
+            or any(path in probe.paths for probe in self.config.probes.values())
             or reaches_a_test(self.graph, path)
         )
 

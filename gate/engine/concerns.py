@@ -14,7 +14,9 @@ _STATE_ONE = (
 
 
 def of(plan: Plan, planner: Planner) -> Iterator[Finding]:
-    for package in sorted({planner.layout.of(path) for path in plan.code}) or [""] * plan.code_test_required:
+    probed = [command.paths for command in (*plan.commands, *plan.left_out) if command.probe]
+    unprobed = [path for path in plan.code if not any(path in globs for globs in probed)]
+    for package in sorted(set(map(planner.layout.of, unprobed))) if plan.code else [""] * plan.code_test_required:
         yield from _unverified(package, plan, planner)
     for diagnostic in plan.diagnostics:
         yield Finding(Source.PLAN, Cell.UNREADABLE, diagnostic.path, diagnostic.message, path=diagnostic.path)
@@ -43,7 +45,11 @@ def _unverified(package: str, plan: Plan, planner: Planner) -> Iterator[Finding]
     def serves(command: Command) -> bool:
         return any(paths.within(user, command.folder) or command.package == user for user in users)
 
-    planned = [command for command in (*plan.commands, *plan.left_out) if command.required and serves(command)]
+    planned = [
+        command
+        for command in (*plan.commands, *plan.left_out)
+        if command.required and serves(command) and not command.probe
+    ]
     tests = [one for user in users for kind in (Kind.TEST, Kind.CHECK) for one in planner.serving(user, kind)]
     if any(command.kind in (Kind.TEST, Kind.CHECK) for command in planned) or (
         tests and (plan.radius.partial or any(one in planner.spared for one in tests))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
+from gate.model.finding import Cell
 from gate.model.results import Case, Outcome, Results, containers_of, file_of, function_of
 
 
@@ -30,6 +31,19 @@ class Pairing:
         for function, group in groups.items():
             cases[function] = _worst(group, self.tolerated[function])
         return replace(results, cases=cases)
+
+
+def cell(before: Outcome, after: Outcome) -> Cell | None:
+    """What one attempt on each side shows. A check goes on to confirm a flip, and to ask what a lost test would say."""
+    if before is Outcome.ABSENT or after is Outcome.ABSENT:
+        return None if before is after else Cell.NEW if before is Outcome.ABSENT else Cell.MISSING
+    if Outcome.NOT_RUN in (before, after):
+        return None
+    if before is Outcome.PASSED:
+        return Cell.REGRESSED if after.failing else Cell.NEWLY_SKIPPED if after.muted else Cell.HELD
+    if before.failing:
+        return Cell.FIXED if after is Outcome.PASSED else Cell.STILL_FAILING
+    return None if after.muted else Cell.NEW
 
 
 def pair(base: Results, head: Results) -> Pairing:

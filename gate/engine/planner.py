@@ -30,7 +30,8 @@ class Planner:
             for command in self._stage(name, self.config.stages[name]):
                 _merge(chosen, command)
         commands = list(chosen.values())
-        return [command for command in commands if not any(_covers(other, command) for other in commands)]
+        probes = (one for one in self.discovered if one.probe and any(path in one.paths for path in self.changed))
+        return [*(one for one in commands if not any(_covers(other, one) for other in commands)), *probes]
 
     def serving(self, package: str, kind: Kind) -> list[Command]:
         """The commands of one kind for a package: stated ones, else its own, else those of the package around it."""

@@ -113,8 +113,8 @@ def _importers(homes: set[str], graph: Graph, layout: Layout) -> Iterator[str]:
     return map(layout.of, closure(graph, (path for path in graph.modules if layout.of(path) in homes)))
 
 
-def chain(graph: Graph, start: Iterable[str], goal: str) -> list[str]:
-    """A shortest path of dependents from one of `start` to `goal`; empty if there is none."""
+def origins(graph: Graph, start: Iterable[str]) -> dict[str, str | None]:
+    """All that depends on `start`, nearest first, each with the file through which it does."""
     came_from: dict[str, str | None] = dict.fromkeys(sorted(start))
     queue = list(came_from)
     for path in queue:
@@ -122,6 +122,12 @@ def chain(graph: Graph, start: Iterable[str], goal: str) -> list[str]:
             if dependent not in came_from:
                 came_from[dependent] = path
                 queue.append(dependent)
+    return came_from
+
+
+def chain(graph: Graph, start: Iterable[str], goal: str) -> list[str]:
+    """A shortest path of dependents from one of `start` to `goal`; empty if there is none."""
+    came_from = origins(graph, start)
     steps, step = [], goal if goal in came_from else None
     while step is not None:
         steps.append(step)

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from gate.engine.predicates import compile_predicate
 from gate.model.config import Config, Grade
-from gate.model.finding import Action, Cell, Class, Finding, Source, Verdict
+from gate.model.finding import REMARKS, Action, Cell, Class, Finding, Severity, Source, Verdict
 from gate.model.report import Headline, Judgement, Override
 
 _STRENGTH = {action: rank for rank, action in enumerate(Action)}
+_GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
+_PLACES = {cell: rank for rank, cell in enumerate(Cell)}
 
 
 def graded(finding: Finding, config: Config) -> Finding:
@@ -76,13 +78,12 @@ def _lift(findings: list[Finding], indices: list[int], note: str) -> None:
 def _headline(findings: list[Finding]) -> Headline:
     regressions = sum(finding.class_ is Class.REGRESSION for finding in findings)
     pre_existing = sum(finding.class_ is Class.PRE_EXISTING for finding in findings)
-    new_high = sum(
-        finding.class_ is Class.OBSERVATION and (finding.cell is Cell.NEW_FAILING or finding.action is Action.BLOCK)
-        for finding in findings
-    )
+    new_high = sum(finding.is_new_high for finding in findings)
     return Headline(regressions, new_high, pre_existing, len(findings) - regressions - new_high - pre_existing)
 
 
 def _order(finding: Finding) -> tuple[object, ...]:
-    place = (finding.path or "", finding.subject, finding.line or 0, finding.message, finding.tool or "")
-    return (-_STRENGTH[finding.action], tuple(Cell).index(finding.cell), finding.source, *place)
+    line = finding.line or 0
+    weight = (finding.class_ is not Class.REGRESSION, -_GRAVITY[finding.severity]) if finding.source in REMARKS else ()
+    place = (finding.path or "", line * bool(weight), finding.subject, line, finding.message, finding.tool or "")
+    return (-_STRENGTH[finding.action], _PLACES[finding.cell], finding.source, weight, *place)

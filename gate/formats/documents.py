@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gate.formats import yaml
+from gate.formats.text import decode
 
 _JSON_STRING = r'("(?:[^"\\]|\\.)*")'
 
@@ -31,7 +32,7 @@ def read(reader: str, path: str, content: bytes) -> Any:
 
 
 def text(content: bytes) -> str:
-    return yaml.decode(content).removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return decode(content).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def lookup(data: Any, key: str) -> list[Any]:

@@ -1,10 +1,12 @@
 """YAML as plain data, with the line of every key and item."""
 
-import codecs
 import datetime
 import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TextIO
+
+from gate.formats.text import END_OF_FILE, decode
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 50
@@ -34,20 +36,6 @@ class Document:
         return self.lines.get(where, 1)
 
 
-def decode(content: bytes) -> str:
-    """Text as editors save it: UTF-8, UTF-16 or UTF-32 by its byte order mark, else Windows-1252."""
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return content.decode("utf-32", "replace")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    if b"\0" in content[:2]:
-        return content.decode("utf-16-le" if content[0] else "utf-16-be", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
-
-
 def parse(content: bytes) -> Document:
     """Read the last document of a file. Duplicate keys and custom tags are noted for the caller to judge."""
     from ruamel.yaml import YAML
@@ -55,7 +43,7 @@ def parse(content: bytes) -> Document:
 
     if len(content) > MAX_BYTES:
         raise YamlError(1, "the file is larger than the limit of 1 MiB")
-    text = decode(content).removesuffix("\x1a")
+    text = decode(content)
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
     try:
@@ -63,7 +51,7 @@ def parse(content: bytes) -> Document:
             warnings.simplefilter("ignore")  # a reused anchor is valid YAML
             roots = [node for node in yaml.compose_all(text) if node.value != "" or node.tag.startswith("!")]
     except MarkedYAMLError as error:
-        raise _explain(error, text) from None
+        raise _explain(error) from None
     except YAMLError as error:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1
         raise YamlError(line, str(error).splitlines()[0]) from None
@@ -73,6 +61,67 @@ def parse(content: bytes) -> Document:
             document.duplicates.append((root.start_mark.line + 1, "---"))
         document.data = _Builder(document, yaml.constructor).build(root, ())
     return document
+
+
+def stream(file: TextIO, mapping: Callable[[list[tuple[str, Any]]], dict[str, Any]]) -> Iterator[Any]:
+    """Each document of a file of any size. Scalars other than null stay text, and an alias is shared, not copied."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+    events = YAML(typ="safe", pure=True).parse(_Unended(file))
+    anchors: dict[str, Any] = {}
+
+    def inside(depth: int) -> Iterator[Any]:
+        for event in events:
+            kind, line = type(event).__name__, event.start_mark.line + 1
+            if kind in ("SequenceEndEvent", "MappingEndEvent"):
+                return
+            if depth > MAX_DEPTH:
+                raise YamlError(line, f"nested deeper than the limit of {MAX_DEPTH} levels")
+            value: Any
+            if kind == "AliasEvent":
+                if event.anchor not in anchors:
+                    raise YamlError(line, "a value that starts with * is read as an alias; quote it")
+                yield anchors[event.anchor]
+                continue
+            if kind == "ScalarEvent":
+                value = None if not event.style and event.value in ("", "~", "null", "Null", "NULL") else event.value
+            elif kind == "SequenceStartEvent":
+                value = list(inside(depth + 1))
+            elif kind == "MappingStartEvent":
+                value = _paired(list(inside(depth + 1)), mapping, line)
+            else:
+                continue
+            if event.anchor:
+                anchors[event.anchor] = value
+            yield value
+
+    try:
+        yield from (document for document in inside(0) if document is not None)
+    except MarkedYAMLError as error:
+        raise _explain(error) from None
+    except YAMLError as error:
+        raise YamlError(1, f"not valid YAML ({str(error).splitlines()[0]})") from None
+
+
+@dataclass
+class _Unended:
+    file: TextIO
+
+    def read(self, size: int) -> str:
+        return self.file.read(size).removesuffix(END_OF_FILE)
+
+
+def _paired(items: list[Any], mapping: Callable[[list[tuple[str, Any]]], dict[str, Any]], line: int) -> dict[str, Any]:
+    if any(isinstance(key, list | dict) for key in items[::2]):
+        raise YamlError(line, "a key must be plain text; quote it")
+    found = mapping([(key or "null", value) for key, value in zip(items[::2], items[1::2], strict=True)])
+    merged = found.pop("<<", [])
+    for other in merged if isinstance(merged, list) else [merged]:
+        if not isinstance(other, dict) or len(other) > MAX_DEPTH:
+            raise YamlError(line, f"<< takes mappings of at most {MAX_DEPTH} keys")
+        found.update({key: value for key, value in other.items() if key not in found})
+    return found
 
 
 def dump(data: Any) -> str:
@@ -90,7 +139,7 @@ def dump(data: Any) -> str:
     return out.getvalue()
 
 
-def _explain(error: Any, text: str) -> YamlError:
+def _explain(error: Any) -> YamlError:
     mark = error.problem_mark or error.context_mark
     line = mark.line + 1 if mark else 1
     said = ": ".join(filter(None, (error.context, error.problem)))

@@ -34,6 +34,10 @@ _SETTINGS = (
 )
 
 
+class NoRepository(GateError):
+    pass
+
+
 def without_git_variables(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in _LOCAL_VARIABLES}
 
@@ -156,7 +160,7 @@ def find(folder: Path, env: Mapping[str, str]) -> Repository:
 def _locate(folder: Path, env: Mapping[str, str]) -> list[str]:
     done = _ask(folder, env)
     if done.code:
-        raise GateError(
+        raise (NoRepository if "not a git repository" in done.err else GateError)(
             f"{folder} is not in a git working tree ({done.err.removeprefix('fatal: ')})",
             "Run gate inside the repository, or name it with -C DIR.",
         )
@@ -165,7 +169,7 @@ def _locate(folder: Path, env: Mapping[str, str]) -> list[str]:
 
 def _ask(folder: Path, env: Mapping[str, str]) -> process.Captured:
     questions = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format"]
-    return process.capture(["git", "rev-parse", *questions], folder, env)
+    return process.capture(["git", "rev-parse", *questions], folder, {**env, "LC_ALL": "C"})
 
 
 def _fields(out: bytes) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from gate.ledger import database
 
 NAME = "ledger.db"
+REMEDY = "Upgrade gate if a newer one wrote the file; otherwise move it away."
 
 # Append only: every released schema must open in every later gate.
 _MIGRATIONS = [
@@ -18,7 +19,13 @@ _MIGRATIONS = [
         "CREATE TABLE sources (blob TEXT PRIMARY KEY, content BLOB NOT NULL)",
         "CREATE TABLE recorded_sources (recording INTEGER NOT NULL, blob TEXT NOT NULL, PRIMARY KEY (recording, blob))"
         " WITHOUT ROWID",
-    ]
+    ],
+    [
+        # `entry` and `finding` are JSON; see ledger/journal.py. Debt with a count of 0 was fixed.
+        "CREATE TABLE overrides (id INTEGER PRIMARY KEY, at REAL NOT NULL, entry TEXT NOT NULL)",
+        "CREATE TABLE debt (key TEXT PRIMARY KEY, first_seen REAL NOT NULL, last_seen REAL NOT NULL,"
+        " count INTEGER NOT NULL, finding TEXT NOT NULL)",
+    ],
 ]
 
 

@@ -93,6 +93,10 @@ class Change:
     files: tuple[FileChange, ...]
 
     @cached_property
+    def renames(self) -> dict[str, str]:
+        return {file.old_path: file.path for file in self.files if file.old_path}
+
+    @cached_property
     def paths(self) -> tuple[str, ...]:
         """Every path that the change touches: both ends of a rename, and all that is in a submodule."""
         return tuple(sorted({path for file in self.files for path in file.paths}))

@@ -15,6 +15,7 @@ class Kind(StrEnum):
     BUILD = "build"
     DOCS = "docs"
     CHECK = "check"
+    PROBE = "probe"
 
 
 class Scope(StrEnum):
@@ -43,7 +44,10 @@ class Command:
     package: str = ""
     language: str | None = None
     runner: str | None = None  # set where gate reads the results test by test
+    report: str | None = None  # the results that it writes, from its folder
+    probe: str | None = None  # the probe set that it is
     python: str | None = None
+    chained: bool = False  # a script of several steps, which stops at the first that fails
     stated: bool = False
     required: bool = True
     timeout: float | None = None
@@ -67,7 +71,7 @@ class Command:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return (self.run, self.folder, self.kind, self.env)
+        return (self.run, self.folder, self.kind, self.env, *filter(None, [self.probe]))
 
 
 @dataclass(frozen=True)

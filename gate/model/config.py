@@ -262,6 +262,60 @@ class Runs:
 
 
 @dataclass(frozen=True)
+class ResultWords:
+    pass_: Words = ()
+    fail: Words = ()
+    skip: Words = ()
+    ids: Words = ()
+    keys: Words = ()
+    scores: Words = ()
+    trials: Words = ()
+    messages: Words = ()
+    marks: Mapping[str, str] = field(default_factory=dict)
+    run_errors: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class LineFormat:
+    match: str
+    order: int = 0
+    tool: str | None = None
+    severity: str = "error"
+    heading: str | None = None
+    place: str | None = None
+    more: str | None = None
+    ignore: str | None = None
+    clean: str | None = None
+    partial: str | None = None
+
+
+@dataclass(frozen=True)
+class FindingWords:
+    classes: Mapping[str, Class] = field(default_factory=dict)
+    severities: Mapping[str, Severity] = field(default_factory=dict)
+    closed: Words = ()
+    volatile: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    formats: Mapping[str, LineFormat] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ProbeSet:
+    paths: Globs
+    run: Words
+    report: str
+    cwd: str = ""
+    cost: str | None = None
+    timeout: float | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    format: str | None = None
+    max_regressions: int = 0
+    pass_score: float | None = None
+    repeat: int = 1
+    min_pass_rate: float = 1
+
+
+@dataclass(frozen=True)
 class CiHint:
     """One place where a CI system may name the base."""
 
@@ -295,6 +349,9 @@ class Config:
     baseline: Baseline = Baseline()
     flakes: Flakes = Flakes()
     runs: Runs = Runs()
+    probes: Mapping[str, ProbeSet] = field(default_factory=dict)
+    results: ResultWords = ResultWords()
+    findings: FindingWords = FindingWords()
     grades: Mapping[str, Grade] = field(default_factory=dict)
     rules: Mapping[str, Rule] = field(default_factory=dict)
     waivers: Mapping[str, Waiver] = field(default_factory=dict)

@@ -25,7 +25,13 @@ class Cell(StrEnum):
     SILENCED = "silenced"
     RETIRED = "retired"
     REWRITTEN = "rewritten"
+    # Two fixed sets of results.
+    HELD = "held"
+    MISSING = "missing"
+    NEWLY_SKIPPED = "newly_skipped"
+    RUN_ERROR = "run_error"
     # Diagnostics, evidence and coverage.
+    REPORTED = "reported"
     NEW = "new"
     UNCHANGED = "unchanged"
     STALE = "stale"
@@ -54,6 +60,9 @@ class Cell(StrEnum):
 
 
 TEST_CELLS = tuple(Cell)[: tuple(Cell).index(Cell.REWRITTEN) + 1]
+FLIP_CELLS = (Cell.REGRESSED, Cell.FIXED, Cell.HELD, Cell.STILL_FAILING, Cell.MISSING, Cell.NEWLY_SKIPPED, Cell.NEW)
+CASES = (Source.TEST, Source.PROBE)
+REMARKS = (Source.LINT, Source.REVIEW)  # their class and severity come from their authors, not from `grades`
 
 
 class Class(StrEnum):
@@ -111,3 +120,8 @@ class Finding:
     action: Action = Action.NONE
     lifted: bool = False  # a waiver or an allowance made it a warning
     note: str | None = None  # the rule's message, or what lifted it
+
+    @property
+    def is_new_high(self) -> bool:
+        """Whether the headline counts it as new-high-in-diff."""
+        return self.class_ is Class.OBSERVATION and (self.cell is Cell.NEW_FAILING or self.action is Action.BLOCK)

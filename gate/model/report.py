@@ -1,12 +1,15 @@
-"""The outcome of a check."""
+"""The outcome of a command that gives a verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from gate.model.change import Change
 from gate.model.finding import Cell, Finding, Verdict
 from gate.model.plan import Plan
 from gate.model.results import Run
 from gate.model.trace import Exercise
+
+Cells = Mapping[Cell, tuple[str, ...]]  # a flip table: the ids in each cell
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,42 @@ class Judgement:
 
 
 @dataclass(frozen=True)
+class RunError:
+    subject: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Report:
-    plan: Plan
+    command: str  # check, flip or review
     judgement: Judgement
-    runs: tuple[Run, ...]
-    ran: int
-    cells: Mapping[Cell, tuple[str, ...]]
-    entry_points: tuple[Exercise, ...]
+    change: Change | None = None
+    plan: Plan | None = None
+    inputs: tuple[str, ...] = ()  # the files that it was given
+    cells: Cells = field(default_factory=dict)
+    probes: Mapping[str, Cells] = field(default_factory=dict)
+    run_errors: tuple[RunError, ...] = ()
+    fixed_findings: int = 0
+    runs: tuple[Run, ...] = ()
+    ran: int = 0
+    entry_points: tuple[Exercise, ...] = ()
+
+
+@dataclass(frozen=True)
+class Debt:
+    """A pre-existing finding, with the number of times that it occurs."""
+
+    first_seen: str
+    last_seen: str
+    count: int
+    source: str
+    severity: str
+    subject: str
+    message: str
+    path: str | None
+    line: int | None
+    tool: str | None
+    code: str | None
 
 
 @dataclass(frozen=True)

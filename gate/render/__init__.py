@@ -1,1 +1,1 @@
-"""Plans and reports as text, Markdown and JSON."""
+"""Plans and reports in each output format. A format is one module, named in cli/output.py."""

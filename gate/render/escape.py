@@ -2,7 +2,9 @@
 
 import re
 
-_UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 _CI_COMMAND = re.compile(r"##(?=\w*\[)|(?<=^)(\s*:)(?=:)")
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>|~&!#$@:]")
 

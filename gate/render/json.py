@@ -5,11 +5,11 @@ import posixpath
 from dataclasses import asdict
 from typing import Any
 
-from gate.model.change import Base
+from gate.model.change import Base, Change
 from gate.model.command import Command
 from gate.model.finding import Finding
 from gate.model.plan import Plan
-from gate.model.report import Report
+from gate.model.report import Cells, Report
 from gate.model.results import Run
 from gate.render.text import Style
 
@@ -17,8 +17,12 @@ SCHEMA = 1
 
 
 def dumps(document: dict[str, Any]) -> str:
+    return spelt({"schema": SCHEMA, **document})
+
+
+def spelt(value: Any) -> str:
     """ASCII, so that any file name survives; and no CI runner finds a command in it."""
-    return json.dumps({"schema": SCHEMA, **document}, indent=2).replace("##", "#\\u0023") + "\n"
+    return json.dumps(value, indent=2).replace("##", "#\\u0023") + "\n"
 
 
 def base(chosen: Base) -> str:
@@ -30,29 +34,46 @@ def plan(plan: Plan, style: Style) -> str:
 
 
 def report(report: Report, style: Style) -> str:
-    judgement, change = report.judgement, report.plan.change
-    return dumps(
-        {
-            "verdict": judgement.verdict,
-            "base": asdict(change.base),
-            "tree": change.after.tree,
-            "headline": asdict(judgement.headline),
-            "findings": [_finding(finding) for finding in judgement.findings],
+    judgement, change = report.judgement, report.change
+    document: dict[str, Any] = {"verdict": judgement.verdict}
+    if report.command != "flip":
+        document |= {"base": asdict(change.base) if change else None, "tree": change and change.after.tree}
+    document |= {
+        "headline": asdict(judgement.headline),
+        "findings": [_finding(finding) for finding in judgement.findings],
+        "override": asdict(judgement.override) if judgement.override else None,
+    }
+    if report.command == "flip":
+        return dumps(document | _table(report.cells) | {"run_errors": [asdict(one) for one in report.run_errors]})
+    document["fixed_findings"] = report.fixed_findings
+    if report.plan:
+        document |= {
             "tests": {"ran": report.ran, **{cell.value: ids for cell, ids in report.cells.items()}},
+            "probes": {name: _table(cells) for name, cells in report.probes.items()},
             "unverifiable": [one.subject for one in report.entry_points if one.test is None],
             "entry_points": [asdict(one) for one in report.entry_points],
-            "override": asdict(judgement.override) if judgement.override else None,
             "runs": [_run(run) for run in report.runs],
             "plan": {"schema": SCHEMA, **_plan(report.plan)},
         }
-    )
+    return dumps(document)
+
+
+def changes(change: Change) -> list[dict[str, Any]]:
+    return [{"path": one.path, "status": one.status, "old_path": one.old_path} for one in change.files]
+
+
+def _table(cells: Cells) -> dict[str, Any]:
+    return {
+        "counts": {cell.value: len(ids) for cell, ids in cells.items()},
+        "cells": {cell.value: ids for cell, ids in cells.items()},
+    }
 
 
 def _plan(plan: Plan) -> dict[str, Any]:
     reach, classification = plan.radius, plan.classification
     return {
         "base": asdict(plan.change.base),
-        "changes": [{"path": one.path, "status": one.status, "old_path": one.old_path} for one in plan.change.files],
+        "changes": changes(plan.change),
         "classification": {"primary": classification.primary, "kinds": classification.kinds},
         "radius": {
             "method": reach.method,

@@ -1,13 +1,14 @@
-"""The wording and grouping that text and Markdown share."""
+"""The wording and grouping that the formats share."""
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from gate.model.change import Change
 from gate.model.command import Command, typed
-from gate.model.finding import Action, Cell, Finding, Source, Verdict
+from gate.model.finding import CASES, REMARKS, Action, Cell, Class, Finding, Source, Verdict
 from gate.model.plan import Method, Plan
-from gate.model.report import Report
+from gate.model.report import Cells, Report
 from gate.model.words import counted
 
 _LONGEST_LIST = 4
@@ -17,16 +18,36 @@ def title(cell: Cell) -> str:
     return cell.replace("_", " ")
 
 
+def label(finding: Finding) -> str:
+    """What kind of thing it is, in a word or two."""
+    if finding.source not in REMARKS:
+        return title(finding.cell)
+    if finding.class_ is not Class.OBSERVATION:
+        return finding.class_
+    return (
+        "new high in diff" if finding.is_new_high else "new observation" if finding.cell is Cell.NEW else "observation"
+    )
+
+
+def name(finding: Finding) -> str:
+    if finding.source not in REMARKS or not finding.path:
+        return finding.subject
+    return f"{finding.path}{f':{finding.line}' if finding.line else ''}  {finding.subject}"
+
+
 def verdict(report: Report) -> str:
     judgement, plan = report.judgement, report.plan
     if override := judgement.override:
         return f"overridden from {override.verdict}: {override.reason}"
     if judgement.verdict is Verdict.BLOCK:
-        return "something became worse"
+        worse = plan or judgement.headline.regressions
+        return "something became worse" if worse else "a finding must be mended first"
     if judgement.verdict is Verdict.INCONCLUSIVE:
-        return "gate cannot vouch for this change"
+        return f"gate cannot vouch for {'this change' if plan else 'these results'}"
     if any(finding.lifted for finding in judgement.findings):
         return "with findings that are waived or allowed"
+    if plan is None:
+        return "nothing became worse" if report.command == "flip" else "no finding blocks"
     if not plan.change.files and not plan.commands:
         return "there is no change, so nothing was compared"
     if plan.spared and not plan.commands:
@@ -34,8 +55,7 @@ def verdict(report: Report) -> str:
     return "nothing became worse" if plan.commands else "this change needs no verification"
 
 
-def change(plan: Plan) -> str:
-    change, kinds = plan.change, plan.classification.kinds
+def change(change: Change, kinds: Sequence[str] = ()) -> str:
     what = f"{counted(len(change.files), 'file')} changed" if change.files else "no change"
     kind = f" ({', '.join(kinds)})" if kinds else ""
     return f"{what}{kind} in the {change.head}, against {change.base.sha[:10]} ({change.base.why})"
@@ -70,7 +90,7 @@ def is_prominent(finding: Finding) -> bool:
 
 def is_notice(finding: Finding) -> bool:
     """Worth a line of its own: warnings about the run, and old failures that changed."""
-    return (finding.action is Action.WARN and finding.source is not Source.TEST) or finding.differs
+    return (finding.action is Action.WARN and finding.source not in (*CASES, *REMARKS)) or finding.differs
 
 
 def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -78,29 +98,83 @@ def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
     grouped: dict[object, list[Finding]] = {}
     for finding in findings:
         cause = finding.message.partition("\n")[0] if finding.cell is Cell.REGRESSED else finding.message
-        key = (finding.action, finding.cell, finding.note, cause, finding.source is Source.COMMAND and finding.subject)
+        own = finding.source in (Source.COMMAND, *REMARKS) and finding.subject
+        key = (
+            finding.action,
+            label(finding),
+            finding.note,
+            cause,
+            own,
+            finding.source is Source.PROBE and finding.tool,
+        )
         grouped.setdefault(key, []).append(finding)
     return list(grouped.values())
 
 
 def states(finding: Finding) -> str | None:
+    if finding.source is Source.REVIEW:
+        return finding.base and f"baseline: {finding.base}"
     return f"base: {finding.base} · head: {finding.head}" if finding.base and finding.head else None
+
+
+def statement(finding: Finding) -> str:
+    """What is said about it in words, as opposed to quoted from a run."""
+    return "" if finding.source in CASES or finding.message == finding.subject else finding.message
 
 
 def evidence(finding: Finding) -> str:
     """The failing statement, then what was said about it."""
-    if finding.source is Source.TEST:
+    if finding.source in CASES:
+        if finding.message.partition("\n")[0] in finding.detail and "\n" in finding.detail.strip():
+            return finding.detail  # a report's trace, which repeats its message
         if finding.cell in (Cell.SILENCED, Cell.REWRITTEN, Cell.UNVERIFIED):
             return finding.message
         return f"{finding.detail}\n{finding.message}".strip()
     return finding.detail
 
 
+def account(finding: Finding) -> str:
+    """All that is known of one finding, for the formats that have a single field for it."""
+    reproduce = finding.reproduce and f"reproduce: {finding.reproduce}"
+    parts = (statement(finding), states(finding), evidence(finding), finding.note, reproduce, finding.remedy)
+    return "\n".join(filter(None, parts)) or finding.subject
+
+
 def tallies(report: Report, findings: Iterable[Finding]) -> str:
-    counts = Counter(title(finding.cell) for finding in findings)
-    if fixed := len(report.cells[Cell.FIXED]):
+    tabled = report.command == "flip"  # its cells have a line of their own
+    counts = Counter(label(finding) for finding in findings if not (tabled and finding.cell in report.cells))
+    if fixed := 0 if tabled else len(report.cells.get(Cell.FIXED, ())) + report.fixed_findings:
         counts["fixed"] = fixed
-    return " · ".join(f"{count} {name}" for name, count in counts.items())
+    return " · ".join(counted(n, name) if name.endswith("ion") else f"{n} {name}" for name, n in counts.items())
+
+
+def settled(report: Report) -> list[tuple[Cell, str]]:
+    """The cases that are worth listing and are no finding."""
+    failing = {finding.subject for finding in report.judgement.findings}
+    return [
+        (cell, name)
+        for prefix, cells in {"": report.cells, **{f"{name}: ": cells for name, cells in report.probes.items()}}.items()
+        for cell in (Cell.FIXED, Cell.NEW)
+        for test in cells.get(cell, ())
+        if (name := prefix + test) not in failing
+    ]
+
+
+def table(cells: Cells) -> str:
+    return " · ".join(f"{len(ids)} {title(cell)}" for cell, ids in cells.items() if ids or cell is Cell.REGRESSED)
+
+
+def facts(report: Report) -> list[tuple[str, str]]:
+    """What was compared, by name."""
+    plan, found = report.plan, []
+    if report.command == "flip":
+        return [("Cases", table(report.cells)), ("Before", report.inputs[0]), ("After", report.inputs[1])]
+    found += [("Read", ", ".join(report.inputs))] * bool(report.inputs)
+    found += [("Probes", f"{name}: {table(cells)}") for name, cells in report.probes.items()]
+    found += [("Entry", said) for said in exercised(report)]
+    if report.change:
+        found.append(("Change", change(report.change, plan.classification.kinds if plan else ())))
+    return found + [("Ran", effort(report))] * bool(report.runs)
 
 
 def exercised(report: Report) -> list[str]:

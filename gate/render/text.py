@@ -1,5 +1,6 @@
 """Output for a person in a hurry."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ _SHOWN_NAMES = 5
 _SHOWN_LINES = 12
 _SHOWN_GROUPS = 20
 _WIDEST = 300
+_SELF_EVIDENT = ("regression", "new-failing", "new-high-in-diff")  # rules that the label already names
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,11 @@ class Style:
 
 
 def plan(plan: Plan, style: Style) -> str:
-    lines = [*_context(plan, style), ""]
+    lines = [
+        escape.line(f"Change  {phrases.change(plan.change, plan.classification.kinds)}"),
+        *_radius(plan, style),
+        "",
+    ]
     if style.verbose and plan.change.files:
         owners = plan.classification.owners
         rows = [
@@ -77,16 +83,19 @@ def report(report: Report, style: Style) -> str:
             others += group
     notices = [line for group in phrases.groups(filter(phrases.is_notice, others)) for line in _notice(group, style)]
     lines += ["", *notices] if notices else []
-    if style.verbose and (fixed := report.cells[Cell.FIXED]):
-        lines += ["", *(f"fixed  {escape.line(test)}" for test in fixed)]
+    if style.verbose and (settled := phrases.settled(report)):
+        lines += ["", *(f"{cell}  {escape.line(name)}" for cell, name in settled)]
     lines.append("")
-    if not style.verbose and (rest := phrases.tallies(report, (one for one in others if not phrases.is_notice(one)))):
-        lines.append(f"Also    {rest} (--verbose lists them)")
-    lines += style.some([f"Entry   {escape.line(said)}" for said in phrases.exercised(report)], 3, " entry points")
-    lines += _context(report.plan, style)
-    if report.runs:
-        log = report.runs[0].log
-        lines.append(f"Ran     {phrases.effort(report)}" + (f"; logs in {log.rpartition('/')[0]}" if log else ""))
+    if rest := phrases.tallies(report, (one for one in others if not phrases.is_notice(one))):
+        lines.append(
+            f"Also    {rest}" + " (--verbose lists them)" * bool(others or (report.plan and not style.verbose))
+        )
+    for name, facts in itertools.groupby(phrases.facts(report), key=lambda fact: fact[0]):
+        said = [f"{name:8}{escape.line(text)}" for _, text in facts]
+        lines += style.some(said, 3, " entry points") if name == "Entry" else said
+        lines += _radius(report.plan, style) if name == "Change" and report.plan else []
+    if report.runs and (log := report.runs[0].log):
+        lines[-1] += f"; logs in {log.rpartition('/')[0]}"
     if style.verbose:
         rows = [
             [
@@ -107,8 +116,7 @@ def explanation(explanation: Explanation) -> str:
     return "\n  ".join(map(escape.line, [*lines, *explanation.definition.splitlines()])) + "\n"
 
 
-def _context(plan: Plan, style: Style) -> Iterator[str]:
-    yield f"Change  {escape.line(phrases.change(plan))}"
+def _radius(plan: Plan, style: Style) -> Iterator[str]:
     if plan.code_test_required and (plan.commands or plan.graph.tests):
         yield f"Radius  {phrases.radius(plan)}"
         yield from (f"        {escape.line(why)}" for why in style.some(list(plan.radius.reasons), 3, " reasons"))
@@ -116,14 +124,18 @@ def _context(plan: Plan, style: Style) -> Iterator[str]:
 
 def _entry(group: list[Finding], style: Style) -> Iterator[str]:
     first = group[0]
-    label = style.paint(phrases.title(first.cell), first.action)
+    label = style.paint(phrases.label(first), first.action)
     if len(group) == 1:
-        yield f"{label}  {escape.line(first.subject)}"
+        yield f"{label}  {escape.line(phrases.name(first))}"
     else:
-        yield f"{label}  {len(group)} {'tests' if first.source is Source.TEST else 'findings'}, one cause"
-        yield from (f"  {escape.line(name)}" for name in style.some([one.subject for one in group], _SHOWN_NAMES))
-    if first.source is not Source.TEST:
-        yield from (f"  {line}" for line in escape.lines(first.message))
+        noun = {Source.TEST: "tests", Source.PROBE: "probes"}.get(first.source, "findings")
+        yield f"{label}  {len(group)} {noun}{', one cause' * bool(first.message)}"
+        yield from (
+            f"  {escape.line(name)}"
+            for name in style.some(list(map(phrases.name, group)), _SHOWN_NAMES if first.message else _SHOWN_GROUPS)
+        )
+    if said := phrases.statement(first):
+        yield from (f"  {line}" for line in style.some(escape.lines(said), _SHOWN_LINES, " lines"))
     if states := phrases.states(first):
         yield f"  {escape.line(states)}"
     if evidence := phrases.evidence(first):
@@ -131,7 +143,7 @@ def _entry(group: list[Finding], style: Style) -> Iterator[str]:
             yield f"  | {line if style.verbose or len(line) <= _WIDEST else line[:_WIDEST] + '...'}".rstrip()
     if first.note:
         yield escape.line(f"  {first.note}" if first.lifted else f"  rule {first.rule}: {first.note}")
-    elif first.action is Action.BLOCK and first.cell not in (Cell.REGRESSED, Cell.NEW_FAILING, Cell.SILENCED):
+    elif first.action is Action.BLOCK and first.rule not in _SELF_EVIDENT:
         yield escape.line(f"  blocked by the rule {first.rule}")
     if first.reproduce:
         yield f"  reproduce: {escape.line(first.reproduce)}"

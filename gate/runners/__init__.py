@@ -7,7 +7,7 @@ from gate.runners.protocol import Runner
 
 __all__ = ["Runner", "get"]
 
-_MODULES = {"pytest": "gate.runners.pytest"}
+_MODULES = {"pytest": "gate.runners.pytest", "report": "gate.runners.report"}
 
 
 def get(name: str) -> Runner:

@@ -13,7 +13,7 @@ from typing import IO
 from gate import process
 from gate.checkout.side import Side
 from gate.model.command import Command
-from gate.model.config import Runs
+from gate.model.config import ResultWords, Runs
 from gate.model.results import Exit, Results, Run
 
 Count = Callable[[], tuple[int, int]]  # tests done, and their total
@@ -69,6 +69,7 @@ class Launcher:
     logs: Path | None  # None: they go with the scratch folder
     bytecode: Path
     settings: Runs
+    words: ResultWords
     timeout: float | None  # --timeout, which outranks the configuration
     progress: Progress
     runs: list[Run] = field(default_factory=list)

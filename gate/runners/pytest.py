@@ -14,6 +14,7 @@ from gate.engine.planner import operand
 from gate.model import paths
 from gate.model.command import Command, typed
 from gate.model.results import Case, Outcome, Results, Selection, file_of
+from gate.runners import events
 from gate.runners.launch import Finished, Job, Standby
 from gate.runners.pytest_edits import test_edits
 from gate.runners.pytest_events import Session
@@ -158,7 +159,7 @@ def _stopped_at(job: Job, session: Session, done: Finished) -> dict[str, Case]:
     if done.exit.timed_out or not done.tail():
         return {"": replace(case, message=f"while starting: {case.message}")}
     last = done.tail().splitlines()[-1]
-    return {"": session.case(Outcome.UNLOADABLE, f"pytest could not start: {last}", done.tail())}
+    return {"": events.case(job.side, Outcome.UNLOADABLE, f"pytest could not start: {last}", done.tail())}
 
 
 def _problem(session: Session, results: Results, done: Finished, failed: bool) -> str | None:

@@ -1,8 +1,5 @@
 """Reading what inject/_gate_pytest.py reports."""
 
-import marshal
-import re
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -13,32 +10,27 @@ from gate.ledger.cache import digest
 from gate.model.results import Case, Outcome, Results
 from gate.model.trace import LASTING, Interpreter
 from gate.model.words import lacking
+from gate.runners import events
 from gate.runners.pytest_trace import Assembly
 
-# What differs between two runs of one failure: addresses, temporary folders, and paths that pytest cut short.
-_NOISE = re.compile(
-    r"0x[0-9a-f]{6,}|pytest-\d+|/tmp\w{6,}|\bid='\d+'|/[^\s'\"]*\.\.\.[^\s'\"]*|[^\s'\"]*\.\.\.[^\s'\"]*/\S*"
-)
 _NOT_RUN = Case(Outcome.NOT_RUN)
 
 
-class Session:
+class Session(events.Events):
     def __init__(self, file: Path, side: Side, is_ignored: Callable[[str], bool]) -> None:
-        self.file = file
+        super().__init__(file, is_ignored)
         self.results = Results()
         self.started = self.collected = self.ended = False
         self.chosen: list[str] = []
         self.strays: list[str] = []
-        self._side, self._is_ignored = side, is_ignored
+        self._side = side
         self._running: dict[str, str] = {}  # by lane: each xdist worker has its own
         self._loading: dict[str, str] = {}
         self._obstacles: dict[str, str] = {}
-        self._lacks: set[str] = set()
         self._gone: set[str] = set()
         self._failures: list[str] = []
-        self._done = self._offset = 0
+        self._done = 0
         self._trace = Assembly()
-        self._lock = threading.Lock()
 
     @property
     def running(self) -> list[str]:
@@ -60,9 +52,8 @@ class Session:
         return found
 
     def finish(self) -> Results:
-        self._read()
         results = self.results
-        results.lacks = tuple(sorted(self._lacks))
+        results.lacks = self.lacks()
         results.gone = frozenset(self._gone)
         if self.strays:  # whatever it found is about some other code
             results.cases, results.containers = {}, {}
@@ -70,35 +61,9 @@ class Session:
             results.trace = self._trace.finish(results, self._side.snapshot.files)
         return results
 
-    def case(self, outcome: Outcome, message: str, detail: str = "", kind: str = "") -> Case:
-        message, detail = self._portable(message), self._portable(detail)
-        statement = detail if outcome is Outcome.FAILED else ""
-        site = digest(kind or message.partition(":")[0], statement)
-        return Case(outcome, message, detail, digest(site, _NOISE.sub("", message)), site)
-
-    def _portable(self, text: str) -> str:
-        for real, own in self._side.environments.items():
-            text = text.replace(str(own), str(real))
-        for root in (self._side.root, self._side.origin):
-            text = text.replace(f"{root}/", "").replace(str(root), ".")
-        return text
-
-    def _read(self) -> None:
-        with self._lock:
-            if not self.file.exists():
-                return
-            with open(self.file, "rb") as file:
-                file.seek(self._offset)
-                while len(header := file.read(4)) == 4:
-                    size = int.from_bytes(header, "little")
-                    if len(record := file.read(size)) < size:
-                        return  # it is still being written
-                    self._offset += 4 + size
-                    kind, lane, *details = marshal.loads(record)
-                    if handler := getattr(self._trace, f"on_{kind}", None):
-                        handler(lane, *details)
-                    else:
-                        getattr(self, f"_on_{kind}")(lane, *details)
+    def _handle(self, kind: str, lane: str, *details: Any) -> None:
+        super()._handle(kind, lane, *details)
+        (getattr(self._trace, f"on_{kind}", None) or getattr(self, f"_on_{kind}"))(lane, *details)
 
     def _on_hello(self, lane: str, environment: list[str], version: list[int], sites: list[str]) -> None:
         self.started = True
@@ -118,7 +83,7 @@ class Session:
         self._obstacles.pop(lane, None)
 
     def _on_container(self, lane: str, name: str, outcome: str, message: str, detail: str) -> None:
-        case = self.case(Outcome.SKIPPED if outcome == "skipped" else Outcome.UNLOADABLE, message, detail)
+        case = events.case(self._side, Outcome.SKIPPED if outcome == "skipped" else Outcome.UNLOADABLE, message, detail)
         self.results.containers[name] = replace(case, obstacle=self._obstacles.get(lane))
         self._failures += [name] * case.outcome.failing
 
@@ -143,7 +108,9 @@ class Session:
         if outcome is Outcome.PASSED:
             case = Case(outcome)
         else:
-            case = self.case(outcome, result.get("message", ""), result.get("detail", ""), result.get("kind", ""))
+            case = events.case(
+                self._side, outcome, result.get("message", ""), result.get("detail", ""), result.get("kind", "")
+            )
         self.results.cases[test] = replace(
             case,
             line=result["line"],
@@ -154,8 +121,7 @@ class Session:
         )
 
     def _on_lacks(self, lane: str, path: str) -> None:
-        if path in self._lacks or self._is_ignored(path):
-            self._lacks.add(path)
+        if path in self._lacks:
             self._obstacles.setdefault(lane, lacking(path))
 
     def _on_escapes(self, lane: str, program: str) -> None:

@@ -20,9 +20,8 @@ _KEPT = 24
 class Answers:
     def __init__(self, context: Context, command: Command, environment: str) -> None:
         config = context.config
-        variables = sorted(item for item in context.session.repo.env.items() if item[0] not in config.runs.volatile_env)
         self._cache = context.session.state.cache
-        self._key = (__version__, command.identity, command.python, environment, variables, config.baseline)
+        self._key = (__version__, command.identity, command.python, environment, context.variables, config.baseline)
 
     def recall(self, snapshot: Snapshot, exclude: Collection[str]) -> Results | None:
         kept = self._cache.get(_SHELF, digest(snapshot.tree, self._key))

@@ -79,8 +79,7 @@ def record(context: Context, done: dict[Command, Contribution], trustworthy: boo
             history.keep(session, plan.graph, command, part.head.trace, part.excluded)
     if traces.problem:
         message = f"Traces cannot be used or kept ({traces.problem}), so tests are selected by the graph."
-        remedy = "Upgrade gate if a newer one wrote the file; otherwise move it away."
-        yield Finding(Source.EVIDENCE, Cell.UNREADABLE, f"{FOLDER}/{ledger.NAME}", message, remedy=remedy)
+        yield Finding(Source.EVIDENCE, Cell.UNREADABLE, f"{FOLDER}/{ledger.NAME}", message, remedy=ledger.REMEDY)
 
 
 def _some(names: list[str]) -> str:

@@ -1,33 +1,31 @@
 """gate check: carry out the plan, and let the rules judge what came of it."""
 
-import datetime
-import math
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from gate.checkout.side import CHECKING
 from gate.checkout.sides import Sides
-from gate.engine import verdict
 from gate.errors import GateError
 from gate.git import base
 from gate.model.change import Head
 from gate.model.command import Command
+from gate.model.config import Allowance
 from gate.model.finding import TEST_CELLS, Cell, Finding, Source, Verdict
 from gate.model.plan import Plan
 from gate.model.report import Judgement, Report
 from gate.runners.launch import Launcher, Progress
-from gate.workflows import audit, schedule
+from gate.workflows import audit, ruling, schedule
 from gate.workflows.context import Context, Contribution
 from gate.workflows.gaps import Gaps
+from gate.workflows.ruling import Leniency
 from gate.workflows.session import Session
 
 
 @dataclass(frozen=True)
 class CheckOptions:
+    leniency: Leniency = field(default_factory=Leniency)
     full_baseline: bool = False
-    max_regressions: int | None = None
-    allow_missing: bool = False
-    override: str | None = None
     jobs: int | None = None
     fail_fast: bool = False
     timeout: float | None = None
@@ -39,15 +37,19 @@ def refuse_bad_usage(session: Session, options: CheckOptions) -> None:
             "this `gate check` was started by a check of the same repository",
             "Give gate a test command that does not call gate, under `commands:` in gate.yaml.",
         )
-    if options.override is not None and not session.config.overrides.flag:
-        raise GateError("--override is turned off by `overrides: {flag: false}`", "Mend the findings, or add a waiver.")
+    ruling.refuse_bad_usage(session.config, options.leniency)
 
 
-def run(session: Session, plan: Plan, options: CheckOptions, progress: Progress) -> Report:
+def run(
+    session: Session, plan: Plan, options: CheckOptions, progress: Progress, reviewed: Sequence[Finding] = ()
+) -> Report:
+    """`reviewed` is what --findings brings."""
     config, state = session.config, session.state
     logs = state.new_logs(config.runs.keep_logs) if plan.commands else None
     bytecode = (state.bytecode(config.runs.keep_bytecode) if plan.commands else None) or session.scratch
-    launcher = Launcher(session.repo.root, session.scratch, logs, bytecode, config.runs, options.timeout, progress)
+    launcher = Launcher(
+        session.repo.root, session.scratch, logs, bytecode, config.runs, config.results, options.timeout, progress
+    )
     cache = state.folder / "tools" if state.folder else None
     sides = Sides(session.repo, plan, config, session.scratch, cache, launcher.prepare)
     context = Context(
@@ -55,9 +57,9 @@ def run(session: Session, plan: Plan, options: CheckOptions, progress: Progress)
     )
 
     def blocks(found: list[Finding]) -> bool:
-        return _judge(session, plan, found, options).verdict is Verdict.BLOCK
+        return _judge(session, plan, [*reviewed, *found], options.leniency).verdict is Verdict.BLOCK
 
-    findings = list(plan.findings)
+    findings = [*plan.findings, *reviewed]
     done: dict[Command, Contribution] = {}
     if plan.commands:
         findings += audit.stale_builds(context)
@@ -72,20 +74,27 @@ def run(session: Session, plan: Plan, options: CheckOptions, progress: Progress)
     findings += gaps.findings
     findings += audit.record(context, done, trustworthy=not any(one.cell is Cell.TREE_CHANGED for one in findings))
 
-    judgement = _judge(session, plan, findings, options, options.override or _trailer(session))
+    leniency = replace(options.leniency, override=options.leniency.override or _trailer(session))
+    fixed = [finding for part in done.values() for finding in part.fixed_findings]
+    mended = [Finding(Source.TEST, Cell.FIXED, test) for part in done.values() for test in part.fixed]
+    judgement = ruling.record(session, "check", _judge(session, plan, findings, leniency), plan.change, fixed + mended)
     cells = {
         cell: {one.subject for one in findings if one.source is Source.TEST and one.cell is cell} for cell in TEST_CELLS
     }
-    cells[Cell.FIXED] = {test for part in done.values() for test in part.fixed}
+    cells[Cell.FIXED] = {finding.subject for finding in mended}
     ran = len({test for part in done.values() for test in part.executed})
     runs = sorted(launcher.runs, key=lambda one: _place(plan, one.argv, one.folder))
     return Report(
-        plan,
+        "check",
         judgement,
-        tuple(runs),
-        ran,
-        {cell: tuple(sorted(ids)) for cell, ids in cells.items()},
-        tuple(gaps.exercises),
+        plan.change,
+        plan,
+        cells={cell: tuple(sorted(ids)) for cell, ids in cells.items()},
+        probes={one.probe: table for one in plan.commands if one.probe and one in done and (table := done[one].probes)},
+        fixed_findings=len(fixed),
+        runs=tuple(runs),
+        ran=ran,
+        entry_points=tuple(gaps.exercises),
     )
 
 
@@ -104,18 +113,17 @@ def _trailer(session: Session) -> str | None:
     return base.override_trailer(session.repo, change.commit, session.config, session.options.fetch)
 
 
-def _judge(
-    session: Session, plan: Plan, findings: list[Finding], options: CheckOptions, override: str | None = None
-) -> Judgement:
-    changed = set(plan.change.paths)
-
+def _judge(session: Session, plan: Plan, findings: list[Finding], leniency: Leniency) -> Judgement:
     def placed(finding: Finding) -> Finding:
-        path, line = finding.path, finding.line
-        in_diff = path in changed and (line is None or any(line in hunk.new for hunk in session.hunks(path or "")))
-        return replace(verdict.graded(finding, session.config), in_diff=in_diff, change=plan.classification.kinds)
+        in_diff = session.changed_line(finding.path or "", finding.line or 0, 0) is not None
+        return replace(
+            finding, in_diff=in_diff and finding.source is not Source.PROBE, change=plan.classification.kinds
+        )
 
-    allowances: dict[str, float] = {"allow-missing": math.inf} if options.allow_missing else {}
-    if options.max_regressions is not None:
-        allowances["max-regressions"] = options.max_regressions
-    today = datetime.datetime.now(datetime.UTC).date()
-    return verdict.judge(map(placed, findings), session.config, today, allowances, override)
+    probes = {
+        f"probes.{name}.max_regressions": Allowance(
+            {"source": Source.PROBE, "cell": Cell.REGRESSED, "tool": name}, one.max_regressions
+        )
+        for name, one in session.config.probes.items()
+    }
+    return ruling.judge(map(placed, findings), session.config, replace(leniency, more=probes))

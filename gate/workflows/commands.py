@@ -1,19 +1,21 @@
-"""Commands whose results gate cannot read one by one: compared by exit status."""
+"""Commands that are not test runners: compared by diagnostic where gate can read them, else by exit status."""
 
 from dataclasses import dataclass, field, replace
 
 from gate.checkout.side import Side
 from gate.engine.confirm import Ask, Attempt, tally
 from gate.engine.planner import operand
+from gate.engine.remarks import Compared
 from gate.model import paths
 from gate.model.change import Status
 from gate.model.command import Command, Kind, typed
 from gate.model.finding import Cell, Finding, Source
 from gate.runners.launch import Finished
-from gate.workflows import attempts
+from gate.workflows import attempts, lints
 from gate.workflows.context import Context, Contribution
 
 _TESTS = (Kind.TEST, Kind.CHECK)
+_MEND = "Make it pass, or leave it out with --skip KIND or a command of your own in gate.yaml."
 
 
 def compare(context: Context, command: Command) -> Contribution:
@@ -33,11 +35,67 @@ class _Comparison:
         if problem := sides.head().problem:
             self._report(Cell.INCOMPLETE, None, f"The head could not be prepared: {problem}")
             return
-        head = self._execute(sides.head(), command.argv)
+        linting = lints.Lints(self.context, command) if command.kind in lints.KINDS else None
+        head, said = (
+            linting.execute(sides.head(), command.argv)
+            if linting
+            else (self._execute(sides.head(), command.argv), None)
+        )
         if head.exit.ok:
             self.result.vouches = True
             self._deleted_tests()
+        elif linting and said and said.remarks:
+            self._by_diagnostic(linting, head, said)
+        else:
+            self._by_exit_status(head)
+
+    def _by_diagnostic(self, linting: lints.Lints, head: Finished, said: lints.Diagnosed) -> None:
+        context, command, argv = self.context, self.command, self._base_argv()
+        upgraded = context.changed_dependencies(command) if command.kind is Kind.TYPECHECK else ()
+        if argv is None:  # every file that it was given is new
+            self._add(linting.compare(None, said), head, passed_before=True)
             return
+        if not upgraded and (kept := linting.recall(said, argv)):
+            self._add(kept, head, passed_before=False)
+            return
+        own = context.sides.base_with_own_dependencies(command) if upgraded else None
+        side = own or context.sides.base()
+        if side.problem:
+            self._report(Cell.UNVERIFIED, head, f"The base could not run it: {side.problem}")
+            return
+        done, base = linting.execute(side, argv)
+        compared = linting.compare(base, said)
+        if not upgraded:
+            linting.keep(base, argv)
+        if not base.whole:
+            # What only the head reports may be old: the base did not get that far.
+            compared = replace(
+                compared, findings=[one for one in compared.findings if one.cell is Cell.UNCHANGED], fixed=[]
+            )
+        self._add(compared, head, passed_before=done.exit.ok)
+        if done.exit.ok or lints.is_worse(compared.findings):
+            return
+        if not (base.whole and said.whole and base.code == said.code):
+            where = "on both sides" if base.whole == said.whole else "at the head" if base.whole else "at the base"
+            message = f"It crashed or stopped early {where}, so its diagnostics cannot show that nothing is worse."
+            self._report(Cell.UNVERIFIED, head, message, str(done.exit), _MEND)
+        elif upgraded and not own:
+            message = f"The change alters {min(upgraded)}, so these errors may come from the new dependencies."
+            remedy = "Install the base's own dependencies with baseline.setup in gate.yaml."
+            self._report(Cell.UNVERIFIED, head, message, str(done.exit), remedy)
+
+    def _add(self, compared: Compared, head: Finished, passed_before: bool) -> None:
+        self.result.findings += compared.findings
+        self.result.fixed_findings += compared.fixed
+        self.result.vouches = True
+        if passed_before and not lints.is_worse(compared.findings):  # only warnings, but this project fails on them
+            self._report(Cell.REGRESSED, head, base="exited 0")
+        elif not passed_before and self.command.chained:
+            message = "It fails on both sides, so any step after the failing one did not run."
+            self._report(Cell.SET_ASIDE, None, message, remedy="State each tool as its own command in gate.yaml.")
+
+    def _by_exit_status(self, head: Finished) -> None:
+        command, sides = self.command, self.context.sides
         missing = self.context.job(sides.head(), command, "").is_missing(head)
         touched = any(paths.join(command.folder, word) in self.context.plan.change.paths for word in command.run)
         if head.exit.code is None and not touched:
@@ -56,13 +114,12 @@ class _Comparison:
         elif missing:
             self._missing(head)
         else:
-            remedy = "Make it pass, or leave it out with --skip KIND or a command of your own in gate.yaml."
             message = "It fails on both sides, and its exit status cannot show whether something more is broken."
-            self._report(Cell.UNVERIFIED, head, message, str(base.exit), remedy)
+            self._report(Cell.UNVERIFIED, head, message, str(base.exit), _MEND)
 
     def _deleted_tests(self) -> None:
         plan, command = self.context.plan, self.command
-        if command.kind not in _TESTS or any(one.runner for one in plan.commands):
+        if command.kind not in _TESTS or any(one.runner or one.report for one in plan.commands if one.kind in _TESTS):
             return
         deleted = {file.path for file in plan.change.files if file.status is Status.DELETED}
         for path in sorted(deleted.intersection(self.context.changed("tests"))):
@@ -77,7 +134,7 @@ class _Comparison:
         command, change = self.command, self.context.plan.change
         if command.files is None:
             return command.run
-        earlier = {file.path: file.old_path for file in change.files if file.old_path}
+        earlier = {new: old for old, new in change.renames.items()}
         files = [old for path in command.files if (old := earlier.get(path, path)) in change.before]
         return (*command.run, *(operand(paths.relative(path, command.folder)) for path in files)) if files else None
 
@@ -112,7 +169,7 @@ class _Comparison:
         if not command.required and cell is not Cell.REGRESSED:
             cell = Cell.STILL_FAILING if cell is Cell.UNVERIFIED else Cell.MISSING_TOOL
         line = typed(command.argv, command.folder, command.env)
-        excerpt = Finished.start if command.kind in (Kind.LINT, Kind.TYPECHECK) else Finished.tail
+        excerpt = Finished.start if command.kind in lints.KINDS else Finished.tail
         self.result.findings.append(
             Finding(
                 Source.COMMAND,

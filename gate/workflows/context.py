@@ -10,6 +10,7 @@ from gate.model.command import Command
 from gate.model.config import Config
 from gate.model.finding import Finding
 from gate.model.plan import Plan
+from gate.model.report import Cells
 from gate.model.results import Results
 from gate.runners.launch import Job, Launcher
 from gate.workflows.session import Session
@@ -27,6 +28,11 @@ class Context:
     @property
     def config(self) -> Config:
         return self.session.config
+
+    @property
+    def variables(self) -> list[tuple[str, str]]:
+        """Those that a kept result may depend on."""
+        return sorted(item for item in self.session.repo.env.items() if item[0] not in self.config.runs.volatile_env)
 
     def job(self, side: Side, command: Command, purpose: str, shorter: float | None = None) -> Job:
         return Job(self.launcher, side, command, purpose, shorter, self.sides.ignored.is_input)
@@ -48,6 +54,8 @@ class Contribution:
     findings: list[Finding] = field(default_factory=list)
     executed: set[str] = field(default_factory=set)  # tests, at the head
     fixed: list[str] = field(default_factory=list)
+    fixed_findings: list[Finding] = field(default_factory=list)  # diagnostics that only the base has
+    probes: Cells | None = None
     head: Results | None = None
     excluded: frozenset[str] = frozenset()  # files that the head's run did not collect
     vouches: bool = False  # something was really exercised

@@ -33,12 +33,13 @@ class Failures:
         asked = Ask(batch=self.suite.context.full_baseline, head=False)
         for test in tests:
             before = self._before(test)
-            if before.outcome is Outcome.PASSED:
+            cell = flips.cell(before.outcome, head[test].outcome)
+            if cell is Cell.REGRESSED:
                 self._tried[test] = [_FIRST_FAILURE, Attempt(asked, False)]
             elif obstacle := self._obstacle(test, before):
                 self._unverified(test, *obstacle)
             else:
-                (old if before.outcome.failing else unasked).append(test)
+                (old if cell is Cell.STILL_FAILING else unasked).append(test)
         different = self._second_look(old)
         self._control(different, unasked)
         self._confirm()

@@ -79,6 +79,10 @@ def make(session: Session, narrowing: Narrowing, everything: bool = False, metho
     return replace(plan, findings=(*concerns.of(plan, planning), *_about_the_setup(session, everything)))
 
 
+def classification(session: Session) -> Classification:
+    return make(session, Narrowing(), method=Method.GRAPH).classification
+
+
 def what_if(session: Session, plan: Plan, path: str) -> tuple[Classification, Radius]:
     """The classification and the graph's radius that a change to one file would have."""
     reading = _Reading(session, session.config, plan.packages, plan.graph)

@@ -8,7 +8,7 @@ from gate import process
 from gate.model import paths
 from gate.model.command import Command, Kind
 from gate.model.finding import Finding
-from gate.workflows import commands, tests
+from gate.workflows import tests
 from gate.workflows.context import Context, Contribution
 
 _READ_ONLY = (Kind.LINT, Kind.TYPECHECK)
@@ -23,7 +23,14 @@ def carry_out(context: Context, blocks: Callable[[list[Finding]], bool] | None) 
         return bool(blocks and blocks([finding for part in list(done.values()) for finding in part.findings]))
 
     def verify(command: Command) -> None:
-        if not command.runner:
+        if command.probe:
+            from gate.workflows import probes
+
+            done[command] = probes.compare(context, command)
+            return
+        if not command.runner and not (command.report and command.kind in (Kind.TEST, Kind.CHECK)):
+            from gate.workflows import commands
+
             done[command] = commands.compare(context, command)
             return
         part = done[command] = tests.compare(context, command, stop=blocks is not None)

@@ -1,10 +1,12 @@
 """What every command starts from: the repository, gate's state in it, the configuration and the change."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 from gate.checkout import scratch
@@ -13,7 +15,9 @@ from gate.errors import GateError
 from gate.formats.yaml import MAX_BYTES
 from gate.git import base, diff, repository, trees
 from gate.git.repository import Repository
+from gate.ledger.cache import Cache
 from gate.ledger.state import FOLDER, State
+from gate.model import paths
 from gate.model.change import Base, Change, Head, Hunk
 from gate.model.config import Config
 
@@ -40,14 +44,53 @@ def opened(options: Options) -> Iterator["Session"]:
         state.close()
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a command that needs no repository runs."""
+
+    folder: Path
+    config: Config
+    session: "Session | None" = None
+
+    @property
+    def root(self) -> Path:
+        return self.session.repo.root if self.session else self.folder
+
+    @property
+    def here(self) -> str:
+        """The folder, from the root."""
+        inside = self.folder.is_relative_to(self.root)
+        return paths.join("", self.folder.relative_to(self.root).as_posix()) if inside else ""
+
+
+@contextmanager
+def anywhere(options: Options, required: bool = False) -> Iterator[Place]:
+    """Outside a repository, the configuration is that of the folder itself."""
+    with ExitStack() as stack:
+        try:
+            session = stack.enter_context(opened(options))
+        except repository.NoRepository:
+            if required or options.base or options.head or options.staged or options.base_policy:
+                raise
+            read = partial(_from_disk, options.folder)
+            yield Place(options.folder, _load(options, options.folder, read, Cache(None)).config)
+        else:
+            yield session.place
+
+
 class Session:
     def __init__(self, options: Options, repo: Repository, state: State, folder: Path) -> None:
         self.options, self.repo, self.state, self.scratch = options, repo, state, folder
         self._hunks: dict[str, list[Hunk]] = {}
+        self._from_disk = partial(_from_disk, repo.root)
 
     @property
     def config(self) -> Config:
         return self.loaded.config
+
+    @property
+    def place(self) -> Place:
+        return Place(self.options.folder, self.config, self)
 
     @cached_property
     def loaded(self) -> load.Loaded:
@@ -101,6 +144,28 @@ class Session:
                 self._hunks[path] = [Hunk(range(0), range(1, 1 << 62))] if new else []
         return self._hunks[path]
 
+    def changed_line(self, path: str, first: int, last: int) -> int | None:
+        """The first line of a span that the change touches. A span of 0 is the whole file, and gives 0."""
+        if path not in self._changed:
+            return None
+        if not first:
+            return 0
+        hunks = self.hunks(path)
+        after = bisect_right(hunks, first, key=lambda hunk: hunk.new.stop)
+        touched = next((hunk.new for hunk in islice(hunks, after, None) if hunk.new), None)
+        return max(first, touched.start) if touched and touched.start <= max(first, last) else None
+
+    def leave_out(self, files: Iterable[Path]) -> None:
+        """gate's own inputs and reports are no part of the change while they stay untracked and unedited."""
+        root = self.repo.root
+        real = (file.resolve() for file in files if os.path.isfile(file))
+        if inside := [file.relative_to(root).as_posix() for file in real if file.is_relative_to(root)]:
+            self.state.add_residue(inside)
+
+    @cached_property
+    def _changed(self) -> frozenset[str]:
+        return frozenset(self.change.paths)
+
     @cached_property
     def _base_and_policy(self) -> tuple[Base, load.Loaded]:
         """The change's own configuration has no say, not even in which commit is the base."""
@@ -119,24 +184,29 @@ class Session:
         return branch.code == 0 and self.repo.attempt("rev-parse", "--verify", "--quiet", "HEAD").code != 0
 
     def _load(self, read: load.Reader) -> load.Loaded:
-        if self.options.config is None:
-            return load.load(read, load.find(read), self.state.cache)
-        file = Path(os.path.abspath(self.options.folder / self.options.config))
-        file = file.parent.resolve() / file.name
-        name = file.relative_to(self.repo.root).as_posix() if file.is_relative_to(self.repo.root) else str(file)
-        if self._from_disk(name) is None and read(name) is None:
-            raise GateError(f"--config: there is no file {file}", "Check the path, or leave the option out.")
-        return load.load(read, name, self.state.cache)
-
-    def _from_disk(self, name: str) -> bytes | None:
-        try:
-            with open(self.repo.root / name, "rb") as file:
-                return file.read(MAX_BYTES + 1)  # enough to see that it is too large
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except (OSError, ValueError) as error:
-            raise GateError(f"cannot read {name}: {error}", "Make it a readable file.") from None
+        return _load(self.options, self.repo.root, read, self.state.cache)
 
     def _from_commit(self, sha: str) -> load.Reader:
         snapshot = trees.snapshot(self.repo, sha)
         return lambda name: self._from_disk(name) if name.startswith(("/", "../")) else snapshot.read(name)
+
+
+def _load(options: Options, root: Path, read: load.Reader, cache: Cache) -> load.Loaded:
+    if options.config is None:
+        return load.load(read, load.find(read), cache)
+    file = Path(os.path.abspath(options.folder / options.config))
+    file = file.parent.resolve() / file.name
+    name = file.relative_to(root).as_posix() if file.is_relative_to(root) else str(file)
+    if _from_disk(root, name) is None and read(name) is None:
+        raise GateError(f"--config: there is no file {file}", "Check the path, or leave the option out.")
+    return load.load(read, name, cache)
+
+
+def _from_disk(root: Path, name: str) -> bytes | None:
+    try:
+        with open(root / name, "rb") as file:
+            return file.read(MAX_BYTES + 1)  # enough to see that it is too large
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError) as error:
+        raise GateError(f"cannot read {name}: {error}", "Make it a readable file.") from None

@@ -7,6 +7,7 @@ from functools import partial
 
 from gate import process, runners
 from gate.checkout.side import Side
+from gate.engine.anchors import file_among
 from gate.engine.confirm import Ask
 from gate.engine.flips import Pairing
 from gate.engine.radius import closure
@@ -49,7 +50,7 @@ class Suite:
 
     @property
     def runner(self) -> runners.Runner:
-        return runners.get(self.command.runner or "")
+        return runners.get(self.command.runner or "report")
 
     def run(self, side: Side, purpose: str, selection: Selection, shorter: float | None = None) -> Results:
         job = self.context.job(side, self.command, purpose, shorter)
@@ -101,7 +102,8 @@ class Suite:
             cases = [first[test] for _, tests in asks for test in tests]
             waiting = sum(math.inf if case.outcome is Outcome.HUNG else case.seconds for case in cases)
             limit = self.context.launcher.limit(self.command) or math.inf
-            if len(asks) == 1 or self.context.jobs == 1 or waiting >= limit * settings.hang_share * _MARGIN:
+            can_wait = self.command.runner and waiting < limit * settings.hang_share * _MARGIN
+            if len(asks) == 1 or self.context.jobs == 1 or not can_wait:
                 answers = [rerun(*ask) for ask in asks]
             else:
                 beside = process.side_by_side([partial(rerun, *ask, take_turns=True) for ask in asks], len(asks))
@@ -132,7 +134,7 @@ class Suite:
             cell,
             test or "the test suite",
             message or case.message,
-            path=file_of(test) or None,
+            path=(file_of(test) or None) if self.command.runner else self._locate(file_of(test)),
             line=case.line if runnable else None,
             tool=self.command.runner,
             base=base,
@@ -143,6 +145,10 @@ class Suite:
             reproduce=self.runner.reproduce(self.command, [test]) if runnable else None,
         )
         self.result.findings.append(finding)
+
+    def _locate(self, group: str) -> str | None:
+        change = self.context.plan.change
+        return file_among(group, self.command.folder, lambda path: path in change.after or path in change.before)
 
     def doubt(self, cell: Cell, message: str, remedy: str) -> None:
         """Add a finding about the run as a whole."""

@@ -32,10 +32,9 @@ def compare(context: Context, command: Command, stop: bool = False) -> Contribut
     suite.result.head, suite.result.excluded = head, suite.radius.exclude
     suite.result.executed.update(head.executed)
     if head.missing_runner:
-        remedy = (
-            f"Install {command.runner} in the project's environment, or name the right one with `python:` in gate.yaml."
-        )
-        suite.doubt(Cell.MISSING_RUNNER, f"{command.runner} is not installed.\n{head.problem}", remedy)
+        tool = command.runner or command.run[0]
+        remedy = f"Install {tool} in the project's environment, or name the right one with `python:` in gate.yaml."
+        suite.doubt(Cell.MISSING_RUNNER, f"{tool} is not installed.\n{head.problem}", remedy)
         return suite.result
     if head.problem:
         remedy = "Read the run's log in .gate/logs. For a suite that is only slow, raise --timeout."
@@ -91,8 +90,7 @@ def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
     suite.result.fixed += [
         test
         for test in head.cases
-        if head[test].outcome is Outcome.PASSED
-        and base[test].outcome.failing
+        if flips.cell(base[test].outcome, head[test].outcome) is Cell.FIXED
         and not base[test].obstacle
         and test not in moved
     ]

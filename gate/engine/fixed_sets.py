@@ -1,0 +1,70 @@
+"""The flip table over two complete sets of results, which are taken as they are: nothing is run again."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from gate.engine import flips
+from gate.model.finding import FLIP_CELLS, Cell, Finding, Source
+from gate.model.report import Cells
+from gate.model.results import Case, Outcome, Results, file_of
+
+_ABSENT = Case(Outcome.ABSENT)
+_LOST = "Restore it, or pass --allow-missing if the loss is meant."
+
+
+def table(before: Results, after: Results) -> Cells:
+    cells: dict[Cell, list[str]] = {cell: [] for cell in FLIP_CELLS}
+    for test, case in before.cases.items():
+        if cell := flips.cell(case.outcome, after.cases.get(test, _ABSENT).outcome):
+            cells[cell].append(test)
+    cells[Cell.NEW] += after.cases.keys() - before.cases.keys()
+    return {cell: tuple(sorted(tests)) for cell, tests in cells.items()}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Results
+    after: Results
+    source: Source
+    locate: Callable[[str], str | None]  # the file of a case, from the first part of its id
+    name: str | None = None  # of a probe set
+
+    def findings(self, cells: Cells) -> Iterator[Finding]:
+        before, after = self.before, self.after
+        for cell in (Cell.REGRESSED, Cell.STILL_FAILING, Cell.MISSING, Cell.NEWLY_SKIPPED, Cell.NEW):
+            for test in cells[cell]:
+                old, new = before.cases.get(test, _ABSENT), after.cases.get(test, _ABSENT)
+                if old.obstacle:
+                    message = f"It may have passed before: {old.obstacle}."
+                    doubt = self._finding(Cell.UNVERIFIED, test, old, new)
+                    yield replace(doubt, message=message, detail="", remedy=old.detail, base="unknown")
+                if cell in (Cell.MISSING, Cell.NEWLY_SKIPPED):
+                    yield replace(self._finding(cell, test, old, new), remedy=_LOST)
+                elif new.outcome.failing and not old.obstacle:
+                    yield self._finding(cell, test, old, new)
+        for name, error in after.containers.items():
+            is_old = name in before.containers or file_of(name) in before.containers
+            old = before.containers.get(name, error) if is_old else Case(Outcome.PASSED)
+            found = self._finding(Cell.STILL_FAILING if is_old else Cell.RUN_ERROR, name, old, error)
+            yield replace(
+                found, base="had this error" if is_old else "had no such error", head="failed outside any case"
+            )
+        if all(case.outcome.muted for case in after.cases.values()):
+            subject, remedy = self.name or "the results", "Make at least one case run."
+            yield Finding(Source.EVIDENCE, Cell.NOTHING_RAN, subject, "No case ran on the later side.", remedy=remedy)
+
+    def _finding(self, cell: Cell, test: str, old: Case, new: Case) -> Finding:
+        path = self.locate(file_of(test))
+        return Finding(
+            self.source,
+            cell,
+            f"{self.name}: {test}" if self.name else test,
+            new.message,
+            path=path,
+            line=new.line if path else None,
+            tool=self.name,
+            base=str(old.outcome),
+            head=str(new.outcome),
+            detail="" if new.obstacle else new.detail,
+            remedy=new.detail if new.obstacle else None,
+        )

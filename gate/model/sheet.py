@@ -1,0 +1,24 @@
+"""One side's results as its reports list them, before ids are lined up with the other side's."""
+
+from dataclasses import dataclass, field
+
+from gate.model.results import Case
+
+# The file, class or package; the name within it; what tells equal names apart; the result.
+Row = tuple[str, str, str, Case]
+
+
+@dataclass
+class Sheet:
+    rows: list[Row] = field(default_factory=list)  # equal rows are distinct cases, in order
+    trials: list[Row] = field(default_factory=list)  # equal rows are attempts at one case
+    errors: list[Row] = field(default_factory=list)  # failures outside any case
+    skipped: list[str] = field(default_factory=list)  # modules that were skipped as they loaded
+    models: set[str] = field(default_factory=set)  # groups that name what an eval ran on
+    formats: set[str] = field(default_factory=set)
+    miscounts: list[str] = field(default_factory=list)  # where a report's own totals are not its rows'
+    probes: dict[str, set[str | None]] = field(default_factory=dict)  # each plain probe's trials so far
+
+    @property
+    def is_eval(self) -> bool:
+        return bool(self.probes or self.models)

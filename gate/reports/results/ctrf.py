@@ -1,0 +1,46 @@
+"""The Common Test Report Format."""
+
+import json
+from typing import Any
+
+from gate.model.results import Case
+from gate.model.sheet import Sheet
+from gate.reports import data
+from gate.reports.results.grading import Grader
+from gate.reports.source import Source
+
+
+def recognises(source: Source, document: Any) -> bool:
+    return data.at(document, "reportFormat") == "CTRF" or (
+        data.is_list(data.at(document, "results", "tests")) and data.at(document, "results", "summary") is not None
+    )
+
+
+def read(source: Source, sheet: Sheet, grader: Grader) -> None:
+    for document in data.documents(source):
+        results, before = data.at(document, "results"), len(sheet.rows)
+        for test in data.records(data.at(results, "tests"), "tests"):
+            suite, status = test.get("suite"), test.get("status")
+            titles = [*(data.each(suite) if data.is_list(suite) else [suite]), test.get("name")]
+            if status == "failed":
+                case = _failure(test)
+            else:
+                case = data.SKIPPED if status == "pending" else grader.value(status)
+            variant = [test[key] for key in ("browser", "device", "parameters") if test.get(key)]
+            hint = json.dumps(variant, sort_keys=True, ensure_ascii=False, default=str)[1:-1]
+            name = " > ".join(filter(None, map(data.words, titles)))
+            sheet.rows.append((data.words(test.get("filePath")), name, hint, case))
+        errors = [_failure(error) for error in data.each(results.get("errors"))]
+        rows = sheet.rows[before:]
+        failed = sum(row[3].outcome.failing and not row[3].obstacle for row in rows)
+        if data.at(results, "summary", "failed") and not (failed or errors):
+            errors.append(data.failure("The summary counts failures, and no test shows one."))
+        sheet.errors += [("the run", case.message.partition("\n")[0], "", case) for case in errors]
+        for key, listed in (("tests", len(rows)), ("failed", failed)):
+            if (declared := data.at(results, "summary", key)) not in (None, listed):
+                sheet.miscounts.append(f"its summary.{key} is {data.words(declared)}, and it lists {listed}")
+
+
+def _failure(entry: Any) -> Case:
+    message, trace = (data.words(data.at(entry, key)) for key in ("message", "trace"))
+    return data.failure(message, trace, data.line_number(data.at(entry, "line")))

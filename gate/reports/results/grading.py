@@ -1,0 +1,68 @@
+"""What a probe's value means. Whatever is not known to pass fails."""
+
+import math
+import re
+import reprlib
+from dataclasses import dataclass
+from typing import Any
+
+from gate.model.config import ResultWords
+from gate.model.results import Case, Outcome
+from gate.reports import data
+
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")  # 1,234 may be a thousand
+
+
+@dataclass(frozen=True)
+class Grader:
+    words: ResultWords
+    pass_score: float | None = None
+    option: str = "--pass-score X"  # how the user would give one
+
+    def grade(self, value: Any) -> Case:
+        """A value, or a record that holds one."""
+        if not isinstance(value, dict):
+            return self.value(value)
+        record = data.folded(value)
+        key = next((key for key in (*self.words.keys, *self.words.scores) if key in record), None)
+        if key is None:
+            keys = ", ".join((*self.words.keys, *self.words.scores))
+            return self.unknown(f"its record has none of the keys {keys}", "Add its key to results.keys in gate.yaml.")
+        case = self.value(record[key])
+        said = next(filter(None, (data.words(record.get(key)) for key in self.words.messages)), "")
+        return data.failure(said, case.message) if said and case.outcome.failing and not case.obstacle else case
+
+    def value(self, value: Any) -> Case:
+        if isinstance(value, str | bool):
+            word = str(value).strip().lower()
+            if word in self.words.pass_:
+                return data.PASSED
+            if word in self.words.fail:
+                return Case(Outcome.FAILED)
+            if word in self.words.skip:
+                return data.SKIPPED
+        score = _number(value)
+        if score is None:
+            shown = "a list" if data.is_list(value) else "empty" if value in (None, "") else reprlib.repr(value)
+            remedy = f"Write pass or fail, or add the word under results: in gate.yaml. Numbers need {self.option}."
+            return self.unknown(f"its result is {shown}, which is neither a pass nor a fail", remedy)
+        if self.pass_score is None:
+            return self.unknown(f"its result is the number {score:g}", f"Say which scores pass with {self.option}.")
+        if score >= self.pass_score:
+            return data.PASSED
+        return data.failure(f"scored {score:g}, and {self.pass_score:g} passes")
+
+    def unknown(self, why: str, remedy: str) -> Case:
+        return Case(Outcome.FAILED, f"Read as a fail: {why}.", remedy, obstacle=why)
+
+    def is_run_error(self, name: str) -> bool:
+        return any(re.search(pattern, name) for pattern in self.words.run_errors.values())
+
+
+def _number(value: Any) -> float | None:
+    text = data.words(value).strip()
+    try:
+        number = float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

@@ -1,0 +1,201 @@
+"""JUnit XML, in the dialects of pytest, vitest, jest, Node, Maven, Gradle, GoogleTest and CTest."""
+
+import re
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+from xml.parsers import expat
+
+from gate.formats.text import END_OF_FILE
+from gate.model.results import Case, Outcome
+from gate.model.sheet import Row, Sheet
+from gate.reports import data
+from gate.reports.results.grading import Grader
+from gate.reports.results.node import SCRIPT
+from gate.reports.source import Source
+
+_DEEPEST = 200
+_ILLEGAL = dict.fromkeys({*range(32)} - {9, 10, 13, 27}, "\ufffd") | {27: "\u241b"}  # tools print them all the same
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_RAN = {"", "run", "completed", "passed", "pass", "success", "ok"}
+_IDLE = {"notrun", "skipped", "skip", "disabled", "suppressed", "pending", "ignored", "untested"}
+_BADNESS = {Outcome.PASSED: 0, Outcome.SKIPPED: 1, Outcome.FAILED: 2}
+
+
+def recognises(source: Source, document: Any) -> bool:
+    return source.head.lstrip().startswith("<")
+
+
+def read(source: Source, sheet: Sheet, grader: Grader) -> None:
+    reader = _Reader(sheet, grader)
+    with source.open() as file:
+        try:
+            chunk = file.read(1 << 16).lstrip()
+            while chunk:
+                chunk = chunk.removesuffix(END_OF_FILE)
+                reader.parser.Parse(chunk.translate(_ILLEGAL) if _CONTROL.search(chunk) else chunk)
+                chunk = file.read(1 << 20)
+            reader.parser.Parse("", True)
+        except expat.ExpatError as error:
+            said = expat.ErrorString(error.code)
+            cut = said.startswith(("no element", "unclosed", "partial"))
+            raise data.Misshapen(
+                f"not valid XML at line {error.lineno}: {'it is cut short' if cut else said}"
+            ) from None
+    reader.finish()
+
+
+@dataclass
+class _Suite:
+    attributes: dict[str, str]
+    path: str
+    rows: int  # how many came before it
+    failures: int
+    nests: bool = False
+
+
+class _Reader:
+    def __init__(self, sheet: Sheet, grader: Grader) -> None:
+        self.sheet, self.grader = sheet, grader
+        self.parser = parser = expat.ParserCreate()
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler = self.start_root, self.end
+        parser.EntityDeclHandler = _refuse_entities
+        self.rows: list[Row] = []
+        self.suites: list[_Suite] = []
+        self.path = ""
+        self.failures = 0
+        self.is_pytest = self.in_case = self.is_todo = False
+        self.fault: dict[str, str] = {}
+        self.line: str | None = None
+        self.text = ""
+
+    def start_root(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag not in ("testsuites", "testsuite"):
+            raise data.Misshapen(f"it is XML, but <{tag[:40]}> is not JUnit's <testsuites> or <testsuite>")
+        self.parser.StartElementHandler = self.start
+        self.start(tag, attributes)
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "testcase":
+            self.start_case(attributes)
+        elif tag in ("failure", "error"):
+            self.fault, self.text = attributes, ""
+            self.parser.CharacterDataHandler = self.add_text
+        elif tag == "skipped" and self.in_case:
+            self.is_todo = attributes.get("type") == "todo"  # Node lists its failure too
+            if self.is_todo or self.rows[-1][3] is data.PASSED:
+                self.settle(Case(Outcome.SKIPPED, attributes.get("message", "")[: data.LONGEST]))
+        elif tag in ("testsuite", "testsuites"):
+            if len(self.suites) > _DEEPEST:
+                raise data.Misshapen(f"its suites are nested deeper than {_DEEPEST} levels")
+            name = attributes.get("name", "")
+            self.is_pytest = self.is_pytest or name in ("pytest", "pytest tests")
+            if self.suites:
+                self.suites[-1].nests = True
+            self.path = " > ".join(filter(None, (self.path, name))) if tag == "testsuite" else self.path
+            self.suites.append(_Suite(attributes, self.path, len(self.rows), self.failures))
+
+    def start_case(self, attributes: dict[str, str]) -> None:
+        get = attributes.get
+        group, name, hint, case = get("classname") or "", get("name") or "", self.path, data.PASSED
+        if group == "test" and not self.is_pytest:  # Node
+            group, name, hint = get("file") or "", f"{hint} > {name}" if hint else name, ""
+        if "status" in attributes or "result" in attributes:
+            states = {get("status", "").lower(), get("result", "").lower()} - _RAN
+            case = data.PASSED if not states else data.SKIPPED if states <= _IDLE else data.failure(min(states - _IDLE))
+            self.failures += case.outcome.failing
+        self.rows.append((sys.intern(group), name, hint, case))
+        self.in_case, self.is_todo, self.line = True, False, get("line")
+
+    def add_text(self, text: str) -> None:
+        if len(self.text) < data.LONGEST:
+            self.text += text
+
+    def end(self, tag: str) -> None:
+        if tag == "testcase":
+            self.in_case = False
+        elif tag in ("failure", "error"):
+            self.parser.CharacterDataHandler = None
+            self.failures += 1
+            line = data.line_number(self.line) if self.in_case else None
+            message, text = (one.replace("\u241b", "\x1b") for one in (self.fault.get("message", ""), self.text))
+            case = data.failure(message, text, line and line + self.is_pytest)
+            if not self.in_case:
+                self.sheet.errors.append((self.path, "", "", case))
+            elif not (self.is_todo or self.rows[-1][3].detail):
+                self.settle(case)
+        elif tag in ("testsuite", "testsuites"):
+            self.check_totals(self.suites.pop())
+            self.path = self.suites[-1].path if self.suites else ""
+
+    def settle(self, case: Case) -> None:
+        self.rows[-1] = (*self.rows[-1][:3], case)
+
+    def check_totals(self, suite: _Suite) -> None:
+        tests, failures, errors = (_count(suite.attributes.get(key)) for key in ("tests", "failures", "errors"))
+        rows, failed = len(self.rows) - suite.rows, self.failures - suite.failures
+        declared = (failures or 0) + (errors or 0)
+        if declared and not failed:
+            self.failures += 1
+            message = f"The report counts {declared} failing, and lists none."
+            self.sheet.errors.append((suite.path, "", "", data.failure(message)))
+        if not suite.nests:  # the dialects disagree on what an outer suite counts
+            # pytest counts subtests and a failure's teardown, which have no row of their own.
+            if tests is not None and tests != rows and not (self.is_pytest and tests > rows > 0):
+                self.sheet.miscounts.append(f"it counts {tests} tests in {suite.path or 'all'}, and lists {rows}")
+            elif failures is not None and declared != failed and not self.is_todo:
+                self.sheet.miscounts.append(
+                    f"it counts {declared} failing in {suite.path or 'all'}, and lists {failed}"
+                )
+
+    def finish(self) -> None:
+        sheet = self.sheet
+        failing = {row[:2] for row in self.rows if row[3].outcome is Outcome.FAILED and SCRIPT.search(row[0])}
+        suites = failing & {(row[0], prefix) for row in self.rows for prefix in _outer(row[1])} if failing else failing
+        places: dict[tuple[str, str], int] = {}
+        for row in self.rows:
+            group, name, hint, case = row
+            if case is not data.PASSED or not name or not group:
+                if not group and case.message in ("collection skipped", "collection failure"):
+                    (sheet.skipped.append(name) if case.outcome.muted else sheet.errors.append((name, "", "", case)))
+                    continue
+                if error := self.run_error(row, (group, name) in suites):
+                    sheet.errors.append(error)
+                    continue
+                if SCRIPT.search(name) and group.endswith(name):
+                    row = (group or name, "", hint, case)  # a script that is its own test
+                elif not group:
+                    row = (hint, name, "", case)
+            if self.is_pytest:
+                at = places.setdefault((group, name), len(sheet.rows))
+            else:
+                repeats = case.message.startswith("failed on teardown") and sheet.rows and sheet.rows[-1][:3] == row[:3]
+                at = len(sheet.rows) - bool(repeats)
+            if at == len(sheet.rows):
+                sheet.rows.append(row)
+            elif _BADNESS[case.outcome] > _BADNESS[sheet.rows[at][3].outcome]:
+                sheet.rows[at] = row  # pytest gives a test one row for each attempt, and one for a bad teardown
+
+    def run_error(self, row: Row, is_suite: bool) -> Row | None:
+        group, name, _, case = row
+        if not name and not group and self.is_pytest:
+            return ("pytest", "", "", data.failure("The run was interrupted."))
+        if not case.outcome.failing:
+            return None
+        if SCRIPT.search(name) and " > " not in name and (group.endswith(name) or not group):
+            return (group or name, "", "", case)
+        stands_in = not name or is_suite or self.grader.is_run_error(f"{group}::{name}")
+        return (group, name, "", replace(case, line=None)) if stands_in else None
+
+
+def _outer(name: str) -> list[str]:
+    return [name[: match.start()] for match in re.finditer(" > ", name[: data.LONGEST])]
+
+
+def _count(text: str | None) -> int | None:
+    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 18 else None
+
+
+def _refuse_entities(*_: object) -> None:
+    raise data.Misshapen("it declares XML entities, which gate refuses")

@@ -1,0 +1,57 @@
+"""Any test command that writes a report. gate cannot select its tests, so every run is the whole command."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from gate.engine import identity
+from gate.model.change import Hunk
+from gate.model.command import Command, typed
+from gate.model.plan import Plan
+from gate.model.results import Outcome, Results, Selection
+from gate.reports import source
+from gate.reports.results import Grader
+from gate.runners import events, written
+from gate.runners.launch import Job
+from gate.runners.protocol import TestEdits
+
+__all__ = ["reproduce", "run", "stand_by", "test_edits"]
+
+
+def run(job: Job, selection: Selection) -> Results:
+    if job.side.problem:
+        return Results(problem=job.side.problem, listed=False)
+    watched = events.Events(job.launcher.private_folder() / "events", job.is_ignored)
+    done, files = written.execute(job, job.command.run, watched.env)
+    if not files and job.is_missing(done):
+        return Results(problem=done.exit.failure or done.tail(), listed=False, missing_runner=True)
+    lacks = watched.lacks()
+    try:
+        sheet = written.sheet(done, files, job, Grader(job.launcher.words))
+    except source.Unreadable as error:
+        if files or done.exit.ok or done.exit.timed_out:
+            return Results(problem=f"{error.problem}\n{done.tail()}".strip(), listed=False, lacks=lacks)
+        stopped = events.case(job.side, Outcome.UNLOADABLE, error.problem, done.tail())
+        return Results(containers={"": stopped}, lacks=lacks)
+    found = identity.line_up([], [sheet], str(job.side.root))[1]
+    cases = {
+        test: replace(events.case(job.side, case.outcome, case.message), detail=case.detail, line=case.line)
+        for test, case in (
+            *found.cases.items(),
+            *((f"{name}::(outside any test)", one) for name, one in found.containers.items()),
+        )
+    }
+    return Results(cases, lacks=lacks)
+
+
+def stand_by(job: Job) -> None:
+    """The command cannot be held back once it has started."""
+
+
+def reproduce(command: Command, tests: Collection[str]) -> str:
+    return typed(command.run, command.folder, command.env)
+
+
+def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list[Hunk]]) -> TestEdits:
+    """Which tests a file holds is not known, so an edit to one may touch any."""
+    restore = {path: plan.change.before.read(path) for path in support if path in plan.change.before}
+    return TestEdits(restore, frozenset([""] if restore else []))

@@ -1,0 +1,149 @@
+"""A probe set in a check: an eval that runs on both sides, and whose flips join the verdict."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gate import __version__
+from gate.checkout.side import Side
+from gate.engine import fixed_sets, identity
+from gate.ledger.cache import digest
+from gate.model import paths
+from gate.model.command import Command, typed
+from gate.model.config import ProbeSet
+from gate.model.finding import Cell, Finding, Source
+from gate.model.results import Case, Outcome
+from gate.model.sheet import Sheet
+from gate.model.words import lacking
+from gate.reports import results, source
+from gate.runners import written
+from gate.runners.events import Events
+from gate.workflows.context import Context, Contribution
+from gate.workflows.suite import CARRY
+
+_SHELF, _KEPT = "probes", 48
+_ROWS = ("rows", "trials", "errors")
+
+
+def compare(context: Context, command: Command) -> Contribution:
+    name = command.probe or ""
+    return _Probing(context, command, name, context.config.probes[name]).compare()
+
+
+class _NoResults(Exception):
+    pass
+
+
+@dataclass
+class _Probing:
+    context: Context
+    command: Command
+    name: str
+    settings: ProbeSet
+    lacks: tuple[str, ...] = ()
+
+    def compare(self) -> Contribution:
+        context, change, sides = self.context, self.context.plan.change, self.context.sides
+        report = paths.join(self.command.folder, self.settings.report)
+        rewrites_the_change = report in change.after or report in change.after.all_folders
+        try:
+            after = self._run(sides.control() if rewrites_the_change and not sides.head().is_clone else sides.head())
+            self._keep(change.after.tree, after)
+            before = self._recall(change.before.tree) or self._run(sides.base())
+            self._keep(change.before.tree, before)
+        except _NoResults as error:
+            return Contribution([error.args[0]])
+        old, new = identity.line_up(before, after, str(context.session.repo.root), self.settings.min_pass_rate)
+        cells = fixed_sets.table(old, new)
+        changed = next(iter(self.settings.paths.among(change.paths)), None)
+        line = typed(self.command.run, self.command.folder, self.command.env)
+        found = fixed_sets.Comparison(old, new, Source.PROBE, lambda _: changed, self.name).findings(cells)
+        findings = [replace(one, line=None, reproduce=line) for one in found]
+        if why := self._no_excuses(old.cases):
+            message = f"The base's failure says nothing: {why}."
+            findings = [
+                replace(one, cell=Cell.UNVERIFIED, message=message, remedy=CARRY)
+                if one.cell is Cell.STILL_FAILING
+                else one
+                for one in findings
+            ]
+        return Contribution(findings, vouches=True, probes=cells)
+
+    def _no_excuses(self, base: dict[str, Case]) -> str | None:
+        if self.lacks:
+            return lacking(self.lacks[0])
+        if not any(case.outcome is Outcome.PASSED for case in base.values()):
+            return "no probe passes there, so it may lack a key, a model or data"
+        dependencies = self.context.changed_dependencies(self.command)
+        if dependencies and not self.context.config.baseline.setup:
+            return f"the change alters {min(dependencies)}, and the base ran with the head's dependencies"
+        return None
+
+    def _run(self, side: Side) -> list[Sheet]:
+        context, settings = self.context, self.settings
+        grader = results.Grader(context.config.results, settings.pass_score, f"probes.{self.name}.pass_score")
+        job, sheets = context.job(side, self.command, f"probes {self.name}"), []
+        if side.problem:
+            raise self._failure(side, side.problem, "")
+        for _ in range(settings.repeat):
+            watched = Events(context.launcher.private_folder() / "events", job.is_ignored)
+            done, files = written.execute(job, self.command.run, watched.env)
+            self.lacks += watched.lacks()
+            try:
+                sheets.append(written.sheet(done, files, job, grader, settings.format))
+            except source.Unreadable as error:
+                raise self._failure(side, error.problem, done.tail()) from None
+            if not (sheets[-1].rows or sheets[-1].trials or (sheets[-1].errors and side.name != "base")):
+                raise self._failure(side, f"{settings.report} has no case", done.tail())
+        return [_portable(sheet, side) for sheet in sheets]
+
+    def _failure(self, side: Side, problem: str, output: str) -> _NoResults:
+        at_base = side.name == "base"
+        message = f"The {'base' if at_base else 'head'} gave no results: {problem}."
+        remedy = CARRY if at_base else "Mend the command or its `report`; its log is in .gate/logs."
+        cell = Cell.UNVERIFIED if at_base else Cell.INCOMPLETE
+        subject = f"probes.{self.name}"
+        return _NoResults(
+            Finding(Source.EVIDENCE, cell, subject, message, tool=self.name, detail=output, remedy=remedy)
+        )
+
+    def _recall(self, tree: str) -> list[Sheet] | None:
+        kept = self.context.session.state.cache.get(_SHELF, self._key(tree))
+        return [_sheet(one) for one in kept] if kept else None
+
+    def _keep(self, tree: str, sheets: list[Sheet]) -> None:
+        """Evals cost money. Results are kept unless they look like the environment's fault."""
+        rows = [row for sheet in sheets for row in (*sheet.rows, *sheet.trials)]
+        sound = any(row[3].outcome is Outcome.PASSED for row in rows) and not any(sheet.errors for sheet in sheets)
+        if sound and not self.lacks and not self.context.plan.change.after.submodules:
+            self.context.session.state.cache.put(_SHELF, {self._key(tree): list(map(_dumped, sheets))}, _KEPT)
+
+    def _key(self, tree: str) -> str:
+        config, settings = self.context.config, self.settings
+        how = (settings.report, settings.format, settings.pass_score, settings.repeat, config.results, config.baseline)
+        return digest(__version__, tree, self.command.identity, self.command.python, how, self.context.variables)
+
+
+def _portable(sheet: Sheet, side: Side) -> Sheet:
+    rows, trials, errors = (
+        [(side.portable(group), name, hint, case) for group, name, hint, case in getattr(sheet, part)] for part in _ROWS
+    )
+    return replace(sheet, rows=rows, trials=trials, errors=errors)
+
+
+def _dumped(sheet: Sheet) -> dict[str, Any]:
+    def flat(case: Case) -> list[Any]:
+        return [case.outcome, case.obstacle, case.detail if case.obstacle else ""]
+
+    rows = {part: [[*row[:3], *flat(row[3])] for row in getattr(sheet, part)] for part in _ROWS}
+    return rows | {"models": sorted(sheet.models), "formats": sorted(sheet.formats)}
+
+
+def _sheet(kept: dict[str, Any]) -> Sheet:
+    rows, trials, errors = (
+        [
+            (group, name, hint, Case(Outcome(outcome), detail=detail, obstacle=obstacle))
+            for group, name, hint, outcome, obstacle, detail in kept[part]
+        ]
+        for part in _ROWS
+    )
+    return Sheet(rows, trials, errors, models=set(kept["models"]), formats=set(kept["formats"]))

@@ -1,0 +1,80 @@
+"""From findings to a judgement, and what the ledger keeps of it. Every command that gives a verdict ends here."""
+
+import datetime
+import math
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from gate.engine import remarks, verdict
+from gate.errors import GateError
+from gate.ledger import journal, ledger
+from gate.ledger.cache import digest
+from gate.ledger.state import FOLDER
+from gate.model.change import Change
+from gate.model.config import Allowance, Config
+from gate.model.finding import REMARKS, Cell, Class, Finding, Source
+from gate.model.report import Judgement
+from gate.workflows.session import Session
+
+_ACTORS = ("GITHUB_ACTOR", "GITLAB_USER_LOGIN")
+
+
+@dataclass(frozen=True)
+class Leniency:
+    max_regressions: int | None = None
+    allow_missing: bool = False
+    override: str | None = None
+    more: Mapping[str, Allowance] = field(default_factory=dict)
+
+
+def refuse_bad_usage(config: Config, leniency: Leniency) -> None:
+    if leniency.override is not None and not config.overrides.flag:
+        raise GateError("--override is turned off by `overrides: {flag: false}`", "Mend the findings, or add a waiver.")
+
+
+def judge(findings: Iterable[Finding], config: Config, leniency: Leniency) -> Judgement:
+    limits: dict[str, float] = {"allow-missing": math.inf} if leniency.allow_missing else {}
+    if leniency.max_regressions is not None:
+        limits["max-regressions"] = leniency.max_regressions
+    config = replace(config, allowances={**config.allowances, **leniency.more})
+    graded = (one if one.source in REMARKS else verdict.graded(one, config) for one in findings)
+    return verdict.judge(graded, config, datetime.datetime.now(datetime.UTC).date(), limits, leniency.override)
+
+
+def record(
+    session: Session | None, command: str, judgement: Judgement, change: Change | None, fixed: Sequence[Finding] = ()
+) -> Judgement:
+    """Keep the override and, for a change, the debt. A ledger that cannot take them adds a warning."""
+    folder = session.state.folder if session else None
+    old = [one for one in judgement.findings if one.class_ is Class.PRE_EXISTING] if change else []
+    if not (session and folder and (judgement.override or old or fixed)):
+        return judgement
+
+    def key(finding: Finding) -> str:
+        return digest(*map(str, remarks.key(finding, session.config.findings)))
+
+    try:
+        if judgement.override:
+            base, tree = (change.base.sha, change.after.tree) if change else (None, None)
+            journal.note_override(folder, judgement, _who(session), command, base, tree)
+        if old or fixed:
+            keys = list(map(key, old))
+            journal.note_debt(folder, dict(zip(keys, old, strict=True)), Counter(keys), list(map(key, fixed)))
+    except sqlite3.Error as error:
+        subject = f"{FOLDER}/{ledger.NAME}"
+        lost = Finding(Source.EVIDENCE, Cell.UNREADABLE, subject, f"Overrides and debt are not kept ({error}).")
+        warnings = judge([replace(lost, remedy=ledger.REMEDY)], session.config, Leniency()).findings
+        headline = replace(judgement.headline, observations=judgement.headline.observations + len(warnings))
+        return replace(judgement, findings=(*judgement.findings, *warnings), headline=headline)
+    return judgement
+
+
+def _who(session: Session) -> str:
+    env = session.repo.env
+    if actor := next((env[name] for name in _ACTORS if env.get(name)), None):
+        return actor
+    identity = os.fsdecode(session.repo.attempt("var", "GIT_AUTHOR_IDENT").out)
+    return identity.rpartition(">")[0] + ">" if ">" in identity else env.get("USER", "unknown")

@@ -1,0 +1,22 @@
+# How a probe's result is read. Words and keys are lower-case; whatever is not listed fails closed.
+results:
+  pass: [pass, passed, ok, success, "true"]
+  fail: [fail, failed, failure, error, "false"]
+  skip: [skip, skipped]
+  ids: [id, name]
+  # The first of these that a record has is its result. A number needs --pass-score.
+  keys: [passed, pass, ok, success, status]
+  scores: [score]
+  trials: [trial]
+  messages: [message, reason, error]
+  # inspect-ai's letters.
+  marks: {C: pass, I: fail, "N": fail, P: "0.5"}
+  # Failing JUnit rows, as classname::name, that stand for an error outside any test.
+  run_errors:
+    pytest: '^pytest::internal$'
+    vitest: '^vitest unhandled errors::'
+    jest: 'Test suite failed to run'
+    mocha: '"(before|after) (all|each)" hook'
+    java: '::(initializationError|executionError|classMethod)$'
+    go: '::(TestMain|\[(build|setup) failed\])$'
+    unittest: '::(setUp|tearDown)(Class|Module)\b|^unittest\.loader\._FailedTest::'
