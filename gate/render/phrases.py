@@ -97,7 +97,8 @@ def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Findings with one cause, such as every test of a file that no longer imports, belong together."""
     grouped: dict[object, list[Finding]] = {}
     for finding in findings:
-        cause = finding.message.partition("\n")[0] if finding.cell is Cell.REGRESSED else finding.message
+        is_pytests = finding.cell is Cell.REGRESSED and finding.tool == "pytest"  # its first line has the values
+        cause = finding.message.partition("\n")[0] if is_pytests else finding.message
         own = finding.source in (Source.COMMAND, *REMARKS) and finding.subject
         key = (
             finding.action,

@@ -92,7 +92,7 @@ def _close(sheet: Sheet, target: _Target, docs: list[tuple[int, Row]]) -> None:
         case = data.SKIPPED if word == "ignored" else data.PASSED
         if word == "FAILED":
             output = target.output.get(test, "")
-            panic = re.search(r"panicked at .*:\n(.*)", output)
+            panic = re.search(r"panicked at .*:\n((?:(?!note: |stack backtrace).+\n)*)", output)
             case = data.failure(panic[1] if panic else "", output)
         if line := _DOC_LINE.search(test):
             docs.append((int(line[1]), (target.name, test[: line.start()], "", case)))
