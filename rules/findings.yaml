@@ -48,7 +48,13 @@ findings:
       partial: 'errors prevented further checking'
     pylint:
       order: 20
-      match: '(?P<path>\S.*?\.pyi?):(?P<line>\d+):\d+: (?P<code>[CRWEFI]\d{4}): (?P<message>.*)'
+      match: '(?P<path>\S.*?\.pyi?):(?P<line>\d+):\d+: (?P<code>[EF]\d{4}): (?P<message>.*)'
+      clean: 'Your code has been rated at 10'
+    pylint-warning:
+      order: 21
+      tool: pylint
+      severity: warning
+      match: '(?P<path>\S.*?\.pyi?):(?P<line>\d+):\d+: (?P<code>[CRWI]\d{4}): (?P<message>.*)'
       clean: 'Your code has been rated at 10'
     ruff: # and flake8
       order: 30

@@ -1,5 +1,6 @@
 """Giving the rows of two sides the ids by which they are paired."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,16 +9,19 @@ from gate.model.results import Case, Outcome, Results
 from gate.model.sheet import Row, Sheet
 
 _TOLERANCE = 1e-9
+_SUBTESTS = {"go": "/", "tap": " > "}  # where a test may have a result and subtests, what joins their names
 
 
 @dataclass(frozen=True)
 class _Naming:
     groups: Mapping[str, str]
     ambiguous: frozenset[str] = frozenset()  # ids that need their hint
+    flat: bool = False  # titles are joined by a space, as jest-junit joins them
 
     def plain(self, row: Row) -> str:
         group = self.groups.get(row[0], row[0])
-        return f"{group}::{row[1]}" if group and row[1] else row[1] or group or row[0]
+        name = row[1].replace(" > ", " ") if self.flat else row[1]
+        return f"{group}::{name}" if group and name else name or group or row[0]
 
     def __call__(self, row: Row) -> str:
         name = self.plain(row)
@@ -29,7 +33,8 @@ def line_up(
 ) -> tuple[Results, Results]:
     """A side has one sheet for each time that it was run. Its errors outside any case become its containers."""
     sides = before, after
-    namings = [_Naming(groups) for groups in _group_names(before, after, root)]
+    flat = _formats(before) != _formats(after) and any(map(_is_flat, sides))
+    namings = [_Naming(groups, flat=flat) for groups in _group_names(before, after, root)]
     ambiguous = frozenset(name for side, naming in zip(sides, namings, strict=True) for name in _hinted(side, naming))
     if ambiguous and all(any(row[2] for sheet in side for row in _cases(sheet)) for side in sides if side):
         namings = [replace(naming, ambiguous=ambiguous) for naming in namings]
@@ -37,6 +42,8 @@ def line_up(
     if modules := tuple(module + end for sheet in after for module in sheet.skipped for end in ("::", ".")):
         skipped = Case(Outcome.SKIPPED, "its module was skipped")
         new.cases = {test: skipped for test in old.cases if test.startswith(modules)} | new.cases
+    for form in _formats(after) & _SUBTESTS.keys():
+        new.cases |= _grown(old.cases, new.cases, _SUBTESTS[form])
     return old, new
 
 
@@ -61,15 +68,40 @@ def _cases(sheet: Sheet) -> Iterator[Row]:
     yield from sheet.trials
 
 
+def _formats(side: Sequence[Sheet]) -> set[str]:
+    return {form for sheet in side for form in sheet.formats}
+
+
+def _is_flat(side: Sequence[Sheet]) -> bool:
+    return _formats(side) == {"junit"} and not any(row[0] or " > " in row[1] for sheet in side for row in sheet.rows)
+
+
+def _grown(old: Mapping[str, Case], new: Mapping[str, Case], joint: str) -> dict[str, Case]:
+    """A test that has gained subtests, as one does when its setup is mended, is not missing: it does as they do."""
+    lost = old.keys() - new.keys()
+    if not lost:
+        return {}
+    olds, news = sorted(old), sorted(new)
+
+    def under(test: str, ids: list[str]) -> list[str]:
+        return ids[bisect_left(ids, test + joint) : bisect_left(ids, f"{test}{joint}\U0010ffff")]
+
+    subtests = {test: [new[one] for one in under(test, news)] for test in sorted(lost) if not under(test, olds)}
+    return {
+        test: max(cases, key=lambda case: (case.outcome.failing, not case.outcome.muted))
+        for test, cases in subtests.items()
+        if cases
+    }
+
+
 def _group_names(before: Sequence[Sheet], after: Sequence[Sheet], root: str) -> Sequence[Mapping[str, str]]:
     sides = before, after
     named = [{row[0] for sheet in side for row in _cases(sheet) if row[1]} for side in sides]
     whole = [{row[0] for sheet in side for row in (*sheet.errors, *sheet.rows)} for side in sides]
     names = roots.line_up(whole[0], whole[1], root)
     models = [{model for sheet in side for model in sheet.models} for side in sides]
-    formats = [{form for sheet in side for form in sheet.formats} for side in sides]
     compares_models = len(models[0]) == len(models[1]) == 1 and models[0] != models[1]
-    one_has_none = formats[0] != formats[1] and any(groups == {""} for groups in named)  # TAP names no file
+    one_has_none = _formats(before) != _formats(after) and {""} in named  # TAP names no file
     if compares_models or one_has_none:
         return [known | dict.fromkeys(groups, "") for known, groups in zip(names, named, strict=True)]
     return names

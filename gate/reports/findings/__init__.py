@@ -24,6 +24,7 @@ STRUCTURED = {
     "gate": "own",
 }
 _OBJECT = re.compile(r'^\{\s*["}]', re.MULTILINE)
+_VET_OBJECT = re.compile(r'^\{(\}$|\n\t")', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,32 @@ def is_silent(form: str, words: FindingWords) -> bool:
 
 def _read(source: Source, words: FindingWords, form: str | None) -> Listing | None:
     if form not in STRUCTURED and not (form is None and _is_structured(source)):
-        remarks, seen, partial = lines.read(source, {form: words.formats[form]} if form else words.formats)
-        if seen or form or not _OBJECT.search(source.head):
+        asked = {name: one for name, one in words.formats.items() if form is None or form in (name, one.tool)}
+        remarks, seen, partial = lines.read(source, asked)
+        if form is None and seen == {"go-vet"} and _VET_OBJECT.search(source.head):
+            form = "go-vet-json"
+        elif seen or form or not _OBJECT.search(source.head):
             return Listing(remarks, frozenset(seen), partial) if seen else None
     first, documents = data.peeked(_documents(source))
-    form = form or next((name for name in STRUCTURED if _module(name).recognises(first)), None)
-    return Listing(list(_module(form).read(documents)), frozenset([form])) if form else None
+    form = form or _recognised(first, source)
+    if form is None:
+        return None
+    remarks = list(_module(form).read(documents))
+    # After an error, cargo does not check the crates that depend on that one.
+    partial = form == "cargo-json" and any(one.severity.startswith("error") for one in remarks)
+    if form == "go-vet-json" and "go-vet" in words.formats:  # it reports a package that does not compile as text
+        unbuilt, _, partial = lines.read(source, {"go-vet": words.formats["go-vet"]})
+        remarks += unbuilt
+    return Listing(remarks, frozenset([form]), partial)
+
+
+def _recognised(first: Any, source: Source) -> str | None:
+    if first != {}:
+        return next((name for name in STRUCTURED if _module(name).recognises(first)), None)
+    # go vet prints {} for each package that is clean. With nothing after it, that could be anything.
+    documents = list(_documents(source))
+    is_vet = all(one == {} or _module("go-vet-json").recognises(one) for one in documents)
+    return "go-vet-json" if is_vet and (len(documents) > 1 or re.search(r"^(#|vet:) ", source.head, re.M)) else None
 
 
 def _is_structured(source: Source) -> bool:

@@ -18,12 +18,15 @@ def read(documents: Iterator[Any]) -> Iterator[Remark]:
     for document in documents:
         listed = [document] if data.at(document, "message") else data.at(document, "diagnostics") or []
         for one in data.records(listed, "diagnostics"):
-            severities = (data.words(data.at(holder, "severity")) for holder in (one, document))
+            tool = data.words(data.at(one, "source", "name") or data.at(document, "source", "name")).lower()
+            # ruff heads this format with WARNING, even over a syntax error. Its other formats say error.
+            usual = "error" if tool == "ruff" else data.words(data.at(document, "severity"))
+            severities = data.words(one.get("severity")), usual
             yield Remark(
                 data.words(one.get("message")),
                 data.words(data.at(one, "location", "path")),
                 data.line_number(data.at(one, "location", "range", "start", "line")),
                 next(filter(None, (_SEVERITIES.get(severity, severity) for severity in severities)), ""),
-                data.words(data.at(one, "source", "name") or data.at(document, "source", "name")).lower() or "rdjson",
+                tool or "rdjson",
                 data.words(data.at(one, "code", "value")) or None,
             )

@@ -15,18 +15,22 @@ _TARGET = re.compile(
     r" +(?:Running (?:unittests )?(?:(.+) \()?(?:.*[/\\])?([^/\\]+?)-[0-9a-f]{8,}(?:\.exe)?\)?|Doc-tests (\S+))$"
 )
 _RUNNING = re.compile(r"running \d+ tests?$")
-_TEST = re.compile(r"test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (ok|FAILED|ignored|bench)\b")
+_TEST = re.compile(r"test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (?:(ok|FAILED|ignored|bench)\b)?")
+_WORDS = ("ok", "FAILED", "ignored", "bench")
 _DOC_LINE = re.compile(r" ?(?:- )?\(line (\d+)\)$")
 _OUTPUT = re.compile(r"---- (.+) stdout ----$")
 _RESULT = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured")
+_DIED = re.compile(r"(test .+ \.\.\. )?error: test failed, to rerun")
 _UNBUILT = re.compile(r"error: (?:could not compile|failed to run custom build command for) `([^` ]+)")
 
 
 @dataclass
 class _Target:
     name: str
+    crate: str  # it tells apart the tests/ files of a workspace that share a name
     results: dict[str, str] = field(default_factory=dict)
     output: dict[str, str] = field(default_factory=dict)
+    running: str | None = None  # on one thread, what a test prints comes between its name and its result
     showing: str | None = None  # past the results, the test whose captured output this is
 
 
@@ -35,15 +39,16 @@ def recognises(source: Source, document: Any) -> bool:
 
 
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
-    name, cause, ended = "", "", False
+    name, crate, cause, ended = "", "", "", False
     target: _Target | None = None
     docs: list[tuple[int, Row]] = []
     for line in source.lines():
         if target is None:
             if match := _TARGET.match(line):
                 name, ended = f"{match[2]} {match[1] or ''}".strip() if match[2] else f"{match[3]} doc", False
+                crate = match[2] if match[1] in ("src/lib.rs", "src/main.rs") else crate
             elif _RUNNING.match(line):
-                target = _Target(name)
+                target = _Target(name, crate)
             elif match := _UNBUILT.match(line):
                 sheet.errors.append((match[1], "", "", data.failure(cause or line, line)))
                 ended = True
@@ -56,7 +61,10 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
             raise data.Misshapen(
                 f"the totals of {name or 'a target'} are not its lines'; run without -q and --nocapture"
             )
-        elif line.startswith("error: test failed") and target.showing is None:
+        elif _DIED.match(line) and target.showing is None:
+            _note(target, line)
+            if target.running:
+                target.results[target.running] = "FAILED"
             sheet.errors.append((name, "", "", data.failure("The test program ended before its tests did.", line)))
             _close(sheet, target, docs)
             target, ended = None, True
@@ -76,14 +84,16 @@ def _note(target: _Target, line: str) -> None:
         target.showing = ""
     elif target.showing is None:
         if match := _TEST.match(line):
-            target.results[match[1]] = match[2]
+            target.running, line = match[1], match[2] or ""
+        if target.running and line in _WORDS:
+            target.results[target.running], target.running = line, None
     elif len(old := target.output.get(target.showing, "")) < data.LONGEST:
         target.output[target.showing] = f"{old}{line}\n"
 
 
 def _totals(target: _Target) -> tuple[int, ...]:
     counts = Counter(target.results.values())
-    return tuple(counts[word] for word in ("ok", "FAILED", "ignored", "bench"))
+    return tuple(counts[word] for word in _WORDS)
 
 
 def _close(sheet: Sheet, target: _Target, docs: list[tuple[int, Row]]) -> None:
@@ -97,4 +107,4 @@ def _close(sheet: Sheet, target: _Target, docs: list[tuple[int, Row]]) -> None:
         if line := _DOC_LINE.search(test):
             docs.append((int(line[1]), (target.name, test[: line.start()], "", case)))
         else:
-            sheet.rows.append((target.name, test, "", case))
+            sheet.rows.append((target.name, test, target.crate, case))

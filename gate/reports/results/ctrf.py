@@ -20,16 +20,14 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
     for document in data.documents(source):
         results, before = data.at(document, "results"), len(sheet.rows)
         for test in data.records(data.at(results, "tests"), "tests"):
-            suite, status = test.get("suite"), test.get("status")
-            titles = [*(data.each(suite) if data.is_list(suite) else [suite]), test.get("name")]
+            file, status = data.words(test.get("filePath")), test.get("status")
             if status == "failed":
                 case = _failure(test)
             else:
                 case = data.SKIPPED if status == "pending" else grader.value(status)
             variant = [test[key] for key in ("browser", "device", "parameters") if test.get(key)]
             hint = json.dumps(variant, sort_keys=True, ensure_ascii=False, default=str)[1:-1]
-            name = " > ".join(filter(None, map(data.words, titles)))
-            sheet.rows.append((data.words(test.get("filePath")), name, hint, case))
+            sheet.rows.append((file, _name(test, file), hint, case))
         errors = [_failure(error) for error in data.each(results.get("errors"))]
         rows = sheet.rows[before:]
         failed = sum(row[3].outcome.failing and not row[3].obstacle for row in rows)
@@ -39,6 +37,16 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
         for key, listed in (("tests", len(rows)), ("failed", failed)):
             if (declared := data.at(results, "summary", key)) not in (None, listed):
                 sheet.miscounts.append(f"its summary.{key} is {data.words(declared)}, and it lists {listed}")
+
+
+def _name(test: dict[str, Any], file: str) -> str:
+    suite, name = test.get("suite"), data.words(test.get("name"))
+    titles = [data.words(one) for one in data.each(suite)] if data.is_list(suite) else data.words(suite).split(" > ")
+    # jest's reporter repeats the file in the suite, and the suite in the name.
+    if titles and titles[0] and file.replace("\\", "/").endswith(f"/{titles[0]}"):
+        titles = titles[1:]
+        name = name.removeprefix("".join(f"{title} " for title in titles))
+    return " > ".join(filter(None, (*titles, name)))
 
 
 def _failure(entry: Any) -> Case:

@@ -12,7 +12,7 @@ from gate.reports.source import Source
 
 _EVENT = re.compile(r'^\{(?=.*"Action": ?")(?=.*"(Package|ImportPath)": ?")', re.MULTILINE)
 _UNBUILT = re.compile(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]")  # before Go 1.24, this was not an event
-_FRAMING = ("=== ", "--- FAIL", "--- PASS", "--- SKIP")
+_FRAMING = ("=== ", "--- FAIL", "--- PASS", "--- SKIP", "PASS\n")
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """inspect-ai's JSON log. Each epoch is a case, and so is each score of a sample that has several."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +18,7 @@ def recognises(source: Source, document: Any) -> bool:
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
     for log in data.documents(source):
         model, task = (data.words(data.at(log, "eval", key)) for key in ("model", "task"))
-        scorers = [data.words(data.at(scorer, "name")) for scorer in data.each(data.at(log, "eval", "scorers"))]
+        scorers = _scorers(log)
         sheet.models.add(model)
         if data.at(log, "status") != "success":
             said = data.words(data.at(log, "error", "message"))
@@ -29,6 +30,17 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
             epoch = data.words(sample.get("epoch"))
             name = f"{task}/{data.words(sample.get('id'))}" + (f" (epoch {epoch})" if epoch not in ("", "1") else "")
             sheet.rows += [(model, name + part, "", case) for part, case in _cases(sample, scorers, grader)]
+
+
+def _scorers(log: Any) -> list[str]:
+    """As a sample's scores name them: one that is used twice is `match`, then `match1`."""
+    uses = Counter[str]()
+    names = []
+    for scorer in data.each(data.at(log, "eval", "scorers")):
+        name = data.words(data.at(scorer, "name"))
+        names.append(f"{name}{uses[name] or ''}")
+        uses[name] += 1
+    return names
 
 
 def _cases(sample: dict[str, Any], scorers: list[str], grader: Grader) -> Iterator[tuple[str, Case]]:

@@ -1,4 +1,4 @@
-"""JUnit XML, in the dialects of pytest, vitest, jest, Node, Maven, Gradle, GoogleTest and CTest."""
+"""JUnit XML, in the dialects of pytest, vitest, jest, Node, mocha, unittest, Maven, Gradle, GoogleTest and CTest."""
 
 import re
 import sys
@@ -19,6 +19,9 @@ _ILLEGAL = dict.fromkeys({*range(32)} - {9, 10, 13, 27}, "\ufffd") | {27: "\u241
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _RAN = {"", "run", "completed", "passed", "pass", "success", "ok"}
 _IDLE = {"notrun", "skipped", "skip", "disabled", "suppressed", "pending", "ignored", "untested"}
+_STAMP = re.compile(r"-\d{14}$")  # unittest's suites are named with the time
+_SUBTEST = re.compile(r"^(\w+) [(\[].*", re.DOTALL)
+_NODE_FAILURES = re.compile(r" fail ([1-9]\d{0,17}) ")
 _BADNESS = {Outcome.PASSED: 0, Outcome.SKIPPED: 1, Outcome.FAILED: 2}
 
 
@@ -60,15 +63,15 @@ class _Reader:
         self.parser = parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self.start_root, self.end
-        parser.EntityDeclHandler = _refuse_entities
+        parser.EntityDeclHandler, parser.CommentHandler = _refuse_entities, self.comment
         self.rows: list[Row] = []
         self.suites: list[_Suite] = []
         self.path = ""
         self.failures = 0
-        self.is_pytest = self.in_case = self.is_todo = False
+        self.is_pytest = self.is_unittest = self.in_case = self.is_todo = False
         self.fault: dict[str, str] = {}
         self.line: str | None = None
-        self.text = ""
+        self.text = self.hidden = ""
 
     def start_root(self, tag: str, attributes: dict[str, str]) -> None:
         if tag not in ("testsuites", "testsuite"):
@@ -89,7 +92,7 @@ class _Reader:
         elif tag in ("testsuite", "testsuites"):
             if len(self.suites) > _DEEPEST:
                 raise data.Misshapen(f"its suites are nested deeper than {_DEEPEST} levels")
-            name = attributes.get("name", "")
+            name = _STAMP.sub("", attributes.get("name", ""))
             self.is_pytest = self.is_pytest or name in ("pytest", "pytest tests")
             if self.suites:
                 self.suites[-1].nests = True
@@ -101,12 +104,20 @@ class _Reader:
         group, name, hint, case = get("classname") or "", get("name") or "", self.path, data.PASSED
         if group == "test" and not self.is_pytest:  # Node
             group, name, hint = get("file") or "", f"{hint} > {name}" if hint else name, ""
+        elif group and "timestamp" in attributes and get("file", "").endswith(".py"):
+            # unittest lists a test that passes, and in its place the subtests that do not.
+            self.is_unittest, name = True, _SUBTEST.sub(r"\1", name)
         if "status" in attributes or "result" in attributes:
             states = {get("status", "").lower(), get("result", "").lower()} - _RAN
             case = data.PASSED if not states else data.SKIPPED if states <= _IDLE else data.failure(min(states - _IDLE))
             self.failures += case.outcome.failing
         self.rows.append((sys.intern(group), name, hint, case))
         self.in_case, self.is_todo, self.line = True, False, get("line")
+
+    def comment(self, text: str) -> None:
+        """Node's closing totals are the only trace of a test that failed after its subtests passed."""
+        if match := _NODE_FAILURES.fullmatch(text):
+            self.hidden = match[1]
 
     def add_text(self, text: str) -> None:
         if len(self.text) < data.LONGEST:
@@ -151,6 +162,9 @@ class _Reader:
 
     def finish(self) -> None:
         sheet = self.sheet
+        if self.hidden and not any(row[3].outcome.failing for row in self.rows):
+            message = f"The report counts {self.hidden} failing, and lists none."
+            sheet.errors.append(("the run", "", "", data.failure(message)))
         failing = {row[:2] for row in self.rows if row[3].outcome is Outcome.FAILED and SCRIPT.search(row[0])}
         suites = failing & {(row[0], prefix) for row in self.rows for prefix in _outer(row[1])} if failing else failing
         places: dict[tuple[str, str], int] = {}
@@ -163,11 +177,13 @@ class _Reader:
                 if error := self.run_error(row, (group, name) in suites):
                     sheet.errors.append(error)
                     continue
-                if SCRIPT.search(name) and group.endswith(name):
-                    row = (group or name, "", hint, case)  # a script that is its own test
+                if group and _is_script(row):
+                    row = (group, "", hint, case)  # a script that is its own test
                 elif not group:
                     row = (hint, name, "", case)
-            if self.is_pytest:
+            if row[0] == row[1]:  # jest-junit and CTest give the name twice
+                row = ("", name.strip(), hint, case)
+            if self.is_pytest or self.is_unittest:
                 at = places.setdefault((group, name), len(sheet.rows))
             else:
                 repeats = case.message.startswith("failed on teardown") and sheet.rows and sheet.rows[-1][:3] == row[:3]
@@ -183,10 +199,19 @@ class _Reader:
             return ("pytest", "", "", data.failure("The run was interrupted."))
         if not case.outcome.failing:
             return None
-        if SCRIPT.search(name) and " > " not in name and (group.endswith(name) or not group):
+        if _is_script(row):
             return (group or name, "", "", case)
         stands_in = not name or is_suite or self.grader.is_run_error(f"{group}::{name}")
-        return (group, name, "", replace(case, line=None)) if stands_in else None
+        return (group * (group != name), name.strip(), "", replace(case, line=None)) if stands_in else None
+
+
+def _is_script(row: Row) -> bool:
+    """Whether it is named after its file, and not merely like one, as "works with Next.js" is."""
+    group, name, suite, case = row
+    if not SCRIPT.search(name) or " > " in name or (group and not group.endswith(name)):
+        return False
+    is_path = " " not in name or name.startswith("/") or group.endswith(f"/{name}")
+    return is_path or name == suite or case.message == "test failed"  # Node's words for a file
 
 
 def _outer(name: str) -> list[str]:

@@ -26,6 +26,7 @@ class _Point:
     failed: bool
     idle: bool
     children: list["_Point"]
+    is_named: bool
     notes: str = ""
 
 
@@ -96,15 +97,17 @@ def _point(match: re.Match[str], levels: list[_Level], indent: int, sheet: Sheet
     directive = _DIRECTIVE.search(text)
     name = re.sub(r"\\([\\#])", r"\1", text[: directive.start()] if directive else text).strip().removesuffix(" {")
     idle = bool(directive and directive[1] and (directive[1].lower() == "skip" or match[1]))
-    point = _Point(
-        name or f"test {match[2] or len(levels[-1].points) + 1}", bool(match[1]) and not idle, idle, children
-    )
+    number = match[2] or len(levels[-1].points) + 1
+    point = _Point(name or f"test {number}", bool(match[1]) and not idle, idle, children, bool(name))
     levels[-1].points.append(point)
     return point
 
 
 def _walk(points: list[_Point], outer: str) -> Iterator[tuple[str, _Point]]:
+    has_names = any(point.is_named for point in points)
     for point in points:
+        if has_names and point.idle and not (point.is_named or point.children):
+            continue  # Perl drops the name of what it skips, and the number moves with each test that is added
         yield outer + point.name, point
         # Node 18 and tap wrap each file's tests in a point that is named by its path.
         is_path = not outer and point.name.startswith("/") and SCRIPT.search(point.name)
