@@ -15,8 +15,8 @@ results:
   run_errors:
     pytest: '^pytest::internal$'
     vitest: '^vitest unhandled errors::'
-    jest: 'Test suite failed to run'
+    jest: 'Test suite failed to run|Test execution failure: could be caused by test hooks'
     mocha: '"(before|after) (all|each)" hook'
-    java: '::(initializationError|executionError|classMethod)$'
+    java: ':{2}(initializationError|executionError|classMethod)$'
     go: '::(TestMain|\[(build|setup) failed\])$'
     unittest: '::(setUp|tearDown)(Class|Module)\b|^unittest\.loader\._FailedTest::'
