@@ -4,43 +4,15 @@
 Needs gate, ruff and pytest in the environment that runs it.
 """
 
-import json
-import os
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import projects
+from measuring import committed, gate, timed
 
-ENV = {name: value for name, value in os.environ.items() if name not in ("CI", "PYTHONDONTWRITEBYTECODE")}
-ENV["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{ENV['PATH']}"
-# Runs gate, and reports the peak memory of its process alone: the test runner's is not gate's.
-MEASURED = """
-import atexit, resource, sys
-unit = 1 << 20 if sys.platform == "darwin" else 1 << 10
-atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit, file=sys.stderr))
-from gate.cli.main import main
-main()
-"""
 TESTS_PER_FILE = 100
-
-
-def timed(argv: list[str], cwd: Path) -> tuple[float, subprocess.CompletedProcess[str]]:
-    started = time.perf_counter()
-    done = subprocess.run(argv, cwd=cwd, env=ENV, capture_output=True, text=True)
-    return time.perf_counter() - started, done
-
-
-def gate(cwd: Path, *args: str, exits: int = 0) -> tuple[float, float, dict]:
-    """Seconds, megabytes, and the JSON."""
-    seconds, done = timed([sys.executable, "-P", "-c", MEASURED, *args, "--format", "json"], cwd)
-    if done.returncode != exits:
-        sys.exit(f"gate {' '.join(args)} exited {done.returncode}:\n{done.stderr}")
-    return seconds, float(done.stderr.split()[-1]), json.loads(done.stdout)
 
 
 def django() -> None:
@@ -70,12 +42,7 @@ def generate(root: Path, tests: int) -> None:
         files[f"lib/m{module}.py"] = f"from lib.core import same\nNAME = 'm{module}'\n{functions}"
         cases = "".join(f"def test_{n}():\n    assert m{module}.f{n}() == {n}\n" for n in numbers)
         files[f"tests/test_m{module}.py"] = f"from lib import m{module}\n{cases}"
-    for path, text in files.items():
-        (root / path).parent.mkdir(exist_ok=True)
-        (root / path).write_text(text)
-    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
-    for args in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-q", "-m", "generated"]):
-        subprocess.run(["git", *args], cwd=root, check=True)
+    committed(root, files)
 
 
 def suite(tests: int) -> None:

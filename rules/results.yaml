@@ -9,6 +9,8 @@ results:
   scores: [score]
   trials: [trial]
   messages: [message, reason, error]
+  # In a table, a row with one of these as its id, and neither a pass nor a fail, is no probe.
+  footers: [total, totals, sum, average, mean, "```"]
   # inspect-ai's letters.
   marks: {C: pass, I: fail, "N": fail, P: "0.5"}
   # Failing JUnit rows, as classname::name, that stand for an error outside any test.

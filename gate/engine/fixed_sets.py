@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from gate.engine import flips
 from gate.model.finding import FLIP_CELLS, Cell, Finding, Source
@@ -14,8 +15,9 @@ _LOST = "Restore it, or pass --allow-missing if the loss is meant."
 
 def table(before: Results, after: Results) -> Cells:
     cells: dict[Cell, list[str]] = {cell: [] for cell in FLIP_CELLS}
+    cell_of, later = cache(flips.cell), after.cases.get
     for test, case in before.cases.items():
-        if cell := flips.cell(case.outcome, after.cases.get(test, _ABSENT).outcome):
+        if cell := cell_of(case.outcome, later(test, _ABSENT).outcome):
             cells[cell].append(test)
     cells[Cell.NEW] += after.cases.keys() - before.cases.keys()
     return {cell: tuple(sorted(tests)) for cell, tests in cells.items()}

@@ -271,6 +271,7 @@ class ResultWords:
     scores: Words = ()
     trials: Words = ()
     messages: Words = ()
+    footers: Words = ()
     marks: Mapping[str, str] = field(default_factory=dict)
     run_errors: Mapping[str, str] = field(default_factory=dict)
 

@@ -107,7 +107,7 @@ def _findings(findings: Sequence[Finding], style: Style) -> Iterator[str]:
             names = style.some([phrases.name(one) for one in group], 20)
             yield "<ul>" + "".join(f"<li>{safe(one)}" for one in names) + "</ul>"
         yield f"<pre>{safe(phrases.account(first))}</pre>"
-        ruling = f"{first.action} by the rule {safe(first.rule)}" if first.rule else "no rule matches"
+        ruling = f"rule {safe(first.rule)}: {first.action}" if first.rule else "no rule matches"
         yield f'<p class="aside">{first.severity} severity · {ruling}</p>'
         yield "</details>"
     if hidden := sum(map(len, groups[len(shown) :])):

@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from gate.model.change import Base, Change
@@ -14,6 +14,9 @@ from gate.model.results import Run
 from gate.render.text import Style
 
 SCHEMA = 1
+_LONG = 100
+_FINDING_KEYS = [field.name.removesuffix("_") for field in fields(Finding)]
+_encode = json.JSONEncoder().encode
 
 
 def dumps(document: dict[str, Any]) -> str:
@@ -22,7 +25,23 @@ def dumps(document: dict[str, Any]) -> str:
 
 def spelt(value: Any) -> str:
     """ASCII, so that any file name survives; and no CI runner finds a command in it."""
-    return json.dumps(value, indent=2).replace("##", "#\\u0023") + "\n"
+    return _indented(value, "\n").replace("##", "#\\u0023") + "\n"
+
+
+def _indented(value: Any, newline: str) -> str:
+    """A long list has one entry a line, which is also many times faster to write."""
+    inner = newline + "  "
+    if isinstance(value, dict) and value:
+        return (
+            "{"
+            + ",".join(f"{inner}{_encode(key)}: {_indented(one, inner)}" for key, one in value.items())
+            + newline
+            + "}"
+        )
+    if isinstance(value, list | tuple) and value:
+        entries = map(_encode, value) if len(value) > _LONG else (_indented(one, inner) for one in value)
+        return f"[{inner}{(',' + inner).join(entries)}{newline}]"
+    return _encode(value)
 
 
 def base(chosen: Base) -> str:
@@ -110,7 +129,7 @@ def _command(command: Command, root: str) -> dict[str, Any]:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    return {name.removesuffix("_"): value for name, value in vars(finding).items()}
+    return dict(zip(_FINDING_KEYS, vars(finding).values(), strict=True))
 
 
 def _run(run: Run) -> dict[str, Any]:

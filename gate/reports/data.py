@@ -13,7 +13,7 @@ from gate.reports.source import Source, plain
 
 LONGEST = 2000  # characters of a message or a trace
 PASSED, SKIPPED = Case(Outcome.PASSED), Case(Outcome.SKIPPED)
-_JSON = re.compile(r'\s*(\[[\s\[]*([{"\]\d]|$)|\{\s*(["}]|$))')
+_JSON = re.compile(r'\s*(```\w*\s*)?(\[[\s\[]*([{"\]\d]|$)|\{\s*(["}]|$))')
 _FLOW_YAML = re.compile(r"\s*\[\s*\{\s*\w")
 
 

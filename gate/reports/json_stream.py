@@ -51,7 +51,7 @@ def documents(source: Source, noise: bool = False) -> Iterator[Any]:
     with source.open() as file:
         reader = _Reader(source, file)
         while start := reader.peek():
-            if noise and not reader.at_object():
+            if start == "`" or (noise and not reader.at_object()):  # a model may write a Markdown fence
                 reader.skip_line()
             elif start in "{[":
                 yield reader.value()

@@ -39,7 +39,7 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
                 raise data.Misshapen(f"line {line} has more cells than the header")
             elif header:
                 record = {name: cell for name, cell in zip(header, row, strict=False) if name in wanted}
-                if any(record.get(key) for key in (*words.ids, *results)):
+                if any(record.get(key) for key in (*words.ids, *results)) and not _is_footer(record, grader):
                     probes.add_record(
                         sheet, dict.fromkeys(wanted.intersection(header), "") | record, f"line {line}", grader
                     )
@@ -68,6 +68,11 @@ def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[
         if ended and strict:
             raise data.Misshapen(f"it is cut short, or a quote is never closed, at line {reader.line_num}")
         yield reader.line_num, [cell.strip() for cell in row]
+
+
+def _is_footer(record: dict[str, str], grader: Grader) -> bool:
+    name = next(filter(None, map(record.get, grader.words.ids)), "")
+    return name.lower().rstrip(":") in grader.words.footers and bool(Grader(grader.words).grade(record).obstacle)
 
 
 def _names(row: list[str]) -> list[str]:

@@ -1,0 +1,69 @@
+"""Linters and type checkers in a check."""
+
+import pytest
+from harness import HARMLESS, stopping
+
+RUFF = '[tool.ruff.lint]\nselect = ["F", "E501"]\n'
+MYPY = '[tool.mypy]\nfiles = ["lib"]\npretty = true\n'
+OLD_LINT = {"lib/old.py": "import os\nimport os\n" + "A = 1\n" * 20 + f"B = '{'x' * 99}'\n"}
+OLD_TYPES = {"lib/old.py": "def f(a_rather_long_name: int) -> dict[str, list[int]]:\n    return a_rather_long_name\n"}
+
+
+def diagnostics(report):
+    return [(one["cell"], one["path"], one["code"]) for one in report["findings"] if one["source"] == "lint"]
+
+
+def test_old_diagnostics_pass_through_a_rename_moved_lines_and_an_edit_of_their_own_line(project):
+    project.library(OLD_LINT, RUFF).git("mv", "lib/old.py", "lib/new.py")
+    project.edit("lib/new.py", "import os", "# a\n# b\nimport os").edit("lib/new.py", "xx", "yyy")
+    report = project.check("--only", "lint", exits=0)
+    assert {cell for cell, _, _ in diagnostics(report)} == {"unchanged"} and report["headline"]["pre_existing"] == 3
+
+
+def test_one_more_of_an_old_diagnostic_blocks_at_its_own_line(project):
+    project.library({"lib/old.py": "print(missing)\nA = 1\n"}, RUFF).edit("lib/old.py", "print", "len(missing)\nprint")
+    findings = project.check("--only", "lint", exits=1)["findings"]
+    assert [(one["line"], one["action"]) for one in findings if one["source"] == "lint"] == [(1, "block"), (2, "none")]
+
+
+def test_a_kept_answer_spares_the_base_and_never_convicts(project):
+    def sides(exits):
+        return [run["side"] for run in project.check("--only", "typecheck", exits=exits)["runs"]]
+
+    project.library(OLD_TYPES, MYPY).edit("lib/old.py", "def f", "\n" * 200 + "def f")
+    assert (sides(0), sides(0)) == (["head", "base"], ["head"])
+    project.edit("lib/old.py", "def f", "X: int = ''\ndef f")
+    assert sides(1) == ["head", "base"]
+
+
+@pytest.mark.parametrize(("base", "exits"), [("A = 1\n", 1), ("def broken(:\n", 3)])
+def test_a_checker_that_stops_early_hides_nothing(project, base, exits):
+    project.library({"lib/old.py": base}, MYPY).write({"lib/old.py": "def broken(:\n"}).edit(*HARMLESS)
+    assert set(stopping(project.check("--only", "typecheck", exits=exits))) == {"new" if exits == 1 else "unverified"}
+
+
+def test_old_type_errors_excuse_nothing_when_dependencies_change(project):
+    project.library(OLD_TYPES, MYPY).edit("pyproject.toml", 'version = "1"', 'version = "1"\ndependencies = ["six"]')
+    assert stopping(project.check("--only", "typecheck", exits=3)) == ["unverified"]
+
+
+def test_through_make_and_with_a_step_that_never_runs(project):
+    project.library(OLD_LINT | {"Makefile": "lint:\n\truff check lib\n\tmypy lib\n"}, RUFF).edit(*HARMLESS)
+    assert "set_aside" in [one["cell"] for one in project.check("--only", "lint", exits=0)["findings"]]
+    project.edit("lib/words.py", "def", "import re\ndef")
+    assert diagnostics(project.check("--only", "lint", exits=1))[0] == ("new", "lib/words.py", "F401")
+
+
+def test_a_warning_that_fails_a_command_which_passed(project):
+    script = "grep -q 'b + a' lib/sums.py || exit 0; echo 'lib/sums.py:2:1: warning: swapped'; exit 1"
+    project.library({"gate.yaml": "commands: {it: {kind: lint, run: sh it.sh}}", "it.sh": script}).edit(*HARMLESS)
+    report = project.check("--only", "lint", exits=1)
+    assert stopping(report) == ["regressed"] and diagnostics(report) == [("new", "lib/sums.py", None)]
+
+
+def test_a_stated_linters_report_is_read(project):
+    settings = (
+        "commands: {it: {kind: lint, run: ruff check --output-format sarif -o out/l.sarif lib, report: out/l.sarif}}"
+    )
+    project.library(OLD_LINT | {"gate.yaml": settings, ".gitignore": "out/\n"}, RUFF).edit(*HARMLESS)
+    assert project.check("--only", "lint", exits=0)["headline"]["pre_existing"] == 3

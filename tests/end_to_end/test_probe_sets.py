@@ -1,0 +1,111 @@
+"""Probe sets, and test commands that write a report, in a check."""
+
+import pytest
+from harness import cells, stopping
+
+EVAL = """
+    import json, os
+    print("run", file=open(os.environ["NOTES"], "a"))
+    text = open("docs/prompt.md").read()
+    json.dump({word: word in text for word in ("hi", "bye", "ta")}, open("results.json", "w"))
+"""
+
+
+def probed(project, more="", script=EVAL, files=None):
+    settings = f"probes: {{greet: {{paths: [docs/], run: [python, eval.py], report: results.json{more}}}}}"
+    common = {
+        "gate.yaml": settings,
+        "eval.py": script,
+        "docs/prompt.md": "hi bye",
+        ".gitignore": "results.json\n.env\n",
+    }
+    return project.start(common | (files or {}))
+
+
+def test_a_prompt_in_markdown_is_probed_and_the_base_is_paid_for_once(project):
+    report = probed(project).write({"docs/prompt.md": "hi ta"}).check(exits=1)
+    assert [(one["source"], one["subject"]) for one in report["findings"]] == [("probe", "greet: bye")]
+    assert report["probes"]["greet"]["cells"]["fixed"] == ["ta"] and not cells(report)
+    project.check("--max-regressions", "9", exits=1)
+    project.write({"docs/prompt.md": "hi bye!"}).check(exits=0)
+    assert len(project.notes()) == 4
+
+
+def test_other_changes_do_not_run_it(project):
+    assert probed(project).write({"README.md": "words"}).check(exits=0)["runs"] == []
+    assert stopping(project.write({"docs/prompt.md": "hi bye!", "app.py": ""}).check(exits=3)) == ["no_verifier"]
+
+
+def test_its_own_allowance(project):
+    probed(project, ", max_regressions: 1").write({"docs/prompt.md": "hi"}).check(exits=0)
+    project.write({"docs/prompt.md": ""}).check(exits=1)
+
+
+@pytest.mark.parametrize("ignored", [True, False])
+@pytest.mark.parametrize("script", ["", "raise SystemExit(1)", "open('results.json', 'w').write('{\"hi\": tr')"])
+def test_a_stale_or_unreadable_report_never_passes(project, script, ignored):
+    stale = '{"hi": true, "bye": true, "ta": true}'
+    probed(project, files={"results.json": stale} | ({} if ignored else {".gitignore": ""}))
+    project.write({"docs/prompt.md": "", "eval.py": script})
+    assert "incomplete" in stopping(project.check(exits=3))
+    assert stale in [file.read_text() for file in project.root.rglob("*results.json")]
+
+
+def test_a_tracked_report_is_left_alone(project):
+    probed(project, files={"results.json": "{}", ".gitignore": ""}).write({"docs/prompt.md": "hi bye ta"}).check(
+        exits=0
+    )
+    assert (project.root / "results.json").read_text() == "{}"
+
+
+def test_a_base_that_lacks_its_key_excuses_nothing(project):
+    script = EVAL.replace("word in text for", "word in text and (word == 'hi' or os.path.exists('.env')) for")
+    probed(project, script=script).write({".env": "KEY=1", "docs/prompt.md": "hi"})
+    assert set(stopping(project.check(exits=3))) == {"unverified"}
+    project.write({"gate.yaml": (project.root / "gate.yaml").read_text() + "\nbaseline: {carry: [.env]}"}).check(
+        exits=1
+    )
+
+
+@pytest.mark.parametrize(("rate", "exits"), [(1, 1), (0.6, 0)])
+def test_repeats_and_scores(project, rate, exits):
+    script = EVAL.replace("word in text for", "0.1 if len(open(os.environ['NOTES']).read().split()) == 2 else 0.9 for")
+    probed(project, f", repeat: 3, pass_score: 0.5, min_pass_rate: {rate}", script).write({"docs/prompt.md": ""})
+    assert project.check(exits=exits)["probes"]["greet"]["counts"]["regressed"] == 3 * exits
+    assert len(project.notes()) == 6
+
+
+SUITE = """
+    n=0; for t in tests/*.sh; do n=$((n+1)); sh "$t" && echo "ok $n - $t" || echo "not ok $n - $t"; done > out.tap
+    echo "1..$n" >> out.tap; ! grep -q '^not' out.tap
+"""
+SHELL = {
+    "gate.yaml": "commands: {it: {kind: test, run: sh suite.sh, report: out.tap}}",
+    ".gitignore": "out.tap\n",
+    "suite.sh": SUITE,
+    "app.txt": "one two",
+    "tests/one.sh": "grep -q one app.txt",
+    "tests/two.sh": "grep -q two app.txt",
+    "tests/old.sh": "grep -q three app.txt",
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "exits", "expected"),
+    [
+        ({"app.txt": "two one"}, 0, {}),
+        ({"app.txt": "one"}, 1, {"regressed": ["tests/two.sh"]}),
+        ({"app.txt": "one", "tests/two.sh": None}, 1, {"silenced": ["tests/two.sh"]}),
+        ({"tests/two.sh": None, "tests/2.sh": SHELL["tests/two.sh"]}, 0, {"retired": ["tests/two.sh"]}),
+        ({"tests/new.sh": "false"}, 1, {"new_failing": ["tests/new.sh"]}),
+    ],
+)
+def test_a_commands_report_is_compared_test_by_test(project, files, exits, expected):
+    assert cells(project.start(SHELL).write(files).check(exits=exits)) == expected | {"still_failing": ["tests/old.sh"]}
+
+
+@pytest.mark.parametrize(
+    ("suite", "exits"), [("true", 3), ("exit 2", 1), ("printf '1..1\\nok 1 - a\\n' > out.tap; false", 3)]
+)
+def test_a_report_must_exist_and_agree_with_the_exit_status(project, suite, exits):
+    project.start(SHELL).write({"out.tap": "1..1\nok 1\n", "suite.sh": suite}).check(exits=exits)
