@@ -192,6 +192,10 @@ discovery:
     node: '(npx|bunx|pnpm exec|yarn exec)( -\S+)* '
     display: 'xvfb-run( -\S+)* '
 
+  # Steps of a script that check nothing.
+  idle:
+    shell: '(echo|printf|set|cd|export|source|\.|true|exit|if|then|else|fi|do|done|[{}])(\s|$)|\w+=\S*$'
+
   # A target, script or step that reaches one of these is never a verifier.
   never:
     gate: '(^|[\s;&|(/"''])gate["'']?( -C \S+| --config \S+)* (check|plan|prove|run|review|flip|hook)\b'

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gate.git import trees
 from gate.git.repository import Repository
+from gate.ledger.state import content_of
 from gate.model import paths
 from gate.model.change import Change
 from gate.model.config import Baseline, Built
@@ -52,6 +53,20 @@ class Ignored:
                     if source := next((path for path in sources if paths.within(path, home)), None):
                         found[output] = source
         return found
+
+    @cached_property
+    def carried(self) -> list[tuple[str, str]]:
+        """The files of baseline.carry, each with a digest."""
+        roots = [self.repo.root / entry for entry in self._stated()]
+        files = (file for top in roots for file in (top.rglob("*") if top.is_dir() else [top]))
+        return [(file.relative_to(self.repo.root).as_posix(), content_of(file)) for file in files]
+
+    @property
+    def left_behind(self) -> list[str]:
+        """The ignored files and folders that no clone gets, and that a command might need."""
+        given = (*self._stated(), *(f"{name}/" for name in self.settings.linked))
+        others = (entry for entry in self.entries if entry not in self.settings.generated and entry not in given)
+        return [entry for entry in others if self.is_input(entry.rstrip("/"))]
 
     def copy_into(self, clone: Path) -> None:
         built = [output for one in self.settings.built.values() for output, _ in self._outputs(one)]

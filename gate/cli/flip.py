@@ -1,3 +1,4 @@
+import gc
 from typing import Any
 
 import click
@@ -39,6 +40,7 @@ def command(before: str, after: str, **given: Any) -> int:
     how = flip.FlipOptions(before, after, given["input_format"], given["pass_score"], given["min_pass_rate"])
     wanted = output.Output.of(given)
     with session.anywhere(options.session_options(given)) as place:
+        gc.disable()  # the rows have no cycles, and there may be millions
         with output.progress():
             report = flip.run(place, how, options.leniency(given))
         return wanted.conclude(place.session, report)

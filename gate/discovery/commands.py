@@ -93,18 +93,14 @@ class Discoverer:
             self._scripts.setdefault((entry.folder, offer.kind), []).append(body)
             wide = any(re.search(pattern, body) for pattern in self._config.discovery.workspace_wide.values())
             run = self._tools.fill(offer.run or entry.source.run, entry.folder, target)
-            chained = len(list(pipelines.steps(body, entry.folder, {}, exact=False))) > 1
-            self._add(entry, offer, run, f"{target} in {entry.path}", Scope.WORKSPACE if wide else offer.scope, chained)
+            self._add(entry, offer, run, f"{target} in {entry.path}", Scope.WORKSPACE if wide else offer.scope)
             return
 
-    def _add(
-        self, entry: _Found, offer: Offer, run: tuple[str, ...], reason: str, scope: Scope, chained: bool = False
-    ) -> None:
+    def _add(self, entry: _Found, offer: Offer, run: tuple[str, ...], reason: str, scope: Scope) -> None:
         command = self._command(run, entry.folder, offer.kind, entry.path, reason, offer.cost)
         command = replace(
             command,
             scope=scope,
-            chained=chained,
             confidence=offer.confidence,
             language=entry.source.language,
             takes=offer.files,
@@ -187,6 +183,7 @@ class Discoverer:
             language=verifier.language if verifier else None,
             runner=verifier.runner if verifier and kind in (Kind.TEST, Kind.CHECK) else None,
             python=self._tools.python(folder),
+            steps=self._targets.steps(folder, " ".join(run)) if kind in (Kind.LINT, Kind.TYPECHECK) else (),
         )
 
     def _package(self, folder: str) -> str:

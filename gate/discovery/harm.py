@@ -8,6 +8,8 @@ from gate.discovery.files import Files
 from gate.model import paths
 from gate.model.config import Discovery, DiscoverySource
 
+_MOST_CALLS = 100
+
 
 @dataclass
 class Targets:
@@ -35,6 +37,21 @@ class Targets:
                     seen[called] = None
                     pending.append(called)
         return [text for _, text in seen]
+
+    def steps(self, folder: str, body: str) -> tuple[str, ...]:
+        """The commands that running `body` comes down to, in order."""
+        seen: set[tuple[str, str]] = set()
+
+        def inside(folder: str, body: str) -> Iterator[str]:
+            for part in (part.strip() for part in re.split(r"\n|&&|\|\||;", body.replace("\\\n", " "))):
+                calls = list(self._calls(folder, part))
+                for call in (call for call in calls if call not in seen and len(seen) < _MOST_CALLS):
+                    seen.add(call)
+                    yield from inside(*call)
+                if not calls and part and not any(re.match(idle, part) for idle in self.settings.idle.values()):
+                    yield part
+
+        return tuple(inside(folder, body))
 
     def _calls(self, folder: str, body: str) -> Iterator[tuple[str, str]]:
         snapshot = self.files.snapshot

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import repeat
 
 from gate.engine import flips
 from gate.model.finding import FLIP_CELLS, Cell, Finding, Source
@@ -15,11 +16,12 @@ _LOST = "Restore it, or pass --allow-missing if the loss is meant."
 
 def table(before: Results, after: Results) -> Cells:
     cells: dict[Cell, list[str]] = {cell: [] for cell in FLIP_CELLS}
-    cell_of, later = cache(flips.cell), after.cases.get
-    for test, case in before.cases.items():
-        if cell := cell_of(case.outcome, later(test, _ABSENT).outcome):
+    cell_of, later = cache(flips.cell), map(after.cases.get, before.cases, repeat(_ABSENT))
+    for test, old, new in zip(before.cases, before.cases.values(), later, strict=True):
+        if cell := cell_of(old.outcome, new.outcome):
             cells[cell].append(test)
-    cells[Cell.NEW] += after.cases.keys() - before.cases.keys()
+    if len(after.cases) > len(before.cases) - len(cells[Cell.MISSING]):
+        cells[Cell.NEW] += after.cases.keys() - before.cases.keys()
     return {cell: tuple(sorted(tests)) for cell, tests in cells.items()}
 
 
@@ -39,7 +41,7 @@ class Comparison:
                 if old.obstacle:
                     message = f"It may have passed before: {old.obstacle}."
                     doubt = self._finding(Cell.UNVERIFIED, test, old, new)
-                    yield replace(doubt, message=message, detail="", remedy=old.detail, base="unknown")
+                    yield replace(doubt, message=message, detail="", remedy=old.detail)
                 if cell in (Cell.MISSING, Cell.NEWLY_SKIPPED):
                     yield replace(self._finding(cell, test, old, new), remedy=_LOST)
                 elif new.outcome.failing and not old.obstacle:
@@ -65,8 +67,8 @@ class Comparison:
             path=path,
             line=new.line if path else None,
             tool=self.name,
-            base=str(old.outcome),
-            head=str(new.outcome),
+            base="unknown" if old.obstacle else str(old.outcome),
+            head="unknown" if new.obstacle else str(new.outcome),
             detail="" if new.obstacle else new.detail,
             remedy=new.detail if new.obstacle else None,
         )

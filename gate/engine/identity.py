@@ -3,11 +3,14 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
+from operator import itemgetter
 
 from gate.engine import roots
 from gate.model.results import Case, Outcome, Results
 from gate.model.sheet import Row, Sheet
 
+_GROUP, _HINT = itemgetter(0), itemgetter(2)
 _TOLERANCE = 1e-9
 _SUBTESTS = {"go": "/", "tap": " > "}  # where a test may have a result and subtests, what joins their names
 
@@ -64,8 +67,7 @@ def pooled(attempts: Sequence[Case], min_pass_rate: float) -> Case:
 
 
 def _cases(sheet: Sheet) -> Iterator[Row]:
-    yield from sheet.rows
-    yield from sheet.trials
+    return chain(sheet.rows, sheet.trials)
 
 
 def _formats(side: Sequence[Sheet]) -> set[str]:
@@ -96,13 +98,14 @@ def _grown(old: Mapping[str, Case], new: Mapping[str, Case], joint: str) -> dict
 
 def _group_names(before: Sequence[Sheet], after: Sequence[Sheet], root: str) -> Sequence[Mapping[str, str]]:
     sides = before, after
-    named = [{row[0] for sheet in side for row in _cases(sheet) if row[1]} for side in sides]
-    whole = [{row[0] for sheet in side for row in (*sheet.errors, *sheet.rows)} for side in sides]
+    whole = [set().union(*(map(_GROUP, chain(sheet.errors, sheet.rows)) for sheet in side)) for side in sides]
     names = roots.line_up(whole[0], whole[1], root)
     models = [{model for sheet in side for model in sheet.models} for side in sides]
     compares_models = len(models[0]) == len(models[1]) == 1 and models[0] != models[1]
-    one_has_none = _formats(before) != _formats(after) and {""} in named  # TAP names no file
-    if compares_models or one_has_none:
+    if not compares_models and _formats(before) == _formats(after):
+        return names
+    named = [{row[0] for sheet in side for row in _cases(sheet) if row[1]} for side in sides]
+    if compares_models or {""} in named:  # TAP names no file
         return [known | dict.fromkeys(groups, "") for known, groups in zip(names, named, strict=True)]
     return names
 
@@ -110,7 +113,7 @@ def _group_names(before: Sequence[Sheet], after: Sequence[Sheet], root: str) -> 
 def _hinted(side: Sequence[Sheet], naming: _Naming) -> Iterator[str]:
     """The ids that rows with different hints share."""
     for sheet in side:
-        if len({row[2] for row in _cases(sheet)}) > 1:
+        if len(set(map(_HINT, _cases(sheet)))) > 1:
             hints: dict[str, str] = {}
             yield from (name for row in _cases(sheet) if hints.setdefault(name := naming.plain(row), row[2]) != row[2])
 
@@ -134,7 +137,11 @@ def _results(side: Sequence[Sheet], naming: _Naming, min_pass_rate: float) -> Re
 
 def _numbered(rows: Sequence[Row], naming: _Naming) -> dict[str, Case]:
     """Distinct cases with one name are paired in order of appearance."""
-    cases: dict[str, Case] = {}
+    as_written = not (naming.groups or naming.ambiguous or naming.flat)
+    cases = {f"{row[0]}::{row[1]}" if as_written and row[0] and row[1] else naming(row): row[3] for row in rows}
+    if len(cases) == len(rows):
+        return cases
+    cases.clear()
     counts: dict[str, int] = {}
     for row in rows:
         name = unique = naming(row)

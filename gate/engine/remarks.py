@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gate.model.config import FindingWords
 from gate.model.finding import Cell, Class, Finding, Severity, Source
@@ -27,9 +27,7 @@ def compare(
     before: Sequence[Finding], after: Sequence[Finding], words: FindingWords, renames: Mapping[str, str]
 ) -> Compared:
     """As multisets. Of equal findings, those outside the diff and on their old lines are the likeliest to be old."""
-    old = [
-        key(replace(one, path=renames[one.path]) if one.path and one.path in renames else one, words) for one in before
-    ]
+    old = [key(one.but(path=renames[one.path]) if one.path and one.path in renames else one, words) for one in before]
     new = [key(one, words) for one in after]
     left, places = Counter(old), {(one, finding.line) for one, finding in zip(old, before, strict=True)}
     compared = list(after)
@@ -79,9 +77,9 @@ def _finding(remark: Remark, words: FindingWords, changed_line: ChangedLine) -> 
 
 def _against_a_baseline(finding: Finding, is_new: bool) -> Finding:
     if not is_new:
-        return replace(finding, cell=Cell.UNCHANGED, class_=Class.PRE_EXISTING, class_stated=True)
+        return finding.but(cell=Cell.UNCHANGED, class_=Class.PRE_EXISTING, class_stated=True)
     if finding.source is Source.REVIEW and finding.class_stated:
-        return replace(finding, cell=Cell.NEW)  # a reviewer's wording varies, so its own judgment stands
+        return finding.but(cell=Cell.NEW)  # a reviewer's wording varies, so its own judgment stands
     is_error = finding.severity is Severity.HIGH and finding.severity_stated
     class_ = Class.REGRESSION if is_error else Class.OBSERVATION
-    return replace(finding, cell=Cell.NEW, class_=class_, class_stated=is_error or finding.severity_stated)
+    return finding.but(cell=Cell.NEW, class_=class_, class_stated=is_error or finding.severity_stated)

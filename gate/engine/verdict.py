@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from gate.engine.predicates import compile_predicate
 from gate.model.config import Config, Grade
@@ -17,7 +16,7 @@ _PLACES = {cell: rank for rank, cell in enumerate(Cell)}
 def graded(finding: Finding, config: Config) -> Finding:
     """One of gate's own findings, with the class and severity that the rules give its cell."""
     grade = config.grades.get(finding.cell, Grade())
-    return replace(finding, class_=grade.class_, severity=grade.severity)
+    return finding.but(class_=grade.class_, severity=grade.severity)
 
 
 def judge(
@@ -60,7 +59,7 @@ def _apply_rules(findings: list[Finding], config: Config) -> list[Finding]:
                 deciding.setdefault(index, name)
     for index, name in deciding.items():
         rule = config.rules[name]
-        findings[index] = replace(findings[index], rule=name, action=rule.then, note=rule.message)
+        findings[index] = findings[index].but(rule=name, action=rule.then, note=rule.message)
     return findings
 
 
@@ -72,7 +71,7 @@ def _stopping(findings: list[Finding], when: Mapping[str, object]) -> list[int]:
 
 def _lift(findings: list[Finding], indices: list[int], note: str) -> None:
     for index in indices:
-        findings[index] = replace(findings[index], action=Action.WARN, lifted=True, note=note)
+        findings[index] = findings[index].but(action=Action.WARN, lifted=True, note=note)
 
 
 def _headline(findings: list[Finding]) -> Headline:

@@ -134,6 +134,10 @@ def dump(data: Any) -> str:
     yaml.width = 120
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.representer.ignore_aliases = lambda data: True
+    # ruamel leaves text that starts with a colon bare, and then cannot read it inside brackets.
+    yaml.representer.add_representer(
+        str, lambda to, text: to.represent_scalar("tag:yaml.org,2002:str", text, "'" if text[:1] == ":" else None)
+    )
     out = io.StringIO()
     yaml.dump(data, out)
     return out.getvalue()

@@ -42,17 +42,17 @@ def note_debt(folder: Path, seen: Mapping[str, Finding], counts: Counter[str], f
         )
 
 
-def debt(folder: Path) -> list[Debt]:
-    """The oldest first."""
+def debt(folder: Path) -> dict[str, Debt]:
+    """By key, the oldest first."""
     if not (folder / ledger.NAME).exists():
-        return []
+        return {}
     with closing(ledger.connect(folder)) as db:
-        rows = db.execute("SELECT first_seen, last_seen, count, finding FROM debt WHERE count > 0").fetchall()
+        query = "SELECT key, first_seen, last_seen, count, finding FROM debt WHERE count > 0"
+        rows = db.execute(f"{query} ORDER BY first_seen, rowid").fetchall()
     try:
-        found = [Debt(_date(first), _date(last), count, **json.loads(finding)) for first, last, count, finding in rows]
+        return {key: Debt(_date(first), _date(last), count, **json.loads(one)) for key, first, last, count, one in rows}
     except (ValueError, TypeError) as error:
         raise sqlite3.DatabaseError(f"a row of debt is damaged: {error}") from None
-    return sorted(found, key=lambda one: (one.first_seen, one.path or "", one.line or 0, one.subject, one.message))
 
 
 def _described(finding: Finding) -> dict[str, object]:

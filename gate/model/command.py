@@ -1,5 +1,6 @@
 """A verifier: a command that can tell whether something works."""
 
+import re
 import shlex
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -47,7 +48,7 @@ class Command:
     report: str | None = None  # the results that it writes, from its folder
     probe: str | None = None  # the probe set that it is
     python: str | None = None
-    chained: bool = False  # a script of several steps, which stops at the first that fails
+    steps: tuple[str, ...] = ()  # what a linting script comes down to
     stated: bool = False
     required: bool = True
     timeout: float | None = None
@@ -93,3 +94,9 @@ def typed(argv: tuple[str, ...], folder: str, env: tuple[tuple[str, str], ...] =
     """A command as a person at the repository's root would type it."""
     line = "".join(f"{name}={shlex.quote(value)} " for name, value in env) + shlex.join(argv)
     return f"cd {shlex.quote(folder)} && {line}" if folder else line
+
+
+def steps_of(tool: str | None, steps: tuple[str, ...]) -> list[int]:
+    """Where a script runs the tool that a diagnostic is from."""
+    pattern = r"\b" + r"\W".join(map(re.escape, (tool or "lint").split("-"))) + r"\b"
+    return [at for at, step in enumerate(steps) if re.search(pattern, step)]

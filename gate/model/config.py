@@ -164,6 +164,7 @@ class Discovery:
     managers: Mapping[str, Manager] = field(default_factory=dict)
     verifiers: Mapping[str, Verifier] = field(default_factory=dict)
     never: Mapping[str, str] = field(default_factory=dict)
+    idle: Mapping[str, str] = field(default_factory=dict)
     wrappers: Mapping[str, str] = field(default_factory=dict)
     workspace_wide: Mapping[str, str] = field(default_factory=dict)
     not_packages: Globs = NOTHING

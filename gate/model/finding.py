@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 
 class Source(StrEnum):
@@ -120,6 +121,12 @@ class Finding:
     action: Action = Action.NONE
     lifted: bool = False  # a waiver or an allowance made it a warning
     note: str | None = None  # the rule's message, or what lifted it
+
+    def but(self, **changes: Any) -> "Finding":
+        """A fast `dataclasses.replace`: a finding is copied several times, and there may be 100,000."""
+        copy = object.__new__(Finding)
+        vars(copy).update(vars(self), **changes)
+        return copy
 
     @property
     def is_new_high(self) -> bool:

@@ -101,6 +101,7 @@ class Results:
     gone: frozenset[str] = frozenset()  # what test files could not define, for want of a name in Selection.removed
     missing_runner: bool = False
     stopped: bool = False  # at the first failure, as it was asked to
+    exit_code: int | None = None  # of a command that may do more than run the tests
     trace: Trace | None = None
     environment: str = ""  # a digest of the interpreter and its packages
 

@@ -17,6 +17,7 @@ class Sheet:
     models: set[str] = field(default_factory=set)  # groups that name what an eval ran on
     formats: set[str] = field(default_factory=set)
     miscounts: list[str] = field(default_factory=list)  # where a report's own totals are not its rows'
+    exit_code: int | None = None  # of the command that wrote it, if gate ran that
     probes: dict[str, set[str | None]] = field(default_factory=dict)  # each plain probe's trials so far
 
     @property

@@ -24,7 +24,7 @@ class Alert:
 def of(report: Report) -> Iterator[Alert]:
     """Blockers first. One without a file is put on a changed one; gate's asides about the run are left out."""
     changed = [file.path for file in report.change.files if file.path in report.change.after] if report.change else []
-    fallback = next(iter(changed), "gate.yaml")
+    fallback = next(iter([*changed, *reversed(report.inputs)]), ".")
     occurrences: Counter[str] = Counter()
     for finding in report.judgement.findings:
         if finding.path or finding.source in REMARKS or finding.action in (Action.BLOCK, Action.INCONCLUSIVE):

@@ -98,7 +98,7 @@ def _findings(findings: Sequence[Finding], style: Style) -> Iterator[str]:
     shown = groups if style.verbose else groups[:_SHOWN]
     for at, group in enumerate(shown):
         first = group[0]
-        name = phrases.name(first) if len(group) == 1 else f"{len(group)} with one cause"
+        name = phrases.name(first) if len(group) == 1 else phrases.several(group)
         hint = first.message.partition("\n")[0][:200] if first.message != first.subject or len(group) > 1 else ""
         yield f'<details class="finding {_TONES[first.action]}"{" open" * (phrases.is_prominent(first) and at < 10)}>'
         tag = f'<span class="tag">{phrases.label(first)}</span>'

@@ -39,6 +39,8 @@ def _indented(value: Any, newline: str) -> str:
             + "}"
         )
     if isinstance(value, list | tuple) and value:
+        if len(value) > _LONG and set(map(type, value)) == {str}:
+            return f"[{inner}{json.dumps(value, separators=(',' + inner, ':'))[1:-1]}{newline}]"
         entries = map(_encode, value) if len(value) > _LONG else (_indented(one, inner) for one in value)
         return f"[{inner}{(',' + inner).join(entries)}{newline}]"
     return _encode(value)

@@ -90,7 +90,7 @@ def _radius(plan: Plan) -> Iterator[str]:
 
 def _entry(group: list[Finding], style: Style) -> Iterator[str]:
     first = group[0]
-    name = escape.code(phrases.name(first)) if len(group) == 1 else f"{len(group)} with one cause"
+    name = escape.code(phrases.name(first)) if len(group) == 1 else phrases.several(group)
     yield from (f"## {phrases.label(first)}: {name}", "")
     if len(group) > 1:
         yield from (*style.some([f"- {escape.code(phrases.name(one))}" for one in group], _SHOWN_NAMES), "")

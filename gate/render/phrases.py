@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from gate.model.change import Change
 from gate.model.command import Command, typed
-from gate.model.finding import CASES, REMARKS, Action, Cell, Class, Finding, Source, Verdict
+from gate.model.finding import CASES, REMARKS, Action, Cell, Class, Finding, Severity, Source, Verdict
 from gate.model.plan import Method, Plan
 from gate.model.report import Cells, Report
 from gate.model.words import counted
@@ -33,6 +33,11 @@ def name(finding: Finding) -> str:
     if finding.source not in REMARKS or not finding.path:
         return finding.subject
     return f"{finding.path}{f':{finding.line}' if finding.line else ''}  {finding.subject}"
+
+
+def several(group: Sequence[Finding]) -> str:
+    noun = {Source.TEST: "tests", Source.PROBE: "probes"}.get(group[0].source, "findings")
+    return f"{len(group)} {noun}{', one cause' * bool(group[0].message)}"
 
 
 def verdict(report: Report) -> str:
@@ -171,11 +176,24 @@ def facts(report: Report) -> list[tuple[str, str]]:
     if report.command == "flip":
         return [("Cases", table(report.cells)), ("Before", report.inputs[0]), ("After", report.inputs[1])]
     found += [("Read", ", ".join(report.inputs))] * bool(report.inputs)
+    if lost := _unplaced(report):
+        found.append(("Note", f"{counted(lost, 'high finding')} with no file of the repository cannot be in the diff"))
     found += [("Probes", f"{name}: {table(cells)}") for name, cells in report.probes.items()]
     found += [("Entry", said) for said in exercised(report)]
     if report.change:
         found.append(("Change", change(report.change, plan.classification.kinds if plan else ())))
     return found + [("Ran", effort(report))] * bool(report.runs)
+
+
+def _unplaced(report: Report) -> int:
+    change = report.change
+    high = (one for one in report.judgement.findings if one.source is Source.REVIEW and one.severity is Severity.HIGH)
+    idle = (one for one in high if one.class_ is Class.OBSERVATION and one.action is Action.NONE)
+    return (
+        sum((one.severity_stated or not one.class_stated) and (one.path or "") not in change.after for one in idle)
+        if change
+        else 0
+    )
 
 
 def exercised(report: Report) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gate.model.command import typed
-from gate.model.finding import Action, Cell, Finding, Source, Verdict
+from gate.model.finding import Action, Cell, Finding, Verdict
 from gate.model.plan import Plan
 from gate.model.report import Explanation, Report
 from gate.render import escape, phrases, tables
@@ -128,8 +128,7 @@ def _entry(group: list[Finding], style: Style) -> Iterator[str]:
     if len(group) == 1:
         yield f"{label}  {escape.line(phrases.name(first))}"
     else:
-        noun = {Source.TEST: "tests", Source.PROBE: "probes"}.get(first.source, "findings")
-        yield f"{label}  {len(group)} {noun}{', one cause' * bool(first.message)}"
+        yield f"{label}  {phrases.several(group)}"
         yield from (
             f"  {escape.line(name)}"
             for name in style.some(list(map(phrases.name, group)), _SHOWN_NAMES if first.message else _SHOWN_GROUPS)

@@ -12,6 +12,7 @@ from gate.reports import source
 from gate.reports.results import Grader
 from gate.runners import events, written
 from gate.runners.launch import Job
+from gate.runners.names import missing_name, removed_names
 from gate.runners.protocol import TestEdits
 
 __all__ = ["reproduce", "run", "stand_by", "test_edits"]
@@ -33,14 +34,15 @@ def run(job: Job, selection: Selection) -> Results:
         stopped = events.case(job.side, Outcome.UNLOADABLE, error.problem, done.tail())
         return Results(containers={"": stopped}, lacks=lacks)
     found = identity.line_up([], [sheet], str(job.side.root))[1]
-    cases = {
-        test: replace(events.case(job.side, case.outcome, case.message), detail=case.detail, line=case.line)
-        for test, case in (
-            *found.cases.items(),
-            *((f"{name}::(outside any test)", one) for name, one in found.containers.items()),
-        )
-    }
-    return Results(cases, lacks=lacks)
+    outside = {f"{name}::(outside any test)": case for name, case in found.containers.items()}
+    results = Results(lacks=lacks, exit_code=done.exit.code, environment=str(done.exit))
+    for test, case in (found.cases | outside).items():
+        gone = missing_name(case.message, selection.removed) if case.outcome.failing else None
+        made = events.case(job.side, case.outcome, case.message)
+        results.cases[test] = replace(made, detail=case.detail, line=case.line, gone=gone)
+    for name, case in found.containers.items():
+        results.containers[name] = events.case(job.side, Outcome.UNLOADABLE, case.message)
+    return results
 
 
 def stand_by(job: Job) -> None:
@@ -54,4 +56,5 @@ def reproduce(command: Command, tests: Collection[str]) -> str:
 def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list[Hunk]]) -> TestEdits:
     """Which tests a file holds is not known, so an edit to one may touch any."""
     restore = {path: plan.change.before.read(path) for path in support if path in plan.change.before}
-    return TestEdits(restore, frozenset([""] if restore else []))
+    removed = removed_names(plan.change, [path for path in plan.code if path not in support], restore.values())
+    return TestEdits(restore, frozenset([""] if restore else []), removed=removed)

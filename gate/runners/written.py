@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gate import process
@@ -17,12 +18,16 @@ def execute(
     """The run, and the files of its `report`, each with its name from the root."""
     root, named = job.side.root, job.command.report
     report = root / paths.join(job.command.folder, named) if named else None
-    if report and report.is_file() and report.resolve().is_relative_to(root):
-        _set_aside(job, report)
+    earlier = _set_aside(job, report) if report and report.is_file() and report.resolve().is_relative_to(root) else None
     before = _stamps(report)
     with process.shielded():
-        done = job.finish(job.start(argv, env), argv)
-    fresh = [file for file, stamp in _stamps(report).items() if before.get(file) != stamp]
+        try:
+            done = job.finish(job.start(argv, env), argv)
+            after = _stamps(report)
+        finally:
+            if earlier and report and not report.exists() and report.parent.is_dir():
+                shutil.move(earlier, report)
+    fresh = [file for file, stamp in after.items() if before.get(file) != stamp]
     return done, [(job.side.portable(str(file)), file) for file in fresh]
 
 
@@ -40,16 +45,17 @@ def sheet(
     failed = found.errors or any(row[3].outcome.failing for row in (*found.rows, *found.trials))
     if not (done.exit.ok or failed):
         raise source.Unreadable(f"it {done.exit}, although {name} shows no failure")
-    return found
+    return replace(found, exit_code=done.exit.code)
 
 
-def _set_aside(job: Job, report: Path) -> None:
+def _set_aside(job: Job, report: Path) -> Path | None:
     """An old report in the working tree goes with the logs. A file of the change stays, or the change would differ."""
     side, launcher = job.side, job.launcher
     if side.is_clone:
         report.unlink()
     elif report.relative_to(side.root).as_posix() not in side.snapshot and launcher.logs:
-        shutil.move(report, launcher.logs / f"{next(launcher.numbers):02}-earlier-{report.name}")
+        return Path(shutil.move(report, launcher.logs / f"{next(launcher.numbers):02}-earlier-{report.name}"))
+    return None
 
 
 def _stamps(report: Path | None) -> dict[Path, tuple[int, ...]]:

@@ -21,7 +21,7 @@ class Answers:
     def __init__(self, context: Context, command: Command, environment: str) -> None:
         config = context.config
         self._cache = context.session.state.cache
-        self._key = (__version__, command.identity, command.python, environment, context.variables, config.baseline)
+        self._key = (__version__, command.identity, command.python, environment, context.conditions, config.baseline)
 
     def recall(self, snapshot: Snapshot, exclude: Collection[str]) -> Results | None:
         kept = self._cache.get(_SHELF, digest(snapshot.tree, self._key))

@@ -7,10 +7,13 @@ from gate.checkout import clone
 from gate.git import diff
 from gate.ledger import ledger
 from gate.ledger.state import FOLDER
+from gate.model import paths
 from gate.model.change import Status
-from gate.model.command import Command
+from gate.model.command import Command, steps_of
 from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Plan
+from gate.model.report import Debt
+from gate.model.results import Outcome
 from gate.workflows import history
 from gate.workflows.context import Context, Contribution
 
@@ -80,6 +83,18 @@ def record(context: Context, done: dict[Command, Contribution], trustworthy: boo
     if traces.problem:
         message = f"Traces cannot be used or kept ({traces.problem}), so tests are selected by the graph."
         yield Finding(Source.EVIDENCE, Cell.UNREADABLE, f"{FOLDER}/{ledger.NAME}", message, remedy=ledger.REMEDY)
+
+
+def is_mended(plan: Plan, done: dict[Command, Contribution], debt: Debt) -> bool:
+    """Whether this check shows an old finding to be gone."""
+    path = debt.path or ""
+    if path in plan.change.before and path not in plan.change.after:
+        return True
+    if debt.source == Source.TEST:
+        return any(part.head and part.head[debt.subject].outcome is Outcome.PASSED for part in done.values())
+    clean = (command for command, part in done.items() if part.clean and paths.within(path, command.folder))
+    looked = (command for command in clean if command.files is None or path in command.files)
+    return debt.source == Source.LINT and any(steps_of(debt.tool, command.steps) for command in looked)
 
 
 def _some(names: list[str]) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from gate.checkout.side import CHECKING
 from gate.checkout.sides import Sides
@@ -76,12 +77,12 @@ def run(
 
     leniency = replace(options.leniency, override=options.leniency.override or _trailer(session))
     fixed = [finding for part in done.values() for finding in part.fixed_findings]
-    mended = [Finding(Source.TEST, Cell.FIXED, test) for part in done.values() for test in part.fixed]
-    judgement = ruling.record(session, "check", _judge(session, plan, findings, leniency), plan.change, fixed + mended)
+    judgement = _judge(session, plan, findings, leniency)
+    judgement = ruling.record(session, "check", judgement, plan.change, fixed, partial(audit.is_mended, plan, done))
     cells = {
         cell: {one.subject for one in findings if one.source is Source.TEST and one.cell is cell} for cell in TEST_CELLS
     }
-    cells[Cell.FIXED] = {finding.subject for finding in mended}
+    cells[Cell.FIXED] = {test for part in done.values() for test in part.fixed}
     ran = len({test for part in done.values() for test in part.executed})
     runs = sorted(launcher.runs, key=lambda one: _place(plan, one.argv, one.folder))
     return Report(

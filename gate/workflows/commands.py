@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from gate.checkout.side import Side
 from gate.engine.confirm import Ask, Attempt, tally
 from gate.engine.planner import operand
-from gate.engine.remarks import Compared
 from gate.model import paths
 from gate.model.change import Status
 from gate.model.command import Command, Kind, typed
@@ -15,7 +14,6 @@ from gate.workflows import attempts, lints
 from gate.workflows.context import Context, Contribution
 
 _TESTS = (Kind.TEST, Kind.CHECK)
-_MEND = "Make it pass, or leave it out with --skip KIND or a command of your own in gate.yaml."
 
 
 def compare(context: Context, command: Command) -> Contribution:
@@ -42,57 +40,17 @@ class _Comparison:
             else (self._execute(sides.head(), command.argv), None)
         )
         if head.exit.ok:
-            self.result.vouches = True
+            self.result.vouches = self.result.clean = True
             self._deleted_tests()
         elif linting and said and said.remarks:
-            self._by_diagnostic(linting, head, said)
+            outcome = linting.against_the_base(said, self._base_argv())
+            self.result.findings += outcome.compared.findings
+            self.result.fixed_findings += outcome.compared.fixed
+            self.result.vouches = True
+            if outcome.cell:
+                self._report(outcome.cell, head, outcome.message, outcome.base, outcome.remedy)
         else:
             self._by_exit_status(head)
-
-    def _by_diagnostic(self, linting: lints.Lints, head: Finished, said: lints.Diagnosed) -> None:
-        context, command, argv = self.context, self.command, self._base_argv()
-        upgraded = context.changed_dependencies(command) if command.kind is Kind.TYPECHECK else ()
-        if argv is None:  # every file that it was given is new
-            self._add(linting.compare(None, said), head, passed_before=True)
-            return
-        if not upgraded and (kept := linting.recall(said, argv)):
-            self._add(kept, head, passed_before=False)
-            return
-        own = context.sides.base_with_own_dependencies(command) if upgraded else None
-        side = own or context.sides.base()
-        if side.problem:
-            self._report(Cell.UNVERIFIED, head, f"The base could not run it: {side.problem}")
-            return
-        done, base = linting.execute(side, argv)
-        compared = linting.compare(base, said)
-        if not upgraded:
-            linting.keep(base, argv)
-        if not base.whole:
-            # What only the head reports may be old: the base did not get that far.
-            compared = replace(
-                compared, findings=[one for one in compared.findings if one.cell is Cell.UNCHANGED], fixed=[]
-            )
-        self._add(compared, head, passed_before=done.exit.ok)
-        if done.exit.ok or lints.is_worse(compared.findings):
-            return
-        if not (base.whole and said.whole and base.code == said.code):
-            where = "on both sides" if base.whole == said.whole else "at the head" if base.whole else "at the base"
-            message = f"It crashed or stopped early {where}, so its diagnostics cannot show that nothing is worse."
-            self._report(Cell.UNVERIFIED, head, message, str(done.exit), _MEND)
-        elif upgraded and not own:
-            message = f"The change alters {min(upgraded)}, so these errors may come from the new dependencies."
-            remedy = "Install the base's own dependencies with baseline.setup in gate.yaml."
-            self._report(Cell.UNVERIFIED, head, message, str(done.exit), remedy)
-
-    def _add(self, compared: Compared, head: Finished, passed_before: bool) -> None:
-        self.result.findings += compared.findings
-        self.result.fixed_findings += compared.fixed
-        self.result.vouches = True
-        if passed_before and not lints.is_worse(compared.findings):  # only warnings, but this project fails on them
-            self._report(Cell.REGRESSED, head, base="exited 0")
-        elif not passed_before and self.command.chained:
-            message = "It fails on both sides, so any step after the failing one did not run."
-            self._report(Cell.SET_ASIDE, None, message, remedy="State each tool as its own command in gate.yaml.")
 
     def _by_exit_status(self, head: Finished) -> None:
         command, sides = self.command, self.context.sides
@@ -115,7 +73,7 @@ class _Comparison:
             self._missing(head)
         else:
             message = "It fails on both sides, and its exit status cannot show whether something more is broken."
-            self._report(Cell.UNVERIFIED, head, message, str(base.exit), _MEND)
+            self._report(Cell.UNVERIFIED, head, message, str(base.exit), lints.MEND)
 
     def _deleted_tests(self) -> None:
         plan, command = self.context.plan, self.command

@@ -30,9 +30,10 @@ class Context:
         return self.session.config
 
     @property
-    def variables(self) -> list[tuple[str, str]]:
-        """Those that a kept result may depend on."""
-        return sorted(item for item in self.session.repo.env.items() if item[0] not in self.config.runs.volatile_env)
+    def conditions(self) -> list[tuple[str, str]]:
+        """What a kept result depends on besides its tree and its command: variables, and carried files."""
+        variables = (item for item in self.session.repo.env.items() if item[0] not in self.config.runs.volatile_env)
+        return sorted([*variables, *self.sides.ignored.carried])
 
     def job(self, side: Side, command: Command, purpose: str, shorter: float | None = None) -> Job:
         return Job(self.launcher, side, command, purpose, shorter, self.sides.ignored.is_input)
@@ -55,6 +56,7 @@ class Contribution:
     executed: set[str] = field(default_factory=set)  # tests, at the head
     fixed: list[str] = field(default_factory=list)
     fixed_findings: list[Finding] = field(default_factory=list)  # diagnostics that only the base has
+    clean: bool = False  # it exited 0
     probes: Cells | None = None
     head: Results | None = None
     excluded: frozenset[str] = frozenset()  # files that the head's run did not collect

@@ -43,7 +43,7 @@ def run(place: Place, options: FlipOptions, leniency: Leniency) -> Report:
     @cache
     def locate(group: str) -> str | None:
         named = group if _SOURCE_FILE.fullmatch(group) else None
-        return file_among(group, place.here, lambda path: os.path.isfile(place.root / path)) or named
+        return file_among(group, place.here, lambda path: os.path.isfile(f"{place.root}/{path}")) or named
 
     findings = fixed_sets.Comparison(before, after, source, locate).findings(cells)
     # In a check, the allowance is for tests alone. Here it is for whatever the files hold.

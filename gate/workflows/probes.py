@@ -1,5 +1,6 @@
 """A probe set in a check: an eval that runs on both sides, and whose flips join the verdict."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +12,10 @@ from gate.model import paths
 from gate.model.command import Command, typed
 from gate.model.config import ProbeSet
 from gate.model.finding import Cell, Finding, Source
-from gate.model.results import Case, Outcome
+from gate.model.report import Cells
+from gate.model.results import Case, Outcome, Results
 from gate.model.sheet import Sheet
-from gate.model.words import lacking
+from gate.model.words import counted, lacking
 from gate.reports import results, source
 from gate.runners import written
 from gate.runners.events import Events
@@ -45,33 +47,57 @@ class _Probing:
         context, change, sides = self.context, self.context.plan.change, self.context.sides
         report = paths.join(self.command.folder, self.settings.report)
         rewrites_the_change = report in change.after or report in change.after.all_folders
+        head = sides.control() if rewrites_the_change and not sides.head().is_clone else sides.head()
         try:
-            after = self._run(sides.control() if rewrites_the_change and not sides.head().is_clone else sides.head())
-            self._keep(change.after.tree, after)
-            before = self._recall(change.before.tree) or self._run(sides.base())
-            self._keep(change.before.tree, before)
+            after = self._run(head)
+            kept = None if context.full_baseline else self._recall(change.before.tree)
+            before = kept or self._run(sides.base())
+            old, new = self._lined_up(before, after)
+            cells = fixed_sets.table(old, new)
+            why = self._no_excuses(old) or (None if head.is_clone else self._clones_fault(cells))
         except _NoResults as error:
             return Contribution([error.args[0]])
-        old, new = identity.line_up(before, after, str(context.session.repo.root), self.settings.min_pass_rate)
-        cells = fixed_sets.table(old, new)
         changed = next(iter(self.settings.paths.among(change.paths)), None)
         line = typed(self.command.run, self.command.folder, self.command.env)
         found = fixed_sets.Comparison(old, new, Source.PROBE, lambda _: changed, self.name).findings(cells)
-        findings = [replace(one, line=None, reproduce=line) for one in found]
-        if why := self._no_excuses(old.cases):
-            message = f"The base's failure says nothing: {why}."
-            findings = [
-                replace(one, cell=Cell.UNVERIFIED, message=message, remedy=CARRY)
-                if one.cell is Cell.STILL_FAILING
-                else one
-                for one in findings
-            ]
+        findings = [self._placed(replace(one, line=None, reproduce=line), why, kept is not None) for one in found]
+        if unfinished := _unfinished(before, after, cells, new):
+            findings.append(self._failure(head, unfinished, "").args[0])
+        elif not why:
+            self._keep(change.after.tree, after)
+        if not why:
+            self._keep(change.before.tree, before)
         return Contribution(findings, vouches=True, probes=cells)
 
-    def _no_excuses(self, base: dict[str, Case]) -> str | None:
+    def _lined_up(self, before: list[Sheet], after: list[Sheet]) -> tuple[Results, Results]:
+        return identity.line_up(before, after, str(self.context.session.repo.root), self.settings.min_pass_rate)
+
+    def _placed(self, finding: Finding, no_excuses: str | None, kept: bool) -> Finding:
+        if finding.cell is Cell.STILL_FAILING and no_excuses:
+            message = f"The base's failure says nothing: {no_excuses}."
+            return replace(finding, cell=Cell.UNVERIFIED, message=message, remedy=CARRY)
+        return (
+            replace(finding, base=f"{finding.base} (kept; --baseline full asks again)")
+            if kept and finding.base
+            else finding
+        )
+
+    def _clones_fault(self, cells: Cells) -> str | None:
+        """A fix beside old failures may only be what a clone lacks. Then the head loses it again in one."""
+        sides = self.context.sides
+        report = paths.join(self.command.folder, self.settings.report)
+        ignored = [entry for entry in sides.ignored.left_behind if not paths.within(report, entry.rstrip("/"))]
+        if not (cells[Cell.FIXED] and cells[Cell.STILL_FAILING] and ignored):
+            return None
+        cloned = self._lined_up([], self._run(sides.control()))[1]
+        if lost := next((test for test in cells[Cell.FIXED] if cloned[test].outcome.failing), None):
+            return f"{lost} fails in any clone, which lacks ignored files such as {ignored[0]}"
+        return None
+
+    def _no_excuses(self, base: Results) -> str | None:
         if self.lacks:
             return lacking(self.lacks[0])
-        if not any(case.outcome is Outcome.PASSED for case in base.values()):
+        if not any(case.outcome is Outcome.PASSED for case in base.cases.values()):
             return "no probe passes there, so it may lack a key, a model or data"
         dependencies = self.context.changed_dependencies(self.command)
         if dependencies and not self.context.config.baseline.setup:
@@ -98,8 +124,15 @@ class _Probing:
 
     def _failure(self, side: Side, problem: str, output: str) -> _NoResults:
         at_base = side.name == "base"
-        message = f"The {'base' if at_base else 'head'} gave no results: {problem}."
+        message = f"The {'base' if at_base else 'head'}'s run does not count: {problem}."
         remedy = CARRY if at_base else "Mend the command or its `report`; its log is in .gate/logs."
+        change, named = self.context.plan.change, (paths.join(self.command.folder, word) for word in self.command.run)
+        if at_base and (
+            added := next((one for one in named if one in change.after and one not in change.before), None)
+        ):
+            remedy = (
+                f"The base has no {added}. Commit a new probe set by itself, before the change that it is to judge."
+            )
         cell = Cell.UNVERIFIED if at_base else Cell.INCOMPLETE
         subject = f"probes.{self.name}"
         return _NoResults(
@@ -120,7 +153,21 @@ class _Probing:
     def _key(self, tree: str) -> str:
         config, settings = self.context.config, self.settings
         how = (settings.report, settings.format, settings.pass_score, settings.repeat, config.results, config.baseline)
-        return digest(__version__, tree, self.command.identity, self.command.python, how, self.context.variables)
+        return digest(__version__, tree, self.command.identity, self.command.python, how, self.context.conditions)
+
+
+def _unfinished(before: list[Sheet], after: list[Sheet], cells: Cells, new: Results) -> str | None:
+    """Old failures explain a failing exit status, and so could hide a run that stopped part of the way."""
+    if cells[Cell.REGRESSED] or cells[Cell.MISSING]:
+        return None
+    old, now = (Counter(row[:3] for sheet in side for row in sheet.trials) for side in (before, after))
+    if fewer := next((row for row, count in old.items() if 0 < now[row] < count), None):
+        return f"it has {counted(now[fewer], 'trial')} of {fewer[1]}, and the base has {old[fewer]}"
+    statuses = {sheet.exit_code for sheet in after} - {0, *(sheet.exit_code for sheet in before)}
+    explained = cells[Cell.FIXED] or any(new[test].outcome.failing for test in cells[Cell.NEW]) or len(after) > 1
+    if statuses and not explained:
+        return f"it exited {statuses.pop()} and the base {before[0].exit_code}, with the same failures"
+    return None
 
 
 def _portable(sheet: Sheet, side: Side) -> Sheet:
@@ -135,7 +182,7 @@ def _dumped(sheet: Sheet) -> dict[str, Any]:
         return [case.outcome, case.obstacle, case.detail if case.obstacle else ""]
 
     rows = {part: [[*row[:3], *flat(row[3])] for row in getattr(sheet, part)] for part in _ROWS}
-    return rows | {"models": sorted(sheet.models), "formats": sorted(sheet.formats)}
+    return rows | {"models": sorted(sheet.models), "formats": sorted(sheet.formats), "exit": sheet.exit_code}
 
 
 def _sheet(kept: dict[str, Any]) -> Sheet:
@@ -146,4 +193,4 @@ def _sheet(kept: dict[str, Any]) -> Sheet:
         ]
         for part in _ROWS
     )
-    return Sheet(rows, trials, errors, models=set(kept["models"]), formats=set(kept["formats"]))
+    return Sheet(rows, trials, errors, models=set(kept["models"]), formats=set(kept["formats"]), exit_code=kept["exit"])

@@ -10,6 +10,7 @@ from gate.engine.anchors import Anchors
 from gate.errors import GateError
 from gate.ledger import journal, ledger
 from gate.ledger.state import FOLDER
+from gate.model.finding import Cell, Class, Finding, Source
 from gate.model.remark import Remark
 from gate.model.report import Debt, Report
 from gate.reports import findings, source
@@ -43,7 +44,7 @@ def gather(place: Place, options: ReviewOptions) -> remarks.Compared:
     words, session = place.config.findings, place.session
     if options.form and options.form not in findings.formats(words):
         raise GateError(f"--input-format: no format {options.form!r}; {suggest(options.form, findings.formats(words))}")
-    after, before = _read(place, options)
+    after, before, stopped = _read(place, options)
     if session:
         session.leave_out(place.folder / name for name in (*options.files, *options.baselines))
         change, here = session.change, place.here
@@ -54,10 +55,19 @@ def gather(place: Place, options: ReviewOptions) -> remarks.Compared:
         old_anchor, new_anchor = _renaming(names[0]), _renaming(names[1])
     changed_line = session.changed_line if session else lambda *_: None
     new = remarks.findings(anchored(after, new_anchor), words, changed_line)
-    if not options.baselines:
-        return remarks.Compared(new, [])
-    old = remarks.findings(anchored(before, old_anchor), words, lambda *_: None)
-    return remarks.compare(old, new, words, session.change.renames if session else {})
+    compared = remarks.Compared(new, [])
+    if options.baselines:
+        old = remarks.findings(anchored(before, old_anchor), words, lambda *_: None)
+        compared = remarks.compare(old, new, words, session.change.renames if session else {})
+    if not stopped:
+        return compared
+    message = "Its tool stopped early, so it cannot show that nothing is worse."
+    doubts = [
+        Finding(Source.EVIDENCE, Cell.INCOMPLETE, name, message, remedy="Mend the error that stopped it.")
+        for name in stopped
+    ]
+    is_worse = any(one.class_ is Class.REGRESSION for one in compared.findings)
+    return remarks.Compared(compared.findings + doubts * (not is_worse), [])
 
 
 def anchored(found: Iterable[Remark], anchor: Callable[[str], str]) -> Iterable[Remark]:
@@ -66,13 +76,16 @@ def anchored(found: Iterable[Remark], anchor: Callable[[str], str]) -> Iterable[
 
 def debt(session: Session) -> list[Debt]:
     try:
-        return journal.debt(session.state.folder) if session.state.folder else []
+        return list(journal.debt(session.state.folder).values()) if session.state.folder else []
     except sqlite3.Error as error:
         raise GateError(f"{FOLDER}/{ledger.NAME} cannot be read: {error}", ledger.REMEDY) from None
 
 
-def _read(place: Place, options: ReviewOptions) -> tuple[list[Remark], list[Remark]]:
-    """A tool that is clean may print nothing. That is believed only if the other side shows it to be such a tool."""
+def _read(place: Place, options: ReviewOptions) -> tuple[list[Remark], list[Remark], list[str]]:
+    """The remarks after and before, and the files whose tools stopped early.
+
+    A tool that is clean may print nothing. That is believed only if the other side shows it to be such a tool.
+    """
     words = place.config.findings
     listings: dict[str, Listing] = {}
     blank: list[source.Source] = []
@@ -89,7 +102,9 @@ def _read(place: Place, options: ReviewOptions) -> tuple[list[Remark], list[Rema
         [remark for name in dict.fromkeys(side) for remark in listings[name].remarks]
         for side in (options.files, options.baselines)
     )
-    return after, before
+    # cargo finishes the crate that has the errors, so what it lists can be compared.
+    stopped = (name for name in dict.fromkeys(options.files) if listings[name].partial)
+    return after, before, [name for name in stopped if not listings[name].formats & {"cargo", "cargo-json"}]
 
 
 def _renaming(names: dict[str, str]) -> Callable[[str], str]:

@@ -5,7 +5,7 @@ import math
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gate.engine import remarks, verdict
@@ -16,7 +16,7 @@ from gate.ledger.state import FOLDER
 from gate.model.change import Change
 from gate.model.config import Allowance, Config
 from gate.model.finding import REMARKS, Cell, Class, Finding, Source
-from gate.model.report import Judgement
+from gate.model.report import Debt, Judgement
 from gate.workflows.session import Session
 
 _ACTORS = ("GITHUB_ACTOR", "GITLAB_USER_LOGIN")
@@ -45,12 +45,17 @@ def judge(findings: Iterable[Finding], config: Config, leniency: Leniency) -> Ju
 
 
 def record(
-    session: Session | None, command: str, judgement: Judgement, change: Change | None, fixed: Sequence[Finding] = ()
+    session: Session | None,
+    command: str,
+    judgement: Judgement,
+    change: Change | None,
+    fixed: Sequence[Finding] = (),
+    is_mended: Callable[[Debt], bool] | None = None,
 ) -> Judgement:
     """Keep the override and, for a change, the debt. A ledger that cannot take them adds a warning."""
     folder = session.state.folder if session else None
     old = [one for one in judgement.findings if one.class_ is Class.PRE_EXISTING] if change else []
-    if not (session and folder and (judgement.override or old or fixed)):
+    if not (session and folder):
         return judgement
 
     def key(finding: Finding) -> str:
@@ -60,11 +65,14 @@ def record(
         if judgement.override:
             base, tree = (change.base.sha, change.after.tree) if change else (None, None)
             journal.note_override(folder, judgement, _who(session), command, base, tree)
-        if old or fixed:
-            keys = list(map(key, old))
-            journal.note_debt(folder, dict(zip(keys, old, strict=True)), Counter(keys), list(map(key, fixed)))
+        keys, gone = list(map(key, old)), list(map(key, fixed))
+        gone += [key for key, one in journal.debt(folder).items() if is_mended(one)] if is_mended else []
+        if keys or gone:
+            journal.note_debt(folder, dict(zip(keys, old, strict=True)), Counter(keys), gone)
     except sqlite3.Error as error:
         subject = f"{FOLDER}/{ledger.NAME}"
+        if not (judgement.override or old):
+            return judgement
         lost = Finding(Source.EVIDENCE, Cell.UNREADABLE, subject, f"Overrides and debt are not kept ({error}).")
         warnings = judge([replace(lost, remedy=ledger.REMEDY)], session.config, Leniency()).findings
         headline = replace(judgement.headline, observations=judgement.headline.observations + len(warnings))

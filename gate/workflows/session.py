@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
 
 from gate.checkout import scratch
@@ -82,6 +81,7 @@ class Session:
     def __init__(self, options: Options, repo: Repository, state: State, folder: Path) -> None:
         self.options, self.repo, self.state, self.scratch = options, repo, state, folder
         self._hunks: dict[str, list[Hunk]] = {}
+        self._spans: dict[str, list[range]] = {}
         self._from_disk = partial(_from_disk, repo.root)
 
     @property
@@ -148,12 +148,13 @@ class Session:
         """The first line of a span that the change touches. A span of 0 is the whole file, and gives 0."""
         if path not in self._changed:
             return None
-        if not first:
-            return 0
-        hunks = self.hunks(path)
-        after = bisect_right(hunks, first, key=lambda hunk: hunk.new.stop)
-        touched = next((hunk.new for hunk in islice(hunks, after, None) if hunk.new), None)
-        return max(first, touched.start) if touched and touched.start <= max(first, last) else None
+        if not first or path not in self.change.after:
+            return first
+        if path not in self._spans:  # a deletion has no line of its own, so those on either side stand for it
+            self._spans[path] = [one.new or range(one.new.start, one.new.start + 2) for one in self.hunks(path)]
+        spans = self._spans[path]
+        at = bisect_right(spans, first, key=lambda span: span.stop)
+        return max(first, spans[at].start) if at < len(spans) and spans[at].start <= max(first, last) else None
 
     def leave_out(self, files: Iterable[Path]) -> None:
         """gate's own inputs and reports are no part of the change while they stay untracked and unedited."""

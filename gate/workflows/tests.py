@@ -52,7 +52,8 @@ def compare(context: Context, command: Command, stop: bool = False) -> Contribut
         answers.keep(change.before, exclude, base, _doubted(suite))
     # The head was traced. A failure that no untraced run has shown must not excuse anything later.
     unchecked = {test for test, case in head.cases.items() if case.outcome.failing and base is head}
-    answers.keep(change.after, exclude, head, _doubted(suite) | unchecked)
+    if not base.problem or command.runner:
+        answers.keep(change.after, exclude, head, _doubted(suite) | unchecked)
     _account(suite, head)
     _mention_other_ways(suite)
     return suite.result
@@ -95,6 +96,11 @@ def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
         and test not in moved
     ]
     _check_the_listing(suite, base, head, edits)
+    unchanged = all(one.cell is Cell.STILL_FAILING for one in suite.result.findings) and not suite.result.fixed
+    if unchanged and head.exit_code not in (None, 0, base.exit_code):
+        message = f"It exited {head.exit_code} and the base {base.exit_code}, with the same failing tests."
+        suite.doubt(Cell.INCOMPLETE, message, "Read the run's log in .gate/logs.")
+        return replace(answer, problem=message)
     return answer
 
 

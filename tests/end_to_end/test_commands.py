@@ -81,7 +81,7 @@ def test_the_folder_may_come_before_or_after_the_command(project):
         (["plan", "--max-cost", "lwo"], "low"),
         (["plan", "--output", "pdf=a.pdf"], "FORMAT=FILE"),
         (["check", "--output", "json=lib"], "cannot write"),
-        (["check", "--timeout", "nan"], "seconds"),
+        (["check", "--timeout", "nan"], "a number"),
         (["check", "--override", ""], "reason"),
         (["base", "--pin", "nope"], "nope"),
         (["chek"], "No such command"),

@@ -49,7 +49,7 @@ def test_old_type_errors_excuse_nothing_when_dependencies_change(project):
 
 def test_through_make_and_with_a_step_that_never_runs(project):
     project.library(OLD_LINT | {"Makefile": "lint:\n\truff check lib\n\tmypy lib\n"}, RUFF).edit(*HARMLESS)
-    assert "set_aside" in [one["cell"] for one in project.check("--only", "lint", exits=0)["findings"]]
+    assert stopping(project.check("--only", "lint", exits=3)) == ["unverified"]
     project.edit("lib/words.py", "def", "import re\ndef")
     assert diagnostics(project.check("--only", "lint", exits=1))[0] == ("new", "lib/words.py", "F401")
 
@@ -67,3 +67,28 @@ def test_a_stated_linters_report_is_read(project):
     )
     project.library(OLD_LINT | {"gate.yaml": settings, ".gitignore": "out/\n"}, RUFF).edit(*HARMLESS)
     assert project.check("--only", "lint", exits=0)["headline"]["pre_existing"] == 3
+
+
+@pytest.mark.parametrize(
+    ("recipe", "exits"),
+    [("@echo linting\n\truff check lib\n\t@echo done", 0), ("true && ruff check lib && ! grep TODO lib/*.py", 3)],
+)
+def test_a_stated_script_is_followed_to_its_last_step(project, recipe, exits):
+    files = {"Makefile": f"lint:\n\t{recipe}\n", "gate.yaml": "commands: {it: {kind: lint, run: make lint}}"}
+    project.library(OLD_LINT | files, RUFF).edit(*HARMLESS).check("--only", "lint", exits=exits)
+
+
+def test_mending_one_step_does_not_make_the_next_ones_old_errors_new(project):
+    project.library(
+        OLD_TYPES | {"lib/a.py": "import os\n", "Makefile": "lint:\n\truff check lib\n\tmypy\n"}, RUFF + MYPY
+    )
+    assert project.write({"lib/a.py": ""}).check("--skip", "test", exits=0)["headline"]["pre_existing"] == 1
+
+
+def test_debt_goes_when_the_linter_passes(project):
+    project.library({"lib/a.py": "import os\n"}, RUFF).write({"lib/a.py": "import os  # why\n"}).check(
+        "--only", "lint", exits=0
+    )
+    assert "F401" in project.gate("review", "--debt").out
+    project.write({"lib/a.py": ""}).check("--only", "lint", exits=0)
+    assert "F401" not in project.gate("review", "--debt").out

@@ -49,6 +49,7 @@ def test_a_stale_or_unreadable_report_never_passes(project, script, ignored):
     project.write({"docs/prompt.md": "", "eval.py": script})
     assert "incomplete" in stopping(project.check(exits=3))
     assert stale in [file.read_text() for file in project.root.rglob("*results.json")]
+    assert (project.root / "results.json").exists()
 
 
 def test_a_tracked_report_is_left_alone(project):
@@ -73,6 +74,31 @@ def test_repeats_and_scores(project, rate, exits):
     probed(project, f", repeat: 3, pass_score: 0.5, min_pass_rate: {rate}", script).write({"docs/prompt.md": ""})
     assert project.check(exits=exits)["probes"]["greet"]["counts"]["regressed"] == 3 * exits
     assert len(project.notes()) == 6
+
+
+def test_a_key_that_a_shell_loads_is_missed_too(project):
+    script = EVAL.replace("word in text for", "word in text and (word == 'hi' or 'KEY' in os.environ) for")
+    run = {"run.sh": "test -f .env && export KEY=1; python eval.py", "docs/prompt.md": "hi bye ta"}
+    probed(project, script=script, files=run).edit("gate.yaml", "python, eval.py", "sh, run.sh").commit()
+    project.write({".env": "KEY=1", "docs/prompt.md": "hi bye"})
+    assert stopping(project.check("--base", "HEAD", exits=3)) == ["unverified"]
+
+
+def test_kept_results_follow_carried_files_and_a_full_baseline(project):
+    script = EVAL.replace('("hi", "bye", "ta")', "open('.env').read().split()")
+    probed(project, script=script).edit("gate.yaml", "probes:", "baseline: {carry: [.env]}\nprobes:").commit()
+    project.git("branch", "-f", "main")
+    project.write({".env": "hi", "docs/prompt.md": "hi"}).check(exits=0)
+    project.check("--baseline", "full", exits=0)
+    assert len(project.notes()) == 4
+    project.write({".env": "hi bye"}).check(exits=1)
+
+
+@pytest.mark.parametrize(("trials", "status"), [(1, 0), (3, 2)])
+def test_an_old_failure_does_not_hide_a_run_that_broke_off(project, trials, status):
+    script = "import json\njson.dump([dict(id=n, trial=t, ok=n < 1) for n in (0, 1) for t in range({})], open('results.json', 'w'))\nexit({})"
+    probed(project, script=script.format(3, 0)).write({"docs/prompt.md": "", "eval.py": script.format(trials, status)})
+    assert "incomplete" in stopping(project.check(exits=3))
 
 
 SUITE = """
@@ -109,3 +135,17 @@ def test_a_commands_report_is_compared_test_by_test(project, files, exits, expec
 )
 def test_a_report_must_exist_and_agree_with_the_exit_status(project, suite, exits):
     project.start(SHELL).write({"out.tap": "1..1\nok 1\n", "suite.sh": suite}).check(exits=exits)
+
+
+def test_an_old_failure_does_not_explain_a_new_exit_status(project):
+    project.start(SHELL).write({"suite.sh": SUITE + "    exit 7"})
+    assert [stopping(project.check(exits=3)) for _ in range(2)] == [["incomplete"]] * 2
+
+
+def test_a_feature_may_go_with_its_test(project):
+    suite = """sh tests/t.sh 2> err > out.tap; sed 's/^/# /' err >> out.tap; rm err; echo "1..$(grep -c ok out.tap)" >> out.tap; ! grep -q ^not out.tap"""
+    lines = [f". ./app.sh; {name} && echo 'ok - {name}' || echo 'not ok - {name}'\n" for name in ("keep", "drop")]
+    project.start(SHELL | {"suite.sh": suite, "app.sh": "keep() { :; }; drop() { :; }", "tests/t.sh": "".join(lines)})
+    assert cells(project.write({"app.sh": "keep() { :; }", "tests/t.sh": lines[0]}).check(exits=0)) == {
+        "retired": ["drop"]
+    }

@@ -75,6 +75,21 @@ def test_a_baseline_follows_renames_and_moved_lines(project):
         assert report["fixed_findings"] == 1
 
 
+def test_a_deletion_is_in_the_diff_at_the_lines_around_it(project):
+    project.library().edit("lib/sums.py", "\n\n\n", "\n")
+    findings = project.ask("review", written(project, [HERE | {"line": line} for line in (1, 2, 3, 4)]), exits=1)[
+        "findings"
+    ]
+    assert [one["line"] for one in findings if one["in_diff"]] == [2, 3]
+
+
+def test_a_tool_that_stopped_early_does_not_pass(project):
+    project.library({"lib/bad.py": "def broken(:\n"}).write(
+        {"out": project.run("mypy", "--cache-dir=/dev/null", "lib").out}
+    )
+    assert project.ask("review", "out", "--baseline", "out", exits=3)["findings"][0]["cell"] == "incomplete"
+
+
 def test_a_tool_is_added_by_a_pattern(project):
     settings = r"findings: {formats: {ours: {match: 'BAD (?P<path>\S+)@(?P<line>\d+) (?P<message>.*)'}}}"
     project.library({"gate.yaml": settings}).edit(*HARMLESS).write({"out.txt": "BAD lib/sums.py@2 swapped\n"})

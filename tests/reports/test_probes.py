@@ -85,6 +85,8 @@ def test_a_table_reads_the_same_however_it_was_saved(compare, seed):
         "# run 3\n---\n007: &no fail\nb: true\n",
         '{"id": "007", "passed": false}\n{"id": "b", "passed": true}',
         '{"name": "nightly", "status": "done", "results": {"007": {"ok": false}, "b": {"ok": true}}}',
+        'id,status,log\n007,fail,"\nok 1 - y\n1..1\n"\nb,pass,\nTotal,,\n',
+        '```json\n{"007": false, "b": true}\n```\n',
         "sep=;\nID;Score\n007;0,25\nb;0,5\n",
     ],
 )
@@ -251,3 +253,25 @@ def test_junit_suites_tell_equal_names_apart_in_any_order(compare):
     cells = compare(report(("x", ""), ("y", "<failure/>")), report(("y", ""), ("x", "<error>\x1b[31m</error>")))[1]
     assert cells == {"regressed": ["C::t (x)"], "fixed": ["C::t (y)"]}
     assert compare(report(("x", "")), report(("x", "")).replace('name="x"', 'name="x" errors="1"'))[0] == "block"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_junit_reads_the_same_with_and_without_its_shortcut(compare, seed):
+    """A comment ahead of everything turns the shortcut off."""
+    rng = random.Random(seed)
+    decoy = '<testcase classname="x" name="decoy"/>'
+    bodies = ["/>", " />", "></testcase>", ">\n  </testcase>", "><failure/></testcase>", "><skipped/></testcase>"]
+    bodies += [f"><system-out><![CDATA[{decoy}]]></system-out></testcase>"] * (seed % 4 == 0)
+    suites = []
+    for suite in range(3):
+        cases = []
+        for _ in range(rng.randrange(1, 600)):
+            name = rng.choice(["a &amp; b", "é", "a > b", "x" * 99]) + str(rng.randrange(300))
+            attributes = [f'classname="c{rng.randrange(2)}"', f'name="{name}"', 'time="1"'][: rng.choice([2, 3])]
+            cases.append(f"<testcase {' '.join(rng.sample(attributes, len(attributes)))}{rng.choice(bodies)}")
+        suites.append(
+            f'<testsuite name="{rng.choice(["pytest", suite])}">{rng.choice(["", chr(10)]).join(cases)}</testsuite>'
+        )
+    report = f"<testsuites>{''.join(suites)}</testsuites>"
+    verdict, cells = compare("<!-- -->" + report, report)
+    assert verdict == "pass" and cells.keys() == {"held", "still_failing"}

@@ -92,8 +92,9 @@ def test_the_same_diagnostics_in_another_folder_pass(tool, form, tmp_path):
     text = (FIXTURES / tool / f"after.{form}").read_text("utf-8")
     (tmp_path / "moved").write_text(text.replace("/after/", "/builds/7/shop/"), "utf-8")
     report = reviewed(f"{tool}/after.{form}", tmp_path / "moved")
-    assert {one[0] for one in listed(report)} == {OLD}
-    assert (report.judgement.verdict, report.fixed_findings) == ("pass", 0)
+    stopped = tool == "go-vet-unbuilt"  # a package that does not compile is not vetted
+    assert {one.cell for one in report.judgement.findings} == {"unchanged", *["incomplete"] * stopped}
+    assert (report.judgement.verdict, report.fixed_findings) == ("inconclusive" if stopped else "pass", 0)
 
 
 @pytest.mark.parametrize(("tool", "found"), [("ruff", RUFF_FULL), ("pylint", PYLINT)])

@@ -39,7 +39,7 @@ def _remark(record: dict[str, Any], number: int) -> Remark:
 
     if not text("title", "message"):
         raise data.Misshapen(f"finding {number} has no title or message")
-    path, line = text("file", "path"), data.line_number(record.get("line"))
+    path, line = text("file", "path", "filename", "location").strip("`"), data.line_number(record.get("line"))
     span = _RANGE.match(text("line"))
     last = data.line_number(span[1] if span else record.get("end_line"))
     if place := _PLACE.fullmatch(path):

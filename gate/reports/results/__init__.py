@@ -21,9 +21,9 @@ FORMATS = {
     "ctrf": "ctrf",
     "inspect": "inspect_ai",
     "promptfoo": "promptfoo",
+    "csv": "table",
     "cargo": "cargo",
     "tap": "tap",
-    "csv": "table",
     "probes": "probes",
 }
 _KNOWN = f"gate reads {', '.join(FORMATS)}; --input-format forces one."
@@ -79,4 +79,4 @@ def reports_among(files: list[Path], form: str | None) -> list[Path]:
     xml = {file.with_name(file.stem.removeprefix("TEST-")) for file in files if file.name.startswith("TEST-")}
     beside = (file for file in files if file.suffix == ".txt")
     summaries = {file for file in beside if file.with_name(file.stem.removesuffix("-output")) in xml}
-    return [file for file in files if file not in summaries]
+    return [file for file in files if file not in summaries and not file.name.upper().startswith("README")]

@@ -3,25 +3,26 @@
 import re
 import sys
 from dataclasses import dataclass, replace
+from itertools import repeat
+from operator import eq, itemgetter
 from typing import Any
 from xml.parsers import expat
 
-from gate.formats.text import END_OF_FILE
 from gate.model.results import Case, Outcome
 from gate.model.sheet import Row, Sheet
 from gate.reports import data
+from gate.reports.results import junit_feed
 from gate.reports.results.grading import Grader
 from gate.reports.results.node import SCRIPT
 from gate.reports.source import Source
 
 _DEEPEST = 200
-_ILLEGAL = dict.fromkeys({*range(32)} - {9, 10, 13, 27}, "\ufffd") | {27: "\u241b"}  # tools print them all the same
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _RAN = {"", "run", "completed", "passed", "pass", "success", "ok"}
 _IDLE = {"notrun", "skipped", "skip", "disabled", "suppressed", "pending", "ignored", "untested"}
 _STAMP = re.compile(r"-\d{14}$")  # unittest's suites are named with the time
 _SUBTEST = re.compile(r"^(\w+) [(\[].*", re.DOTALL)
 _NODE_FAILURES = re.compile(r" fail ([1-9]\d{0,17}) ")
+_NAMES = itemgetter(0, 1)
 _BADNESS = {Outcome.PASSED: 0, Outcome.SKIPPED: 1, Outcome.FAILED: 2}
 
 
@@ -30,21 +31,18 @@ def recognises(source: Source, document: Any) -> bool:
 
 
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
-    reader = _Reader(sheet, grader)
-    with source.open() as file:
-        try:
-            chunk = file.read(1 << 16).lstrip()
-            while chunk:
-                chunk = chunk.removesuffix(END_OF_FILE)
-                reader.parser.Parse(chunk.translate(_ILLEGAL) if _CONTROL.search(chunk) else chunk)
-                chunk = file.read(1 << 20)
-            reader.parser.Parse("", True)
-        except expat.ExpatError as error:
-            said = expat.ErrorString(error.code)
-            cut = said.startswith(("no element", "unclosed", "partial"))
-            raise data.Misshapen(
-                f"not valid XML at line {error.lineno}: {'it is cut short' if cut else said}"
-            ) from None
+    for shortcut in (True, False):  # the second time, only to find the line of an error
+        reader = _Reader(sheet, grader)
+        with source.open() as file:
+            try:
+                junit_feed.feed(file, reader, shortcut)
+                reader.parser.Parse("", True)
+                break
+            except expat.ExpatError as error:
+                said = expat.ErrorString(error.code)
+                said = "it is cut short" if said.startswith(("no element", "unclosed", "partial")) else said
+                if not shortcut:
+                    raise data.Misshapen(f"not valid XML at line {error.lineno}: {said}") from None
     reader.finish()
 
 
@@ -65,6 +63,7 @@ class _Reader:
         parser.StartElementHandler, parser.EndElementHandler = self.start_root, self.end
         parser.EntityDeclHandler, parser.CommentHandler = _refuse_entities, self.comment
         self.rows: list[Row] = []
+        self.odd: list[int] = []  # the rows that cannot be taken as they are
         self.suites: list[_Suite] = []
         self.path = ""
         self.failures = 0
@@ -72,6 +71,17 @@ class _Reader:
         self.fault: dict[str, str] = {}
         self.line: str | None = None
         self.text = self.hidden = ""
+
+    def parse(self, text: str) -> None:
+        self.parser.Parse(text)
+
+    def add_passes(self, groups: list[str], names: list[str]) -> None:
+        if not self.suites:
+            raise data.Misshapen("it has a <testcase> outside any <testsuite>")
+        if not (all(groups) and all(names)) or any(map(eq, groups, names)):
+            self.odd += range(len(self.rows), len(self.rows) + len(names))
+        self.rows += zip(map(sys.intern, groups), names, repeat(self.path), repeat(data.PASSED))
+        self.in_case = False
 
     def start_root(self, tag: str, attributes: dict[str, str]) -> None:
         if tag not in ("testsuites", "testsuite"):
@@ -111,6 +121,7 @@ class _Reader:
             states = {get("status", "").lower(), get("result", "").lower()} - _RAN
             case = data.PASSED if not states else data.SKIPPED if states <= _IDLE else data.failure(min(states - _IDLE))
             self.failures += case.outcome.failing
+        self.odd.append(len(self.rows))
         self.rows.append((sys.intern(group), name, hint, case))
         self.in_case, self.is_todo, self.line = True, False, get("line")
 
@@ -130,7 +141,7 @@ class _Reader:
             self.parser.CharacterDataHandler = None
             self.failures += 1
             line = data.line_number(self.line) if self.in_case else None
-            message, text = (one.replace("\u241b", "\x1b") for one in (self.fault.get("message", ""), self.text))
+            message, text = map(junit_feed.restored, (self.fault.get("message", ""), self.text))
             case = data.failure(message, text, line and line + self.is_pytest)
             if not self.in_case:
                 self.sheet.errors.append((self.path, "", "", case))
@@ -165,11 +176,17 @@ class _Reader:
         if self.hidden and not any(row[3].outcome.failing for row in self.rows):
             message = f"The report counts {self.hidden} failing, and lists none."
             sheet.errors.append(("the run", "", "", data.failure(message)))
-        failing = {row[:2] for row in self.rows if row[3].outcome is Outcome.FAILED and SCRIPT.search(row[0])}
-        suites = failing & {(row[0], prefix) for row in self.rows for prefix in _outer(row[1])} if failing else failing
+        rows, merges = self.rows, self.is_pytest or self.is_unittest
+        others = [rows[at] for at in self.odd]
+        failing = {row[:2] for row in others if row[3].outcome is Outcome.FAILED and SCRIPT.search(row[0])}
+        suites = failing & {(row[0], prefix) for row in rows for prefix in _outer(row[1])} if failing else failing
         places: dict[tuple[str, str], int] = {}
-        for row in self.rows:
-            group, name, hint, case = row
+        repeats = merges and len(set(map(hash, map(_NAMES, rows)))) < len(rows)
+        taken = 0
+        for place in range(len(rows)) if repeats else self.odd:
+            sheet.rows += rows[taken:place]
+            taken = place + 1
+            group, name, hint, case = row = rows[place]
             if case is not data.PASSED or not name or not group:
                 if not group and case.message in ("collection skipped", "collection failure"):
                     (sheet.skipped.append(name) if case.outcome.muted else sheet.errors.append((name, "", "", case)))
@@ -183,15 +200,16 @@ class _Reader:
                     row = (hint, name, "", case)
             if row[0] == row[1]:  # jest-junit and CTest give the name twice
                 row = ("", name.strip(), hint, case)
-            if self.is_pytest or self.is_unittest:
+            if merges:
                 at = places.setdefault((group, name), len(sheet.rows))
             else:
-                repeats = case.message.startswith("failed on teardown") and sheet.rows and sheet.rows[-1][:3] == row[:3]
-                at = len(sheet.rows) - bool(repeats)
+                again = case.message.startswith("failed on teardown") and sheet.rows and sheet.rows[-1][:3] == row[:3]
+                at = len(sheet.rows) - bool(again)
             if at == len(sheet.rows):
                 sheet.rows.append(row)
             elif _BADNESS[case.outcome] > _BADNESS[sheet.rows[at][3].outcome]:
                 sheet.rows[at] = row  # pytest gives a test one row for each attempt, and one for a bad teardown
+        sheet.rows += rows[taken:]
 
     def run_error(self, row: Row, is_suite: bool) -> Row | None:
         group, name, _, case = row

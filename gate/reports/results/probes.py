@@ -55,9 +55,7 @@ def _is_record(document: dict[str, Any], grader: Grader) -> bool:
     """As opposed to a mapping in which one probe happens to be called `id` or `name`."""
     record = {key.strip().lower(): value for key, value in document.items()}
     name = next(filter(None, (data.words(record.get(key)) for key in grader.words.ids)), "").strip().lower()
-    is_result = name in (*grader.words.pass_, *grader.words.fail, *grader.words.skip)
-    has_result = not record.keys().isdisjoint((*grader.words.keys, *grader.words.scores))
     wraps = isinstance(record.get("results"), dict) or data.is_list(record.get("results"))
-    if not name or wraps:
-        return False
-    return has_result if is_result or not isinstance(record.get("id", record.get("name")), str) else True
+    has_result = not record.keys().isdisjoint((*grader.words.keys, *grader.words.scores))
+    is_result = name in (*grader.words.pass_, *grader.words.fail, *grader.words.skip)
+    return bool(name) and has_result and not (wraps or is_result)

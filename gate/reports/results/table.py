@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,15 +16,18 @@ from gate.reports.source import Source
 
 _SEPARATORS = "\t;,|"
 _IDS = ("id", "name")
+_LOG = re.compile(r"^(TAP version \d+$|1\.\.\d+$|(not )?ok \d|running \d+ tests?$)", re.MULTILINE)
 
 
 def recognises(source: Source, document: Any) -> bool:
-    return document is None and _separator(source, _IDS) is not None
+    """A runner's log may quote a table, and a table a log: whichever begins first is the file."""
+    log = _LOG.search(source.head)
+    return document is None and _separator(source.head[: log.start() if log else None], _IDS) is not None
 
 
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
     words = grader.words
-    separator = _separator(source, words.ids)
+    separator = _separator(source.head, words.ids)
     if separator is None:
         raise data.Misshapen(f"no row is a header: it needs a cell {' or '.join(words.ids)}, and one for the result")
     results = (*words.keys, *words.scores)
@@ -45,11 +49,11 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
                     )
 
 
-def _separator(source: Source, ids: Iterable[str]) -> str | None:
+def _separator(head: str, ids: Iterable[str]) -> str | None:
     """The one that finds a header soonest, and then the widest."""
     found = []
     for separator in _SEPARATORS:
-        rows = _rows(io.StringIO(source.head), separator, strict=False)
+        rows = _rows(io.StringIO(head), separator, strict=False)
         found += [(line, -len(row), separator) for line, row in rows if _is_header(row, ids)][:1]
     return min(found)[2] if found else None
 

@@ -1,0 +1,28 @@
+"""Whether a test fails only for a name that the change took away, in a language that gate does not parse."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from gate.model.change import Change
+
+_NAME = re.compile(r"[A-Za-z_$][\w$]*")
+_MISSING = re.compile(
+    r"is not (a function|a constructor|defined)|undefined|has no (attribute|field or method)|cannot (find|import)"
+    r"|does not provide an export|unresolved import|no (method|function or associated item) named|not found",
+    re.IGNORECASE,
+)
+
+
+def removed_names(change: Change, code: Collection[str], tests: Iterable[bytes | None]) -> frozenset[str]:
+    """Those that the changed code had and no longer has, and that the base's changed tests use."""
+    before, after = (_names(map(side.read, code)) for side in (change.before, change.after))
+    return frozenset((before - after) & _names(tests))
+
+
+def missing_name(message: str, removed: Collection[str]) -> str | None:
+    lines = (line for line in message.split("\n") if _MISSING.search(line))
+    return next((name for line in lines for name in _NAME.findall(line) if name in removed), None)
+
+
+def _names(sources: Iterable[bytes | None]) -> set[str]:
+    return {name for source in sources for name in _NAME.findall((source or b"").decode(errors="replace"))}
