@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint
+.PHONY: demo test lint toolchains
 
 demo: $(READY)
 	@PATH="$(BIN):$$PATH" sh examples/demo.sh
@@ -15,6 +15,12 @@ lint: $(READY)
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+# The JavaScript runners that some tests drive. Without them, those tests are skipped.
+toolchains:
+	mkdir -p .toolchains
+	cp tests/toolchains/package.json .toolchains/
+	cd .toolchains && npm install --no-audit --no-fund --no-package-lock
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gate needs Python 3.11 or newer: make PYTHON=python3.11")'

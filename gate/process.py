@@ -61,12 +61,12 @@ class Child:
     process: Any = None
     failure: str = ""  # why it never started
 
-    def wait(self, timeout: float | None) -> Exit:
-        """The time limit starts now."""
+    def wait(self, timeout: float | None, marker: str | None = None) -> Exit:
+        """The time limit starts now. Processes with `marker` in their environment are ended even outside the group."""
         if self.process is None:
             return Exit(None, failure=self.failure)
-        started, expired = time.monotonic(), threading.Event()
-        timer = threading.Timer(timeout or 0, _expire, (self.process.pid, expired))
+        group, started, expired = self.process.pid, time.monotonic(), threading.Event()
+        timer = threading.Timer(timeout or 0, _expire, (group, expired))
         timer.daemon = True
         with shielded():
             try:
@@ -76,10 +76,14 @@ class Child:
                     self.process.wait()
             finally:
                 timer.cancel()
-                _end_group(self.process.pid)
-                _state.groups.discard(self.process.pid)
+                seconds = time.monotonic() - started
+                stragglers = _descendants(group, marker) if marker else {}
+                _end_group(group)
+                if marker:
+                    _end_descendants(group, marker)
+                _state.groups.discard(group)
         raise_if_stopped()
-        return Exit(self.process.exit_code, time.monotonic() - started, timed_out=expired.is_set())
+        return Exit(self.process.exit_code, seconds, expired.is_set(), stragglers=tuple(sorted(stragglers.values())))
 
     def dismiss(self) -> None:
         """End a process that has nothing to clean up."""
@@ -91,10 +95,10 @@ class Child:
                 _state.groups.discard(self.process.pid)
 
 
-def start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path) -> Child:
-    """Start one of the project's commands with both of its streams in `log`. Call it shielded."""
-    with open(os.devnull, "rb") as closed, open(log, "ab") as out:
-        return _start(argv, cwd, env, closed, out, out)
+def start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, errors: Path | None = None) -> Child:
+    """Start one of the project's commands, with both of its streams in `log` by default. Call it shielded."""
+    with open(os.devnull, "rb") as closed, open(log, "ab") as out, open(errors or log, "ab") as err:
+        return _start(argv, cwd, env, closed, out, err)
 
 
 @contextmanager
@@ -185,7 +189,7 @@ def _on_signal(number: int, _frame: object) -> None:
         return  # already cleaning up
     _state.stopped_by = number
     for group in list(_state.groups):
-        threading.Thread(target=_end_group, args=(group,), daemon=True).start()
+        threading.Thread(target=_end_group, args=(group, number), daemon=True).start()
     if not _state.shields:
         raise Interrupted(number)
 
@@ -255,12 +259,43 @@ def _expire(group: int, expired: threading.Event) -> None:
     _end_group(group)
 
 
-def _end_group(group: int) -> None:
-    """TERM, a moment to clean up, then KILL."""
+def _end_group(group: int, forwarded: int = signal.SIGTERM) -> None:
+    """The signal that gate got, TERM, then KILL, each after a moment to clean up."""
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGTERM)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while time.monotonic() < deadline:
-            time.sleep(0.01)
-            os.killpg(group, 0)
+        for number in dict.fromkeys((forwarded, signal.SIGTERM)):
+            os.killpg(group, number)
+            deadline = time.monotonic() + _GRACE_SECONDS
+            while time.monotonic() < deadline:
+                time.sleep(0.01)
+                os.killpg(group, 0)
         os.killpg(group, signal.SIGKILL)
+
+
+def _descendants(group: int, marker: str) -> dict[int, str]:
+    """The names of the living processes in a session or with a marker. Without /proc, only the group can be seen."""
+    if not os.path.exists("/proc/self/environ"):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, 0)
+            return {-group: "its process group"}
+        return {}
+    found = {}
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):
+            name, _, rest = Path(f"/proc/{pid}/stat").read_text(errors="replace").partition("(")[2].rpartition(") ")
+            state, _, _, session = rest.split()[:4]
+            if state != "Z" and (
+                int(session) == group or os.fsencode(marker) in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+            ):
+                found[int(pid)] = name
+    return found
+
+
+def _end_descendants(group: int, marker: str) -> None:
+    """Those that left the group, as a daemon does."""
+    started, asked = time.monotonic(), set[int]()
+    while (left := _descendants(group, marker)) and (waited := time.monotonic() - started) < 2 * _GRACE_SECONDS:
+        for pid in left if waited > _GRACE_SECONDS else left.keys() - asked:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL if waited > _GRACE_SECONDS else signal.SIGTERM)
+        asked.update(left)
+        time.sleep(0.01)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -11,6 +12,7 @@ from pathlib import Path
 from textwrap import dedent
 from unittest import mock
 
+import pytest
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
@@ -57,6 +59,16 @@ OLD = "tests/test_old.py::test_old"
 OLD_FAILURE = {"tests/test_old.py": "from lib.sums import negate\n\n\ndef test_old():\n    assert negate(1) == 5\n"}
 
 
+def toolchain(name):
+    """A program from `make toolchains` or PATH. Without it the test is skipped, or under REQUIRE_TOOLCHAINS fails."""
+    folders = [ROOT / ".toolchains/node_modules/.bin", ROOT / ".toolchains/go/bin", os.environ["PATH"]]
+    if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
+        return Path(found)
+    return (pytest.fail if os.environ.get("REQUIRE_TOOLCHAINS") else pytest.skip)(
+        f"needs {name}: run `make toolchains`"
+    )
+
+
 @cache
 def validator(name):
     schemas = {file.name: Resource.from_contents(json.loads(file.read_text())) for file in bundle.SCHEMAS.iterdir()}
@@ -71,6 +83,11 @@ def configured(text=""):
 def cells(report):
     """The cells that have any test."""
     return {cell: tests for cell, tests in report["tests"].items() if cell != "ran" and tests}
+
+
+def alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")
 
 
 def stopping(report):

@@ -5,12 +5,14 @@ environment, and whatever a command installs in it leaves the user's environment
 """
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 from gate import bundle
 
 _LARGEST_SCRIPT = 1 << 16
+_LONGEST_SHEBANG = 127
 
 
 def home_of(python: Path) -> Path | None:
@@ -29,7 +31,8 @@ def make(real: Path, overlay: Path, settings: Path) -> None:
     (overlay / ".gitignore").write_text("*\n")
     (overlay / "lib64").symlink_to("lib")
     for program in (real / "bin").iterdir():
-        _launcher(program, overlay / "bin" / program.name, real, overlay)
+        if not rewrite(program, overlay / "bin" / program.name, real, overlay):
+            (overlay / "bin" / program.name).symlink_to(program)
     sites = sorted({site.resolve() for site in real.glob("lib*/*/site-packages")})
     for version in {site.parent.name for site in sites}:
         folder = overlay / "lib" / version / "site-packages"
@@ -41,17 +44,19 @@ def make(real: Path, overlay: Path, settings: Path) -> None:
         )
 
 
-def _launcher(program: Path, target: Path, real: Path, overlay: Path) -> None:
-    if program.is_symlink() or not program.is_file() or program.stat().st_size > _LARGEST_SCRIPT:
-        target.symlink_to(program)
-        return
+def rewrite(program: Path, target: Path, old: Path, new: Path) -> bool:
+    """Write a script with `new` for `old`, in a new file. False if it is no script."""
+    if program.is_symlink() or not program.is_file() or (status := program.stat()).st_size > _LARGEST_SCRIPT:
+        return False
     content = program.read_bytes()
     if b"\0" in content:
-        target.symlink_to(program)
-        return
-    content = content.replace(os.fsencode(real), os.fsencode(overlay))
+        return False
+    home = os.fsencode(new)
+    content = re.sub(re.escape(os.fsencode(old)) + rb"(?![\w.-])", lambda _: home, content)
     first, _, rest = content.partition(b"\n")
-    if first.startswith(b"#!" + os.fsencode(overlay)) and b" " in os.fsencode(overlay):
+    if first.startswith(b"#!" + home) and (b" " in home or len(first) > _LONGEST_SHEBANG):
         content = b"#!/bin/sh\n'''exec' \"" + first[2:].strip() + b'" "$0" "$@"\n' + b"' '''\n" + rest
+    target.unlink(missing_ok=True)
     target.write_bytes(content)
-    target.chmod(program.stat().st_mode)
+    target.chmod(status.st_mode)
+    return True

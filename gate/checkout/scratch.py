@@ -10,24 +10,30 @@ from pathlib import Path
 from gate import process
 
 
+def home(outside: Path) -> Path:
+    usual = Path(tempfile.gettempdir()).resolve()
+    return Path("/tmp") if usual.is_relative_to(outside) else usual
+
+
 @contextmanager
 def folder(outside: Path) -> Iterator[Path]:
-    usual = Path(tempfile.gettempdir()).resolve()
     made = None
     try:
         with process.shielded():
-            made = tempfile.mkdtemp(prefix="gate-", dir="/tmp" if usual.is_relative_to(outside) else usual)
+            made = tempfile.mkdtemp(prefix="gate-", dir=home(outside))
         process.raise_if_stopped()
         yield Path(made).resolve()
     finally:
         if made:
             with process.shielded():
-                _remove(made)
+                remove(made)
     process.raise_if_stopped()
 
 
-def _remove(top: str) -> None:
+def remove(top: str | Path) -> None:
     shutil.rmtree(top, ignore_errors=True)
+    with suppress(OSError):
+        os.chmod(top, 0o700)
     for parent, folders, _ in os.walk(top):  # what is left is in folders that a test made read-only
         for path in (os.path.join(parent, name) for name in folders):
             with suppress(OSError):

@@ -1,15 +1,26 @@
 """One place where commands run, and the environment that makes them run its code."""
 
+import marshal
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate import bundle, process
+from gate.checkout import importable
 from gate.model.change import Snapshot
-from gate.model.command import Command
+from gate.model.command import Command, Package
+from gate.model.config import PythonGraph
 
 CHECKING = "GATE_CHECKING"  # the repositories that a check is running in, so that it cannot start itself
+_RUN_VARIABLES = ("GATE_SIDE", "GATE_EVENTS", "GATE_REQUEST", "GATE_LANE", "GATE_CODE", "GATE_TRACE", "GATE_HOLD")
+
+
+def inherited(env: Mapping[str, str]) -> dict[str, str]:
+    """The caller's variables, without what a gate around this one has added."""
+    kept = {key: value for key, value in env.items() if key not in _RUN_VARIABLES}
+    path = [entry for entry in kept.pop("PYTHONPATH", "").split(os.pathsep) if entry != str(bundle.INJECT)]
+    return kept | ({"PYTHONPATH": os.pathsep.join(path)} if any(path) else {})
 
 
 @dataclass
@@ -36,19 +47,38 @@ class Side:
             program = self.interpreter(command) or program
         return [self.locate(word) for word in (program, *words[1:])]
 
-    def environment(self, command: Command) -> dict[str, str]:
+    def redirected(self, folder: str, more: Mapping[str, str] | None = None) -> dict[str, str]:
+        """The caller's variables, with its paths and Python's imports leading to this side."""
         env = {name: os.pathsep.join(map(self.locate, value.split(os.pathsep))) for name, value in self.env.items()}
+        env |= more or {}
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(bundle.INJECT), env.get("PYTHONPATH")]))
+        return env | {"GATE_SIDE": str(self.settings), "PWD": str(self.root / folder)}
+
+    def environment(self, command: Command) -> dict[str, str]:
+        env = self.redirected(command.folder, stated := dict(command.env))
         python = self.interpreter(command)
         if python and (self.python or os.path.isabs(command.python or "")):
             home = Path(python).parent.parent
-            if (home / "pyvenv.cfg").exists() or (home / "conda-meta").exists():
+            if "PATH" not in stated and ((home / "pyvenv.cfg").exists() or (home / "conda-meta").exists()):
                 env["PATH"] = os.pathsep.join([str(home / "bin"), env.get("PATH", os.defpath)])
-            if (home / "pyvenv.cfg").exists():
+            if "VIRTUAL_ENV" not in stated and (home / "pyvenv.cfg").exists():
                 env["VIRTUAL_ENV"] = str(home)
-        env |= dict(command.env)
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(bundle.INJECT), env.get("PYTHONPATH")]))
         env[CHECKING] = os.pathsep.join(filter(None, [self.env.get(CHECKING), str(self.origin), str(self.root)]))
-        return env | {"GATE_SIDE": str(self.settings), "PWD": str(self.root / command.folder)}
+        return env
+
+    def write_settings(self, packages: Sequence[Package], python: PythonGraph) -> None:
+        own, likely = importable.names(self.snapshot, packages, python.roots)
+        settings = {
+            "root": str(self.root),
+            "origin": str(self.origin),
+            "own": {name: str(self.root / folder) for name, folder in own.items()},
+            "likely": likely,
+            "untraced": list(python.untraced),
+            "distributions": [name.replace("-", "_") for package in packages for name in package.names],
+            "environments": [str(real) for real in self.environments],
+            "overlays": [str(own) for own in self.environments.values()],
+        }
+        self.settings.write_bytes(marshal.dumps(settings, 2))
 
     def interpreter(self, command: Command) -> str | None:
         found = self.python or (command.python and self._program(command.python, command))

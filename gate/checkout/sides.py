@@ -1,15 +1,13 @@
 """The sides of one check, each made when it is first needed."""
 
-import marshal
-import os
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from gate import bundle, process
-from gate.checkout import bytecode, carry, clone, importable, overlay
-from gate.checkout.side import Side
+from gate import process
+from gate.checkout import bytecode, carry, clone, overlay
+from gate.checkout.side import Side, inherited
 from gate.errors import GateError
 from gate.git.repository import Repository
 from gate.model import paths
@@ -19,7 +17,6 @@ from gate.model.config import Config, Recipe
 from gate.model.plan import Plan
 
 Prepare = Callable[[Side, Command], str | None]  # runs a setup command, and says what went wrong
-_RUN_VARIABLES = ("GATE_SIDE", "GATE_EVENTS", "GATE_REQUEST", "GATE_LANE", "GATE_CODE", "GATE_TRACE", "GATE_HOLD")
 
 
 class Sides:
@@ -82,7 +79,7 @@ class Sides:
         side = self._new("head", snapshot, root)
         if self._repo.attempt("check-ignore", "--quiet", "any/__pycache__/module.pyc").code:
             side.env = {**side.env, "PYTHONDONTWRITEBYTECODE": "1"}  # it would show in `git status`
-        self._write_settings(side)
+        side.write_settings(self._plan.packages, self._config.radius.python)
         return side
 
     def _clone(
@@ -106,7 +103,7 @@ class Sides:
             side.problem = f"its clone could not be made: {error}"
             return side
         side.restored = tuple(restore or ())
-        self._write_settings(side)
+        side.write_settings(self._plan.packages, self._config.radius.python)
         if setup := self._config.baseline.setup:
             python = next((command.python for command in self._plan.commands if not command.folder), None)
             python = python or next((command.python for command in self._plan.commands), None)
@@ -127,11 +124,8 @@ class Sides:
         home = self._scratch / f"side{len(self._made)}"
         home.mkdir(exist_ok=True)
         cache = (self._cache if root else None) or home / "cache"
-        env = {key: value for key, value in self._repo.env.items() if key not in _RUN_VARIABLES}
-        env |= {key: value.replace("{cache}", str(cache)) for key, value in self._config.runs.env.items()}
-        inherited = [entry for entry in env.pop("PYTHONPATH", "").split(os.pathsep) if entry != str(bundle.INJECT)]
-        if any(inherited):
-            env["PYTHONPATH"] = os.pathsep.join(inherited)
+        stated = {key: value.replace("{cache}", str(cache)) for key, value in self._config.runs.env.items()}
+        env = inherited({**self._repo.env, **stated})
         # The clone has the repository's own name, which tests and tools sometimes rely on.
         root = root or home / "tree" / (self._repo.root.name or "root")
         return Side(name, root, self._repo.root, snapshot, home / "settings", env)
@@ -147,20 +141,6 @@ class Sides:
             own = twin
         overlay.make(real, own, side.settings)
         side.environments[real] = own
-
-    def _write_settings(self, side: Side) -> None:
-        own, likely = importable.names(side.snapshot, self._plan.packages, self._config.radius.python.roots)
-        settings = {
-            "root": str(side.root),
-            "origin": str(side.origin),
-            "own": {name: str(side.root / folder) for name, folder in own.items()},
-            "likely": likely,
-            "untraced": list(self._config.radius.python.untraced),
-            "distributions": [name.replace("-", "_") for package in self._plan.packages for name in package.names],
-            "environments": [str(real) for real in side.environments],
-            "overlays": [str(own) for own in side.environments.values()],
-        }
-        side.settings.write_bytes(marshal.dumps(settings, 2))
 
 
 def _setup(run: tuple[str, ...], folder: str, source: str, python: str | None) -> Command:

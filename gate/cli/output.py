@@ -68,8 +68,7 @@ class Output:
         return _STATUS[report.judgement.verdict]
 
     def write(self, session: Session | None, result: Plan | Report) -> None:
-        colour = is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
-        show(_render(self.form, result, Style(self.verbose, colour)))
+        show(_render(self.form, result, Style(self.verbose, has_colour(sys.stdout))))
         for form, file in self.files:
             try:
                 file.parent.mkdir(parents=True, exist_ok=True)
@@ -86,6 +85,10 @@ def progress() -> Progress:
 
 def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def has_colour(stream: TextIO | None) -> bool:
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
 
 
 def show(text: str) -> None:

@@ -318,6 +318,13 @@ class ProbeSet:
 
 
 @dataclass(frozen=True)
+class Prove:
+    dependencies: Words = ()
+    caches: Globs = NOTHING
+    hashed_bytes: int = 0
+
+
+@dataclass(frozen=True)
 class CiHint:
     """One place where a CI system may name the base."""
 
@@ -354,6 +361,7 @@ class Config:
     probes: Mapping[str, ProbeSet] = field(default_factory=dict)
     results: ResultWords = ResultWords()
     findings: FindingWords = FindingWords()
+    prove: Prove = Prove()
     grades: Mapping[str, Grade] = field(default_factory=dict)
     rules: Mapping[str, Rule] = field(default_factory=dict)
     waivers: Mapping[str, Waiver] = field(default_factory=dict)

@@ -13,6 +13,7 @@ class Exit:
     seconds: float = 0.0
     timed_out: bool = False
     failure: str = ""  # why it never started
+    stragglers: tuple[str, ...] = ()  # the names of processes that outlived it, where those were looked for
 
     @property
     def ok(self) -> bool:

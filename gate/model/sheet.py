@@ -1,6 +1,7 @@
 """One side's results as its reports list them, before ids are lined up with the other side's."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from gate.model.results import Case
 
@@ -19,6 +20,11 @@ class Sheet:
     miscounts: list[str] = field(default_factory=list)  # where a report's own totals are not its rows'
     exit_code: int | None = None  # of the command that wrote it, if gate ran that
     probes: dict[str, set[str | None]] = field(default_factory=dict)  # each plain probe's trials so far
+
+    def regrouped(self, rename: Callable[[str], str]) -> "Sheet":
+        parts = self.rows, self.trials, self.errors
+        rows, trials, errors = ([(rename(group), name, hint, case) for group, name, hint, case in one] for one in parts)
+        return replace(self, rows=rows, trials=trials, errors=errors)
 
     @property
     def is_eval(self) -> bool:

@@ -32,6 +32,7 @@ class Events:
         self.file = file
         self._is_ignored = is_ignored
         self._lacks: set[str] = set()
+        self._escapes: set[str] = set()
         self._offset = 0
         self._lock = threading.Lock()
 
@@ -43,6 +44,11 @@ class Events:
         """The ignored files that a clone looked for and did not have."""
         self._read()
         return tuple(sorted(self._lacks))
+
+    def escapes(self) -> list[str]:
+        """The interpreters that were started in a way that gate cannot redirect."""
+        self._read()
+        return sorted(self._escapes)
 
     def _read(self) -> None:
         with self._lock:
@@ -60,3 +66,5 @@ class Events:
     def _handle(self, kind: str, lane: str, *details: Any) -> None:
         if kind == "lacks" and details[0] not in self._lacks and self._is_ignored(details[0]):
             self._lacks.add(details[0])
+        elif kind == "escapes":
+            self._escapes.add(details[0])

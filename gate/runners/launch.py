@@ -32,9 +32,13 @@ class Finished:
             return "\n".join(_lines(file.read(_EXCERPT_BYTES))[: 4 * _EXCERPT_LINES])
 
     def tail(self) -> str:
-        with open(self.log, "rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - _EXCERPT_BYTES))
-            return "\n".join(_lines(file.read())[-_EXCERPT_LINES:])
+        return tail(self.log)
+
+
+def tail(log: Path) -> str:
+    with open(log, "rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - _EXCERPT_BYTES))
+        return "\n".join(_lines(file.read())[-_EXCERPT_LINES:])
 
 
 def _lines(output: bytes) -> list[str]:

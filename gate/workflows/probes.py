@@ -120,7 +120,7 @@ class _Probing:
                 raise self._failure(side, error.problem, done.tail()) from None
             if not (sheets[-1].rows or sheets[-1].trials or (sheets[-1].errors and side.name != "base")):
                 raise self._failure(side, f"{settings.report} has no case", done.tail())
-        return [_portable(sheet, side) for sheet in sheets]
+        return [sheet.regrouped(side.portable) for sheet in sheets]
 
     def _failure(self, side: Side, problem: str, output: str) -> _NoResults:
         at_base = side.name == "base"
@@ -168,13 +168,6 @@ def _unfinished(before: list[Sheet], after: list[Sheet], cells: Cells, new: Resu
     if statuses and not explained:
         return f"it exited {statuses.pop()} and the base {before[0].exit_code}, with the same failures"
     return None
-
-
-def _portable(sheet: Sheet, side: Side) -> Sheet:
-    rows, trials, errors = (
-        [(side.portable(group), name, hint, case) for group, name, hint, case in getattr(sheet, part)] for part in _ROWS
-    )
-    return replace(sheet, rows=rows, trials=trials, errors=errors)
 
 
 def _dumped(sheet: Sheet) -> dict[str, Any]:

@@ -33,9 +33,10 @@ class Options:
 
 
 @contextmanager
-def opened(options: Options) -> Iterator["Session"]:
+def opened(options: Options, leave_alone: bool = False) -> Iterator["Session"]:
+    """With `leave_alone`, not even .gate/ is written."""
     repo = repository.find(options.folder, os.environ)
-    state = State(repo.root, trusted=not repo.tracks(FOLDER))
+    state = State(repo.root, trusted=not (leave_alone or repo.tracks(FOLDER)))
     try:
         with scratch.folder(outside=repo.root) as folder:
             yield Session(options, repo.writing_to(folder / "objects"), state, folder)
@@ -63,11 +64,11 @@ class Place:
 
 
 @contextmanager
-def anywhere(options: Options, required: bool = False) -> Iterator[Place]:
+def anywhere(options: Options, required: bool = False, leave_alone: bool = False) -> Iterator[Place]:
     """Outside a repository, the configuration is that of the folder itself."""
     with ExitStack() as stack:
         try:
-            session = stack.enter_context(opened(options))
+            session = stack.enter_context(opened(options, leave_alone))
         except repository.NoRepository:
             if required or options.base or options.head or options.staged or options.base_policy:
                 raise

@@ -7,15 +7,10 @@ import sys
 import time
 
 import pytest
-from harness import ADD, BREAK, HARMLESS, OLD, OLD_FAILURE, cells, stopping
+from harness import ADD, BREAK, HARMLESS, OLD, OLD_FAILURE, alive, cells, stopping
 
 NEGATE = "tests/test_sums.py::test_negate"
 WAIT = "import os, subprocess; p = subprocess.Popen(['sleep', '120']); print(p.pid, file=open(os.environ['NOTES'], 'a'), flush=True)"
-
-
-def alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
 
 
 def stated(project, script, kind="test", more=""):

@@ -37,6 +37,8 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
             sheet.errors.append(("the run", "", "", data.failure("It was interrupted.")))
         elif quiet and counts and document.get("success") is False:
             sheet.errors.append(("the run", "", "", data.failure("It did not succeed, although no test failed.")))
+        if document.get("success") is True and not quiet:
+            sheet.miscounts.append("it says that it succeeded, and lists a failure")
         for key, rows in {"numTotalTests": counts.total(), **{k: counts[one] for k, one in _TOTALS.items()}}.items():
             if document.get(key, rows) != rows:
                 sheet.miscounts.append(f"its {key} is {data.words(document[key])}, and it lists {rows}")

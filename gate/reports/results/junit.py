@@ -148,13 +148,13 @@ class _Reader:
             elif not (self.is_todo or self.rows[-1][3].detail):
                 self.settle(case)
         elif tag in ("testsuite", "testsuites"):
-            self.check_totals(self.suites.pop())
+            self.check_totals(self.suites.pop(), tag == "testsuites")
             self.path = self.suites[-1].path if self.suites else ""
 
     def settle(self, case: Case) -> None:
         self.rows[-1] = (*self.rows[-1][:3], case)
 
-    def check_totals(self, suite: _Suite) -> None:
+    def check_totals(self, suite: _Suite, is_root: bool) -> None:
         tests, failures, errors = (_count(suite.attributes.get(key)) for key in ("tests", "failures", "errors"))
         rows, failed = len(self.rows) - suite.rows, self.failures - suite.failures
         declared = (failures or 0) + (errors or 0)
@@ -162,11 +162,11 @@ class _Reader:
             self.failures += 1
             message = f"The report counts {declared} failing, and lists none."
             self.sheet.errors.append((suite.path, "", "", data.failure(message)))
-        if not suite.nests:  # the dialects disagree on what an outer suite counts
+        if is_root or not suite.nests:  # the dialects disagree on what an outer suite counts
             # pytest counts subtests and a failure's teardown, which have no row of their own.
             if tests is not None and tests != rows and not (self.is_pytest and tests > rows > 0):
                 self.sheet.miscounts.append(f"it counts {tests} tests in {suite.path or 'all'}, and lists {rows}")
-            elif failures is not None and declared != failed and not self.is_todo:
+            elif not is_root and failures is not None and declared != failed and not self.is_todo:
                 self.sheet.miscounts.append(
                     f"it counts {declared} failing in {suite.path or 'all'}, and lists {failed}"
                 )

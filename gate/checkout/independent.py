@@ -1,0 +1,107 @@
+"""A side that shares nothing with the caller: its own objects, and its own dependencies."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gate import process
+from gate.checkout import clone, dependencies, overlay
+from gate.checkout.side import Side, inherited
+from gate.errors import GateError
+from gate.git.repository import Repository
+from gate.model.change import Snapshot
+from gate.model.command import Package
+from gate.model.config import PythonGraph
+
+
+@dataclass
+class Independent:
+    side: Side
+    copied: list[str] = field(default_factory=list)
+    shared: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Maker:
+    repo: Repository
+    folders: Sequence[str]  # of dependencies, in the caller
+    programs: Sequence[str]  # those that the command may start, as the caller would find them
+    python: PythonGraph
+
+    def make(self, name: str, snapshot: Snapshot, commit: str, packages: Sequence[Package], home: Path) -> Independent:
+        repo = self.repo
+        side = Side(
+            name, home / (repo.root.name or "root"), repo.root, snapshot, home / ".settings", inherited(repo.env)
+        )
+        made = Independent(side)
+        try:
+            absent = clone.make(repo, snapshot, commit, side.root, independent=True)
+            made.problems += [
+                f"the submodule {path} is not here; run `git submodule update --init --recursive`" for path in absent
+            ]
+            copied = [folder for folder in self.folders if self._copy(made, folder)]
+            made.problems += [
+                problem for folder in copied for problem in dependencies.repoint(folder, repo.root, side.root)
+            ]
+            made.copied += copied
+            self._share(made)
+            side.write_settings(packages, self.python)
+        except (GateError, OSError) as error:
+            made.problems.append(f"its clone could not be made: {error}")
+        leading_back = (
+            path for path in snapshot.links if Path(os.path.realpath(side.root / path)).is_relative_to(repo.root)
+        )
+        made.problems += [f"the link {path} leads into the caller" for path in leading_back]
+        return made
+
+    def _copy(self, made: Independent, folder: str) -> bool:
+        side = made.side
+        source, target = side.origin / folder, side.root / folder
+        if os.path.lexists(target) or target.parent.resolve() != target.parent or not target.parent.is_dir():
+            return False  # this commit has its own, or lacks the package
+        real = source.resolve()
+        is_python = (real / "pyvenv.cfg").is_file()
+        if real.is_relative_to(side.origin):
+            if real != source:
+                target.symlink_to(side.root / real.relative_to(side.origin))
+                folder = real.relative_to(side.origin).as_posix()
+                if folder not in self.folders:
+                    made.problems.append(
+                        f"the link {source.relative_to(side.origin)} leads to {folder}; name that in prove.dependencies"
+                    )
+                return False
+            dependencies.copy(source, target, side.env)
+            side.environments |= {source: target} if is_python else {}
+            return True
+        if is_python:
+            overlay.make(real, target, side.settings)
+            side.environments |= {real: target, source: target}
+            made.shared.append(str(real))
+        else:
+            made.problems.append(f"the link {folder} escapes to {real}")
+        return False
+
+    def _share(self, made: Independent) -> None:
+        """A virtual environment that was not copied gets a thin one over it, whose imports reach this side."""
+        side = made.side
+        for program in map(Path, self.programs):
+            home = overlay.home_of(program)
+            if home and home not in side.environments:
+                side.environments[home] = side.settings.with_name(f".env{len(side.environments)}")
+                overlay.make(home, side.environments[home], side.settings)
+                made.shared.append(str(home))
+            elif not home and str(program) == self.programs[0] and not program.is_relative_to(side.origin):
+                made.shared.append(str(program))
+        made.shared += [
+            value
+            for name in ("CONDA_PREFIX", "NODE_PATH")
+            if (value := side.env.get(name)) and side.locate(value) == value
+        ]
+
+
+def programs(argv: Sequence[str], folder: Path, repo: Repository) -> list[str]:
+    """The command's own program, then the interpreter that a script of the project would get."""
+    found = (process.find_program(name, folder, repo.env) for name in (argv[0], "python", "python3"))
+    return list(dict.fromkeys(filter(None, found)))

@@ -1,0 +1,9 @@
+prove:
+  # Untracked folders of these names, at any depth, are copied into each side.
+  dependencies: [node_modules, .venv, venv]
+  # What may change in the caller while a capture runs, unless git tracks it.
+  caches:
+    [__pycache__/, "*.pyc", .pytest_cache/, .mypy_cache/, .ruff_cache/, .hypothesis/, .cache/, .vite/, .vite-temp/,
+     .eslintcache, .DS_Store]
+  # A larger file is fingerprinted by size and time, as an ignored one is.
+  hashed_bytes: 8388608
