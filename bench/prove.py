@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 import projects
-from measuring import committed, gate, python, timed
+from measuring import committed, gate, timed
 
-ROUNDS = 9
+ROUNDS = 15
 PLAIN = 'for side in red green; do git clone -q . "$0/$side" && cp -a .venv "$0/$side/.venv"; done'
 
 
@@ -28,9 +28,10 @@ def flask() -> None:
     try:
         for _ in range(ROUNDS):
             with tempfile.TemporaryDirectory() as folder:
-                start = python(project.root, "from gate.cli.main import main; main()", "prove", "--help")[0]
+                own, out = capture(project.root, Path(folder, "out"))[0], str(Path(folder, "out"))
+                start = gate(project.root, "verify", out)[0]  # imports, finding the repository and reading the rules
                 plain = timed(["sh", "-c", PLAIN, folder], project.root)[0]
-                rounds.append((capture(project.root, Path(folder, "out"))[0], plain, start))
+                rounds.append((own, plain, start))
     finally:
         project.git("reset", "-q", "--hard", "HEAD~1")
     own, plain, start = map(statistics.median, zip(*rounds, strict=True))

@@ -1,19 +1,17 @@
 """A tree as a disposable repository."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from gate import process
+from gate.checkout import folders
 from gate.errors import GateError
 from gate.git import repository, trees
 from gate.git.repository import Repository
 from gate.model.change import Snapshot
-
-_OBJECT = re.compile(r"[0-9a-f]+|[^.].*\.(pack|idx)")
 
 
 def make(
@@ -44,7 +42,7 @@ def make(
     replace(source, root=folder).run(*whole, "read-tree", "--reset", "-u", snapshot.tree, index=git_dir / "index")
     if independent:
         for store in _stores(source.stores):
-            _copy_objects(store, git_dir / "objects")
+            folders.copy([*store.glob("[0-9a-f][0-9a-f]"), *store.glob("pack")], git_dir / "objects", keep_links=False)
         with open(git_dir / "config", "a") as config:
             config.write("[core]\n\thooksPath = /dev/null\n[submodule]\n\tactive = .\n")
     else:
@@ -90,12 +88,3 @@ def _stores(first: Iterable[Path]) -> list[Path]:
             lines = (line for line in os.fsdecode(listing.read_bytes()).split("\n") if line and line[0] != "#")
             found += [other for line in lines if (other := (store / line).resolve()) not in found]
     return found
-
-
-def _copy_objects(store: Path, target: Path) -> None:
-    for folder in [*store.glob("[0-9a-f][0-9a-f]"), *store.glob("pack")]:
-        (target / folder.name).mkdir(exist_ok=True)
-        for name in os.listdir(folder):
-            if _OBJECT.fullmatch(name) and not os.path.exists(copy := f"{target}/{folder.name}/{name}"):
-                process.raise_if_stopped()
-                shutil.copyfile(f"{folder}/{name}", copy)

@@ -2,29 +2,13 @@
 
 import os
 import re
-import shutil
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
-from gate import process
 from gate.checkout import overlay
-from gate.errors import GateError
 
-_COPY = ["cp", "-a", "--reflink=auto"] if sys.platform == "linux" else ["cp", "-Rpc"]
 _INTERPRETER = re.compile(r"(python|pypy|graalpy|𝜋thon)[\d.]*t?")
 _POINTERS = re.compile(r".*\.(pth|egg-link)|__editable__.*\.py|direct_url\.json")
-
-
-def copy(source: Path, target: Path, env: Mapping[str, str]) -> None:
-    """By reflink where the file system has it."""
-    try:
-        if not process.capture([*_COPY, str(source), str(target)], source.parent, env).code:
-            return
-    except GateError:
-        pass  # no cp, or as below, one without these options
-    shutil.rmtree(target, ignore_errors=True)
-    shutil.copytree(source, target, symlinks=True)
 
 
 def repoint(folder: str, origin: Path, clone: Path) -> list[str]:

@@ -37,11 +37,10 @@ def take(repo: Repository, settings: Prove) -> Fingerprint:
     configuration = [folder / name for folder in folders for name in _SETTINGS] + sorted(
         repo.common_dir.glob("hooks/*")
     )
+    # With a reftable, this file is only a stub.
+    head = (repo.git_dir / "HEAD").read_text(errors="surrogateescape")
     parts = {
-        "head": [
-            (repo.git_dir / "HEAD").read_text(errors="surrogateescape"),
-            repo.attempt("rev-parse", "HEAD").out.hex(),
-        ],
+        "head": [head, repo.attempt("rev-parse", "HEAD").out.hex() if ".invalid" in head else ""],
         "refs": [repo.text("for-each-ref", "--format=%(objectname) %(refname) %(symref)")],
         "index": tracked,
         "configuration": [f"{file.name} {_content(str(file))}" for file in configuration if file.is_file()],

@@ -1,12 +1,14 @@
 """A side that shares nothing with the caller: its own objects, and its own dependencies."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate import process
-from gate.checkout import clone, dependencies, overlay
+from gate.checkout import clone, dependencies, folders, overlay
 from gate.checkout.side import Side, inherited
 from gate.errors import GateError
 from gate.git.repository import Repository
@@ -26,7 +28,7 @@ class Independent:
 @dataclass(frozen=True)
 class Maker:
     repo: Repository
-    folders: Sequence[str]  # of dependencies, in the caller
+    wanted: Callable[[], Sequence[str]]  # the caller's dependency folders
     programs: Sequence[str]  # those that the command may start, as the caller would find them
     python: PythonGraph
 
@@ -41,7 +43,7 @@ class Maker:
             made.problems += [
                 f"the submodule {path} is not here; run `git submodule update --init --recursive`" for path in absent
             ]
-            copied = [folder for folder in self.folders if self._copy(made, folder)]
+            copied = [folder for folder in self.wanted() if self._copy(made, folder)]
             made.problems += [
                 problem for folder in copied for problem in dependencies.repoint(folder, repo.root, side.root)
             ]
@@ -67,12 +69,12 @@ class Maker:
             if real != source:
                 target.symlink_to(side.root / real.relative_to(side.origin))
                 folder = real.relative_to(side.origin).as_posix()
-                if folder not in self.folders:
+                if folder not in self.wanted():
                     made.problems.append(
                         f"the link {source.relative_to(side.origin)} leads to {folder}; name that in prove.dependencies"
                     )
                 return False
-            dependencies.copy(source, target, side.env)
+            folders.copy([source], target.parent, keep_links=True)
             side.environments |= {source: target} if is_python else {}
             return True
         if is_python:
@@ -92,13 +94,25 @@ class Maker:
                 side.environments[home] = side.settings.with_name(f".env{len(side.environments)}")
                 overlay.make(home, side.environments[home], side.settings)
                 made.shared.append(str(home))
-            elif not home and str(program) == self.programs[0] and not program.is_relative_to(side.origin):
+            elif (
+                not home
+                and str(program) == self.programs[0]
+                and side.locate(str(program)) == str(program)
+                and _is_python(program)
+            ):
                 made.shared.append(str(program))
         made.shared += [
             value
             for name in ("CONDA_PREFIX", "NODE_PATH")
             if (value := side.env.get(name)) and side.locate(value) == value
         ]
+
+
+def _is_python(program: Path) -> bool:
+    """Whether it runs on an installation that has packages of its own."""
+    with suppress(OSError), open(program, "rb") as file:
+        return program.name.startswith("python") or bool(re.match(rb"#!.*python", file.readline(200)))
+    return False
 
 
 def programs(argv: Sequence[str], folder: Path, repo: Repository) -> list[str]:

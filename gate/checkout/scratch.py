@@ -1,13 +1,12 @@
 """A temporary folder outside the repository that is always removed."""
 
-import os
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from gate import process
+from gate.checkout import folders
 
 
 def home(outside: Path) -> Path:
@@ -26,17 +25,5 @@ def folder(outside: Path) -> Iterator[Path]:
     finally:
         if made:
             with process.shielded():
-                remove(made)
+                folders.remove(Path(made))
     process.raise_if_stopped()
-
-
-def remove(top: str | Path) -> None:
-    shutil.rmtree(top, ignore_errors=True)
-    with suppress(OSError):
-        os.chmod(top, 0o700)
-    for parent, folders, _ in os.walk(top):  # what is left is in folders that a test made read-only
-        for path in (os.path.join(parent, name) for name in folders):
-            with suppress(OSError):
-                if not os.path.islink(path):
-                    os.chmod(path, 0o700)
-    shutil.rmtree(top, ignore_errors=True)

@@ -63,6 +63,17 @@ def parse(content: bytes) -> Document:
     return document
 
 
+def parse_bundled(content: bytes) -> Document:
+    """gate's own files need no limits or explanations, so libyaml may read them. It is many times faster."""
+    from ruamel.yaml import YAML
+
+    constructor, parser = YAML(typ="safe").get_constructor_parser(content.decode())
+    document = Document()
+    if root := (parser if hasattr(parser, "get_single_node") else constructor.composer).get_single_node():
+        document.data = _Builder(document, constructor).build(root, ())
+    return document
+
+
 def stream(file: TextIO, mapping: Callable[[list[tuple[str, Any]]], dict[str, Any]]) -> Iterator[Any]:
     """Each document of a file of any size. Scalars other than null stay text, and an alias is shared, not copied."""
     from ruamel.yaml import YAML

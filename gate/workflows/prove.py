@@ -3,15 +3,17 @@
 import os
 import shutil
 import signal
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from gate import process
-from gate.checkout import fingerprint, independent, scratch
+from gate.checkout import fingerprint, folders, independent, scratch
 from gate.checkout.independent import Independent
 from gate.discovery import packages
 from gate.discovery.files import Files
@@ -65,13 +67,9 @@ def run(
     session: Session, pair: Sequence[Commit], argv: Sequence[str], demands: Demands, out: Path, progress: Progress
 ) -> Capture:
     config, repo = session.config, session.repo
-    with progress("fingerprinting the caller", None):
-        before = fingerprint.take(repo, config.prove)
-    programs = independent.programs(argv, session.options.folder, repo)
-    maker = independent.Maker(repo, before.dependencies, programs, config.radius.python)
-    proving = _Proving(session, maker, list(argv), demands, out, progress)
+    proving = _Proving(session, list(argv), demands, out, progress)
     rounds = [proving.round(pair, number) for number in range(1, demands.repeat + 1)]
-    after = fingerprint.take(repo, config.prove)
+    before, after = proving.sample("before"), proving.sample("after")
     is_test = [one.paths for one in config.classifiers.values() if one.tests]
     changed = diff.between(repo, pair[0].snapshot.tree, pair[1].snapshot.tree)[0]
     capture = Capture(
@@ -94,7 +92,6 @@ def run(
 @dataclass
 class _Proving:
     session: Session
-    maker: independent.Maker
     argv: list[str]
     demands: Demands
     out: Path
@@ -102,30 +99,44 @@ class _Proving:
     homes: list[Path] = field(default_factory=list)
     copied: set[str] = field(default_factory=set)
     shared: set[str] = field(default_factory=set)
+    _samples: dict[str, fingerprint.Fingerprint] = field(default_factory=dict)
+    _sampling: threading.Lock = field(default_factory=threading.Lock)
+
+    def sample(self, when: str) -> fingerprint.Fingerprint:
+        """Taken beside the making and the removal of the clones, which only read the caller."""
+        with self._sampling:
+            if when not in self._samples:
+                self._samples[when] = fingerprint.take(self.session.repo, self.session.config.prove)
+            return self._samples[when]
 
     def round(self, pair: Sequence[Commit], number: int) -> list[Attempt]:
         """Every run has fresh clones, so that none can lean on what an earlier one left."""
-        discovery = self.session.config.discovery
+        repo, config = self.session.repo, self.session.config
+        programs = independent.programs(self.argv, self.session.options.folder, repo)
+        maker = independent.Maker(repo, lambda: self.sample("before").dependencies, programs, config.radius.python)
         with ExitStack() as stack:
             homes = [stack.enter_context(scratch.folder(outside=self.session.repo.root)) for _ in pair]
             self.homes += homes
-            tasks = [
+            tasks: list[Callable[[], Any]] = [
                 partial(
-                    self.maker.make,
+                    maker.make,
                     name,
                     one.snapshot,
                     one.sha,
-                    packages.find(Files(one.snapshot), discovery, ()),
+                    packages.find(Files(one.snapshot), config.discovery, ()),
                     home,
                 )
                 for name, one, home in zip(SIDES, pair, homes, strict=True)
             ]
+            tasks.append(partial(self.sample, "before"))
             with self.progress("making the clones", None):
-                sides = process.side_by_side(tasks, len(tasks))
+                sides: list[Independent] = process.side_by_side(tasks, len(tasks))[:-1]
             self.copied.update(*(made.copied for made in sides))
             self.shared.update(*(made.shared for made in sides))
             attempts = [self._attempt(made, commit, number) for made, commit in zip(sides, pair, strict=True)]
-            process.side_by_side([partial(scratch.remove, home) for home in homes], len(homes))
+            tasks = [partial(folders.remove, home, quickly=True) for home in homes]
+            tasks += [partial(self.sample, "after")] * (number == self.demands.repeat)
+            process.side_by_side(tasks, len(tasks))
         return attempts
 
     def _attempt(self, made: Independent, commit: Commit, number: int) -> Attempt:

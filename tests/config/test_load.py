@@ -26,6 +26,7 @@ def refusal(text, **others):
 )
 def test_shipped_files_are_valid(file):
     assert schema.mistakes(yaml.parse(file.read_bytes())) == []
+    assert yaml.parse_bundled(file.read_bytes()) == yaml.parse(file.read_bytes())
     assert loaded({"gate.yaml": file.read_text()}).config.rules
 
 

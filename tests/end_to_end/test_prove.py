@@ -234,7 +234,7 @@ def test_a_forged_status_is_worked_out_again(fixed):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("stage", ["fingerprinting", "making the clones", "gate: red", "gate: green"])
+@pytest.mark.parametrize("stage", ["making the clones", "gate: red", "gate: green"])
 def test_a_signal_at_any_stage_leaves_nothing(fixed, stage, number):
     fixed.write({f"node_modules/d{n % 20}/f{n}": "" for n in range(400)})
     script = """trap 'echo int >> "$NOTES.signal"; exit 1' INT; sleep 99 & echo $! >> "$NOTES"; test -e green || test "$0" = "gate: red" || exit 1; wait"""

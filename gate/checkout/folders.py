@@ -1,0 +1,52 @@
+"""Copying and removing whole folders. The system's programs are faster than Python's, and can reflink."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from gate import process
+from gate.errors import GateError
+
+_REFLINK = "--reflink=auto" if sys.platform == "linux" else "-c"
+
+
+def copy(sources: Sequence[Path], into: Path, keep_links: bool) -> None:
+    """Each of `sources` is merged into the folder of its name in `into`. Times are kept with the links."""
+    how = "-RPpf" if keep_links else "-RLf"
+    if sources and not _succeeds(["cp", how, _REFLINK, "--", *map(str, sources), str(into)]):
+        for source in sources:
+            if keep_links:
+                remove(into / source.name)
+            shutil.copytree(
+                source, into / source.name, symlinks=keep_links, dirs_exist_ok=True, copy_function=_copy_file
+            )
+
+
+def remove(top: Path, quickly: bool = False) -> None:
+    if quickly and _succeeds(["rm", "-rf", "--", str(top)]):
+        return
+    shutil.rmtree(top, ignore_errors=True)
+    with suppress(OSError):
+        os.chmod(top, 0o700)
+    for parent, folders, _ in os.walk(top):  # what is left is in folders that a test made read-only
+        for path in (os.path.join(parent, name) for name in folders):
+            with suppress(OSError):
+                if not os.path.islink(path):
+                    os.chmod(path, 0o700)
+    shutil.rmtree(top, ignore_errors=True)
+
+
+def _succeeds(argv: list[str]) -> bool:
+    try:
+        return not process.capture(argv, Path("/"), os.environ).code
+    except GateError:  # there is no such program
+        return False
+
+
+def _copy_file(source: str, target: str) -> None:
+    process.raise_if_stopped()
+    if not os.path.lexists(target):
+        shutil.copy2(source, target)
