@@ -26,15 +26,15 @@ def timed(argv: list[str], cwd: Path) -> tuple[float, subprocess.CompletedProces
     return time.perf_counter() - started, done
 
 
-def python(cwd: Path, code: str, *args: str, exits: int = 0) -> tuple[float, float, str]:
+def python(cwd: Path, code: str, *args: str, exits: int | None = 0) -> tuple[float, float, str]:
     """Seconds, megabytes, and what it printed."""
     seconds, done = timed([sys.executable, "-P", "-c", MEASURED + code, *args], cwd)
-    if done.returncode != exits:
+    if exits not in (None, done.returncode):
         sys.exit(f"{' '.join(args)} exited {done.returncode}:\n{done.stdout[-2000:]}{done.stderr}")
     return seconds, float(done.stderr.split()[-1]), done.stdout
 
 
-def gate(cwd: Path, command: str, *args: str, exits: int = 0) -> tuple[float, float, dict]:
+def gate(cwd: Path, command: str, *args: str, exits: int | None = 0) -> tuple[float, float, dict]:
     """Seconds, megabytes, and the JSON."""
     code = "from gate.cli.main import main; main()"
     seconds, megabytes, out = python(cwd, code, command, "--format", "json", *args, exits=exits)

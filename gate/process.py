@@ -1,5 +1,6 @@
 """The process supervisor: no terminal, output to files, a time limit, and no survivors."""
 
+import hashlib
 import os
 import shutil
 import signal
@@ -60,6 +61,7 @@ class Child:
 
     process: Any = None
     failure: str = ""  # why it never started
+    relays: Sequence["_Relay"] = ()
 
     def wait(self, timeout: float | None, marker: str | None = None) -> Exit:
         """The time limit starts now. Processes with `marker` in their environment are ended even outside the group."""
@@ -82,8 +84,9 @@ class Child:
                 if marker:
                     _end_descendants(group, marker)
                 _state.groups.discard(group)
+                hashes = tuple(relay.finish() for relay in self.relays)
         raise_if_stopped()
-        return Exit(self.process.exit_code, seconds, expired.is_set(), stragglers=tuple(sorted(stragglers.values())))
+        return Exit(self.process.exit_code, seconds, expired.is_set(), "", tuple(sorted(stragglers.values())), hashes)
 
     def dismiss(self) -> None:
         """End a process that has nothing to clean up."""
@@ -99,6 +102,40 @@ def start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, err
     """Start one of the project's commands, with both of its streams in `log` by default. Call it shielded."""
     with open(os.devnull, "rb") as closed, open(log, "ab") as out, open(errors or log, "ab") as err:
         return _start(argv, cwd, env, closed, out, err)
+
+
+def attend(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Child:
+    """Start a command on gate's own stdin, with its output hashed on the way to gate's. Call it shielded."""
+    relays = _Relay(1), _Relay(2)
+    with open(os.dup(0), "rb") as stdin, relays[0].inlet as out, relays[1].inlet as err:
+        child = _start(argv, cwd, env, stdin, out, err)
+    child.relays = relays
+    return child
+
+
+class _Relay(threading.Thread):
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(daemon=True)
+        self._outlet, inlet = os.pipe()
+        self.inlet = open(inlet, "wb")  # noqa: SIM115
+        self._descriptor, self._digest, self._busy = descriptor, hashlib.sha256(), False
+        self.start()
+
+    def run(self) -> None:
+        while chunk := os.read(self._outlet, 1 << 16):
+            self._busy = True
+            self._digest.update(chunk)
+            with suppress(OSError):  # whoever was reading has gone, and the run still counts
+                while chunk:
+                    chunk = chunk[os.write(self._descriptor, chunk) :]
+            self._busy = False
+
+    def finish(self) -> str:
+        """A daemon may hold the pipe open for ever, but a slow reader is waited for."""
+        self.join(_GRACE_SECONDS)
+        while self.is_alive() and self._busy and _state.stopped_by is None:
+            self.join(_GRACE_SECONDS)
+        return self._digest.hexdigest()
 
 
 @contextmanager

@@ -20,6 +20,7 @@ grades:
   nothing_ran: {class: observation, severity: medium}
   missing_runner: {class: observation, severity: medium}
   tree_changed: {class: observation, severity: medium}
+  stale: {class: observation, severity: medium}
   stale_build: {class: observation, severity: medium}
   no_verifier: {class: observation, severity: medium}
   not_compared: {class: observation, severity: medium}
@@ -49,7 +50,8 @@ rules:
     then: block
   cannot-vouch:
     when:
-      cell: [unverified, incomplete, nothing_ran, missing_runner, tree_changed, stale_build, no_verifier, not_compared]
+      cell:
+        [unverified, incomplete, nothing_ran, missing_runner, tree_changed, stale, stale_build, no_verifier, not_compared]
     then: inconclusive
   coverage-gap:
     when: {cell: unverifiable}

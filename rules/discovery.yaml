@@ -164,21 +164,32 @@ discovery:
       reader: gitlab
 
   # Known programs, matched at the start of a command after its wrappers. A CI step is a verifier if it is one of
-  # these or a target found above. `runner` marks those whose results gate reads test by test.
+  # these or a target found above. `runner` marks those whose results gate reads test by test. A recorded run may differ
+  # from a planned one in its `neutral` options, and still stand for it.
   verifiers:
-    pytest: {match: 'py\.?test\b', kind: test, language: python, runner: pytest}
+    pytest:
+      match: 'py\.?test\b'
+      kind: test
+      language: python
+      runner: pytest
+      neutral: '-[qvsxl]+|-r ?[A-Za-z]+|-n ?\w+|--(tb|color|junit-?xml|maxfail|durations|dist|cov-report)[= ]\S+|--cov(=\S+)?|--(verbose|quiet|exitfirst|showlocals|no-header|no-cov|cov-branch)|-p no:cacheprovider'
     unittest: {match: 'unittest\b', kind: test, language: python}
     tox: {match: '(tox|nox)\b', kind: test, language: python, cost: high}
-    ruff: {match: '(ruff check|flake8)\b', kind: lint, language: python, cost: low}
+    ruff:
+      match: '(ruff check|flake8)\b'
+      kind: lint
+      language: python
+      cost: low
+      neutral: '--(no-fix|force-exclude|no-cache|quiet)|-q|--output-format[= ]\S+'
     pylint: {match: 'pylint\b', kind: lint, language: python}
     mypy: {match: '(mypy|pyright)\b', kind: typecheck, language: python}
     js-test: {match: '(vitest|jest|mocha|node --test)\b', kind: test, language: javascript}
     eslint: {match: 'eslint\b', kind: lint, language: javascript}
     tsc: {match: 'tsc\b.* --noEmit', kind: typecheck, language: javascript}
-    go-test: {match: 'go test\b', kind: test, language: go}
+    go-test: {match: 'go test\b', kind: test, language: go, neutral: '-v|-json|-count[= ]1'}
     go-vet: {match: '(go vet|golangci-lint run|staticcheck)\b', kind: lint, language: go}
     go-build: {match: 'go build\b', kind: build, language: go}
-    cargo-test: {match: 'cargo (test|nextest run)\b', kind: test, language: rust}
+    cargo-test: {match: 'cargo (test|nextest run)\b', kind: test, language: rust, neutral: '-q|--quiet|--no-fail-fast'}
     cargo-check: {match: 'cargo check\b', kind: typecheck, language: rust}
     clippy: {match: 'cargo clippy\b', kind: lint, language: rust}
     cargo-build: {match: 'cargo build\b', kind: build, language: rust}

@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gate.checkout import overlay
+from gate.model.command import Package
 
 _INTERPRETER = re.compile(r"(python|pypy|graalpy|𝜋thon)[\d.]*t?")
 _POINTERS = re.compile(r".*\.(pth|egg-link)|__editable__.*\.py|direct_url\.json")
@@ -27,6 +29,30 @@ def repoint(folder: str, origin: Path, clone: Path) -> list[str]:
     return [
         problem for path, is_interpreter in links.items() if (problem := _problem(path, origin, clone, is_interpreter))
     ]
+
+
+def refresh_own_packages(copied: Sequence[str], packages: Sequence[Package], clone: Path) -> None:
+    """pnpm, and npm with --install-links, install a `file:` dependency as a copy: of the caller's code."""
+    manifests = [clone / package.folder / "package.json" for package in packages]
+    declared = "".join(file.read_text(errors="replace") for file in manifests if file.is_file())
+    for package, manifest in zip(packages, manifests, strict=True):
+        for name in (name for name in package.names if package.folder and manifest.is_file() and ".." not in name):
+            by_file = re.search(rf'"{re.escape(name)}"\s*:\s*"file:', declared)
+            places = [
+                place for folder in copied for place in (clone / folder).glob(f".pnpm/*file+*/node_modules/{name}")
+            ]
+            for place in [*places, *(clone / folder / name for folder in copied if by_file)]:
+                if place.is_dir() and place.resolve() == place:
+                    for entry in (entry for entry in place.iterdir() if entry.name != "node_modules"):
+                        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+                    ignore = shutil.ignore_patterns("node_modules")
+                    shutil.copytree(manifest.parent, place, symlinks=True, ignore=ignore, dirs_exist_ok=True)
+
+
+def leads_into(environment: Path, origin: Path) -> bool:
+    """Whether a virtual environment has an editable install of the caller."""
+    pointers = (file for file in environment.glob("lib*/*/site-packages/*") if _POINTERS.fullmatch(file.name))
+    return any(os.fsencode(origin) in file.read_bytes() for file in pointers if file.is_file())
 
 
 def _entries(root: str, folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -54,6 +80,6 @@ def _moved(link: Path, origin: Path, clone: Path) -> Path | None:
 
 def _problem(path: str, origin: Path, clone: Path, is_interpreter: bool) -> str | None:
     if not os.path.exists(origin / path):
-        return f"the link {path} cannot be read: it leads nowhere"
+        return f"the link {path} cannot be read: it leads nowhere, so remove it"
     target = Path(os.path.realpath(clone / path))
     return None if is_interpreter or target.is_relative_to(clone) else f"the link {path} escapes to {target}"

@@ -23,6 +23,7 @@ class Independent:
     copied: list[str] = field(default_factory=list)
     shared: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    exposed: list[str] = field(default_factory=list)  # environments that would import the caller's code
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Maker:
     repo: Repository
     wanted: Callable[[], Sequence[str]]  # the caller's dependency folders
     programs: Sequence[str]  # those that the command may start, as the caller would find them
+    named: Sequence[Path]  # further virtual environments that it names
     python: PythonGraph
 
     def make(self, name: str, snapshot: Snapshot, commit: str, packages: Sequence[Package], home: Path) -> Independent:
@@ -43,7 +45,10 @@ class Maker:
             made.problems += [
                 f"the submodule {path} is not here; run `git submodule update --init --recursive`" for path in absent
             ]
-            copied = [folder for folder in self.wanted() if self._copy(made, folder)]
+            homes = filter(None, (overlay.home_of(Path(program)) for program in self.programs))
+            own = [home.relative_to(repo.root).as_posix() for home in homes if home.parent.is_relative_to(repo.root)]
+            copied = [folder for folder in dict.fromkeys([*self.wanted(), *own]) if self._copy(made, folder)]
+            dependencies.refresh_own_packages(copied, packages, side.root)
             made.problems += [
                 problem for folder in copied for problem in dependencies.repoint(folder, repo.root, side.root)
             ]
@@ -51,7 +56,7 @@ class Maker:
             self._share(made)
             side.write_settings(packages, self.python)
         except (GateError, OSError) as error:
-            made.problems.append(f"its clone could not be made: {error}")
+            made.problems.append(f"its clone could not be made: {'. '.join(str(error).splitlines())}")
         leading_back = (
             path for path in snapshot.links if Path(os.path.realpath(side.root / path)).is_relative_to(repo.root)
         )
@@ -82,7 +87,7 @@ class Maker:
             side.environments |= {real: target, source: target}
             made.shared.append(str(real))
         else:
-            made.problems.append(f"the link {folder} escapes to {real}")
+            made.problems.append(f"the link {folder} escapes to {real}; install the dependencies here")
         return False
 
     def _share(self, made: Independent) -> None:
@@ -101,6 +106,8 @@ class Maker:
                 and _is_python(program)
             ):
                 made.shared.append(str(program))
+        made.shared += map(str, self.named)
+        made.exposed += [str(home) for home in self.named if dependencies.leads_into(home, side.origin)]
         made.shared += [
             value
             for name in ("CONDA_PREFIX", "NODE_PATH")
@@ -119,3 +126,15 @@ def programs(argv: Sequence[str], folder: Path, repo: Repository) -> list[str]:
     """The command's own program, then the interpreter that a script of the project would get."""
     found = (process.find_program(name, folder, repo.env) for name in (argv[0], "python", "python3"))
     return list(dict.fromkeys(filter(None, found)))
+
+
+def named_environments(argv: Sequence[str], folder: Path) -> list[Path]:
+    """Virtual environments that the arguments, or a script among them, name by an absolute path."""
+    texts = list(argv[1:])
+    for word in argv:
+        with suppress(OSError, ValueError):
+            if (folder / word).is_file():
+                with open(folder / word, "rb") as file:
+                    texts.append(os.fsdecode(file.read(1 << 16)).partition("\n")[2])
+    programs = (Path(path) for text in texts for path in re.findall(r"""/[^\s"':=;]+/bin/[\w.-]+""", text))
+    return sorted(set(filter(None, map(overlay.home_of, programs))))

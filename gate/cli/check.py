@@ -1,10 +1,20 @@
+import re
 from typing import Any
 
 import click
 
 from gate.cli import options, output
 from gate.cli.plan import planned
+from gate.engine.shards import Shard
+from gate.model.plan import Method
 from gate.workflows import check, session
+
+
+def _shard(context: click.Context, parameter: click.Parameter, value: str | None) -> Shard | None:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", (value or "").strip())
+    if value is not None and not (match and 1 <= int(match[1]) <= int(match[2])):
+        raise click.BadParameter("give I/N with I from 1 to N, as in 2/4")
+    return Shard(int(match[1]), int(match[2])) if match else None
 
 
 @click.command("check")
@@ -26,6 +36,9 @@ from gate.workflows import check, session
 @click.option(
     "--timeout", type=options.Number(0, 1e8, min_open=True), metavar="SECONDS", help="Time limit of each run."
 )
+@click.option("--no-run", is_flag=True, help="Run nothing: judge by the recorded evidence alone.")
+@click.option("--rerun", is_flag=True, help="Ignore the recorded evidence.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Run only share I of N, as one job of a CI matrix.")
 @output.verdicts
 def command(**given: Any) -> int:
     """Run the plan, compare with the base, and give a verdict.
@@ -34,12 +47,21 @@ def command(**given: Any) -> int:
     Exit status: 0 pass, 1 block, 2 bad input, 3 inconclusive.
     Example: gate check --base origin/main --policy base
     """
+    if given["no_run"] and given["rerun"]:
+        raise click.UsageError("--no-run and --rerun contradict each other; give one of them.")
+    if given["shard"] and given["radius"] == "trace":
+        raise click.UsageError(
+            "Shards select by graph, because each job may have other traces; leave --radius trace out."
+        )
+    names = ("jobs", "fail_fast", "timeout", "no_run", "rerun", "shard")
     how = check.CheckOptions(
-        options.leniency(given), given["baseline"] == "full", given["jobs"], given["fail_fast"], given["timeout"]
+        options.leniency(given), given["baseline"] == "full", **{name: given[name] for name in names}
     )
     wanted = output.Output.of(given)
     with session.opened(options.session_options(given)) as current:
         check.refuse_bad_usage(current, how)
+        if how.shard and not given["radius"] and current.config.radius.method is Method.TRACE:
+            given["radius"] = Method.GRAPH
         reviewed = []
         if given["findings"]:
             from gate.workflows import review

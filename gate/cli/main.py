@@ -19,7 +19,20 @@ from gate.render import escape
 BAD_INPUT, BUG = 2, 70
 _NOT_OUR_FAULT = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # syntax trees and graphs have no cycles; collecting often doubles their cost
-_COMMANDS = ("plan", "check", "prove", "verify", "flip", "review", "explain", "init", "config", "base")
+_COMMANDS = (
+    "plan",
+    "check",
+    "prove",
+    "verify",
+    "flip",
+    "review",
+    "run",
+    "evidence",
+    "explain",
+    "init",
+    "config",
+    "base",
+)
 
 
 class _Commands(click.Group):

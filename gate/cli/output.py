@@ -122,9 +122,9 @@ def _split(text: str, formats: tuple[str, ...]) -> tuple[str, str]:
     return form, name
 
 
-def destination(name: str) -> Path:
+def destination(name: str, option: str = "--output") -> Path:
     file = options.folder() / name
     nearest = next(path for path in (file, *file.parents) if path.exists())
     if nearest.is_dir() == (nearest == file) or not os.access(nearest, os.W_OK):
-        raise GateError(f"--output: cannot write {file}", "Name a file in a folder that can be written to.")
+        raise GateError(f"{option}: cannot write {file}", "Name a file in a folder that can be written to.")
     return file

@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gate.engine import coverage
 from gate.errors import GateError
 from gate.model import paths
 from gate.model.change import Snapshot
+from gate.model.command import Command
 from gate.model.config import Config, Verifier
 
 
@@ -58,6 +60,15 @@ class Tools:
         line = " ".join(self.unwrapped(argv))
         known = self.config.discovery.verifiers.values()
         return next((entry for entry in known if re.match(f"(?:{entry.match})(?![\\w.-])", line)), None)
+
+    def invocation(self, argv: Sequence[str], job: Command) -> coverage.Invocation:
+        """A command line, as far as it bears on doing `job`."""
+        verifier, program = self.verifier(argv), paths.join("", argv[0])
+        words = self.unwrapped(argv) if verifier else (re.sub(r"^(.*/)?python[\d.]*$", "python", program), *argv[1:])
+        if words[0] in self.config.discovery.managers and words[1:2] == ("run",):
+            words = (words[0], *words[2:])
+        takes_files = bool(job.runner or job.takes)
+        return coverage.read(words, job.folder, self.snapshot, verifier.neutral if verifier else None, takes_files)
 
     def _stated_python(self, stated: str) -> str:
         python = os.path.abspath(self.root / os.path.expanduser(stated)) if "/" in stated else stated

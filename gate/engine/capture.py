@@ -1,5 +1,6 @@
 """Whether two runs amount to red/green evidence, with every reason why not."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,10 @@ from gate.model.sheet import Sheet
 from gate.model.words import lacking
 
 Reading = Sheet | str | None  # a report, why it cannot be read, or nothing if there is none
-_SHELL_FAILURES = {126: "cannot be executed", 127: "was not found"}
+_SHELL_FAILURES = {126: "cannot be executed", 127: "was not found"} | {
+    128 + number: f"is ended by SIG{name}"
+    for number, name in {2: "INT", 6: "ABRT", 9: "KILL", 11: "SEGV", 15: "TERM"}.items()
+}
 _LISTED = 200
 
 
@@ -37,7 +41,9 @@ def assess(capture: Capture, readings: Mapping[str, Reading]) -> Capture:
     if not (caller := capture.caller).matched:
         parts = [part for part in caller.before if caller.before[part] != caller.after.get(part)]
         files = f" ({', '.join(caller.changed[:5])})" * bool(caller.changed)
-        reasons.append(f"the caller's {', '.join(parts)} changed meanwhile{files}")
+        reasons.append(
+            f"the caller's {', '.join(parts)} changed meanwhile{files}; nothing may write there during a capture"
+        )
     red, green = [one.red for one in rounds], [one.green for one in rounds]
     return replace(capture, red=red, green=green, flipped=sorted(flipped), reasons=reasons)
 
@@ -59,6 +65,9 @@ def _round(capture: Capture, pair: tuple[Attempt, Attempt], readings: Mapping[st
     if not all(sheets):
         return _Round(red, green, set(), reasons)
     flipped = {test for test in fixed_sets.table(*results)[Cell.FIXED] if not results[0][test].obstacle}
+    # Cases with one name are paired in order, which shows nothing if one of them has gone.
+    lost = {re.sub(r" #\d+$", "", test) for test in results[0].cases.keys() - results[1].cases.keys()}
+    flipped = {test for test in flipped if re.sub(r" #\d+$", "", test) not in lost}
     if not flipped:
         reasons += _without_a_flip(*results, capture.demands.allow_load_error)
     return _Round(red, green, flipped, reasons)
@@ -67,7 +76,7 @@ def _round(capture: Capture, pair: tuple[Attempt, Attempt], readings: Mapping[st
 def _about_the_run(name: str, run: Execution) -> Iterator[str]:
     yield from (f"{name}: {problem}" for problem in run.problems)
     if run.not_started:
-        yield f"{name} did not start: {run.not_started}"
+        yield from [f"{name} did not start: {run.not_started}"] * (not run.problems)
     elif run.timed_out:
         yield f"{name} reached the time limit"
     elif run.exit_code is None:

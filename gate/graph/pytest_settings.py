@@ -130,18 +130,23 @@ def _values(options: list[tuple[str, str]], *names: str) -> list[str]:
 def _find_config(snapshot: Snapshot, chosen: list[str], folder: str) -> tuple[str | None, dict[str, Any]]:
     upwards = (paths.join(place, name) for place in (folder, *paths.ancestors(folder)) for name in CONFIG_FILES)
     for path in chosen or upwards:
-        content = snapshot.read(path)
-        if content is None:
-            continue
-        try:
-            data = documents.read("auto", path, content)
-        except documents.Unreadable:
-            continue  # discovery reports it
-        keys = CONFIG_FILES.get(paths.name(path), ("pytest", "tool.pytest.ini_options", "tool:pytest"))
-        tables = [table for key in keys for table in documents.lookup(data, key) if isinstance(table, dict)]
-        if tables or chosen or "pytest." in paths.name(path):
-            return path, tables[0] if tables else {}
+        found = tables(snapshot, path)
+        if found is not None and (found or chosen or "pytest." in paths.name(path)):
+            return path, found[0] if found else {}
     return None, {}
+
+
+def tables(snapshot: Snapshot, path: str) -> list[dict[str, Any]] | None:
+    """pytest's settings in one file. None if there is no such file, or it cannot be read, which discovery reports."""
+    content = snapshot.read(path)
+    try:
+        data = None if content is None else documents.read("auto", path, content)
+    except documents.Unreadable:
+        return None
+    keys = CONFIG_FILES.get(paths.name(path), ("pytest", "tool.pytest.ini_options", "tool:pytest"))
+    return (
+        None if data is None else [one for key in keys for one in documents.lookup(data, key) if isinstance(one, dict)]
+    )
 
 
 def _modules(settings: dict[str, Any]) -> list[str]:

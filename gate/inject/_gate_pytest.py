@@ -52,10 +52,11 @@ _gate_gone.test_files.update(os.path.join(_ROOT, path) for path in _REQUEST["res
 def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
     gc.freeze()  # nothing of the project is loaded yet, and pytest's own objects slow every collection
     open_lane()
-    emit("hello", _environment(), list(sys.version_info[:2]), _sites())
+    emit("hello", _environment(), list(sys.version_info[:2]), _sites(), sys.executable)
     _gate_pytest_trace.load_tests_through_gate()
-    # Coverage of a subset is not the project's coverage: it must not meet a floor or replace a report.
-    early_config.known_args_namespace.cov_source = []
+    if not _REQUEST["passive"]:
+        # Coverage of a subset is not the project's coverage: it must not meet a floor or replace a report.
+        early_config.known_args_namespace.cov_source = []
     outcome = yield
     if outcome.excinfo:
         error = outcome.excinfo[1]
@@ -66,6 +67,17 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
+    if not _REQUEST["passive"]:
+        _override(config)
+    reporter = _Reporter(config)
+    config.pluginmanager.register(reporter, "gate-reporter")
+    if _gate_trace.current:
+        config.pluginmanager.register(
+            _gate_pytest_trace.Scopes(_gate_trace.current, reporter.numbers, _ROOT), "gate-scopes"
+        )
+
+
+def _override(config: Any) -> None:
     overrides = {
         "maxfail": 0,
         "continue_on_collection_errors": True,
@@ -77,12 +89,6 @@ def pytest_configure(config: Any) -> None:
         overrides["randomly_seed"] = _REQUEST["seed"]  # the same order in every attempt, on both sides
     vars(config.option).update(overrides)
     getattr(config, "_inicache", {})["cache_dir"] = _REQUEST["cache"]  # no --last-failed; nothing in the project
-    reporter = _Reporter(config)
-    config.pluginmanager.register(reporter, "gate-reporter")
-    if _gate_trace.current:
-        config.pluginmanager.register(
-            _gate_pytest_trace.Scopes(_gate_trace.current, reporter.numbers, _ROOT), "gate-scopes"
-        )
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -202,7 +208,7 @@ class _Reporter:
             return
         if report.failed:
             self.failures += 1
-            if self.failures == _FULL_TRACEBACKS:
+            if self.failures == _FULL_TRACEBACKS and not _REQUEST["passive"]:
                 self.config.option.tbstyle = "line"
             crash = getattr(report.longrepr, "reprcrash", None)
             text = str(crash.message if crash else report.longrepr)

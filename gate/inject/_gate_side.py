@@ -42,6 +42,7 @@ def activate(settings_file: str) -> None:
         if current.is_clone:
             sys.addaudithook(current.audit)
             _WatchedStat(current)
+            emit("redirected", sys.prefix)
     current.redirect_path()
 
 

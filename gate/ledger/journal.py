@@ -8,10 +8,12 @@ from collections.abc import Collection, Mapping
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from gate.ledger import ledger
 from gate.model.finding import Action, Finding
 from gate.model.report import Debt, Judgement
+from gate.model.words import utc
 
 _BLOCKERS_KEPT = 1000
 
@@ -26,6 +28,18 @@ def note_override(
         with closing(ledger.connect(folder)) as db:
             row = time.time(), json.dumps(entry | {"count": len(stopping), "findings": listed})
             db.execute("INSERT INTO overrides (at, entry) VALUES (?, ?)", row)
+
+
+def overrides(folder: Path) -> list[dict[str, Any]]:
+    """The newest first."""
+    if not (folder / ledger.NAME).exists():
+        return []
+    with closing(ledger.connect(folder)) as db:
+        rows = db.execute("SELECT at, entry FROM overrides ORDER BY at DESC").fetchall()
+    try:
+        return [{"at": at, **json.loads(entry)} for at, entry in rows]
+    except (ValueError, TypeError) as error:
+        raise sqlite3.DatabaseError(f"an override is damaged: {error}") from None
 
 
 def note_debt(folder: Path, seen: Mapping[str, Finding], counts: Counter[str], fixed: Collection[str]) -> None:
@@ -50,7 +64,7 @@ def debt(folder: Path) -> dict[str, Debt]:
         query = "SELECT key, first_seen, last_seen, count, finding FROM debt WHERE count > 0"
         rows = db.execute(f"{query} ORDER BY first_seen, rowid").fetchall()
     try:
-        return {key: Debt(_date(first), _date(last), count, **json.loads(one)) for key, first, last, count, one in rows}
+        return {key: Debt(utc(first), utc(last), count, **json.loads(one)) for key, first, last, count, one in rows}
     except (ValueError, TypeError) as error:
         raise sqlite3.DatabaseError(f"a row of debt is damaged: {error}") from None
 
@@ -58,7 +72,3 @@ def debt(folder: Path) -> dict[str, Debt]:
 def _described(finding: Finding) -> dict[str, object]:
     fields = ("source", "severity", "subject", "path", "line", "tool", "code")
     return {name: getattr(finding, name) for name in fields} | {"message": finding.message.partition("\n")[0]}
-
-
-def _date(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

@@ -6,7 +6,7 @@ from pathlib import Path
 from gate.ledger import database
 
 NAME = "ledger.db"
-REMEDY = "Upgrade gate if a newer one wrote the file; otherwise move it away."
+REMEDY = "Free some space if the disk is full, or upgrade gate if a newer one wrote it; otherwise move it away."
 
 # Append only: every released schema must open in every later gate.
 _MIGRATIONS = [
@@ -25,6 +25,11 @@ _MIGRATIONS = [
         "CREATE TABLE overrides (id INTEGER PRIMARY KEY, at REAL NOT NULL, entry TEXT NOT NULL)",
         "CREATE TABLE debt (key TEXT PRIMARY KEY, first_seen REAL NOT NULL, last_seen REAL NOT NULL,"
         " count INTEGER NOT NULL, finding TEXT NOT NULL)",
+        # `summary` is JSON and `details` compressed JSON; see ledger/records.py.
+        "CREATE TABLE records (id TEXT PRIMARY KEY, tree TEXT NOT NULL, ended REAL NOT NULL, summary TEXT NOT NULL,"
+        " details BLOB)",
+        "CREATE INDEX records_by_tree ON records (tree, ended)",
+        "ALTER TABLE recordings ADD COLUMN uid TEXT",
     ],
 ]
 

@@ -65,8 +65,8 @@ class State:
         draft.write_text(sha + "\n")
         draft.replace(file)
 
-    def new_logs(self, keep: int) -> Path | None:
-        """A folder for one check's logs. Finished checks beyond the newest `keep` lose theirs."""
+    def new_logs(self, keep: int, days: float | None = None) -> Path | None:
+        """A folder for one check's logs. Those beyond the newest `keep`, or older than `days`, go."""
         if self.folder is None:
             return None
         logs = self.folder / "logs" / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}"
@@ -74,8 +74,9 @@ class State:
             logs.mkdir(parents=True, exist_ok=True)
         except OSError:
             return None
-        for old in sorted(logs.parent.iterdir(), reverse=True)[keep:]:
-            if not _alive(old.name.rpartition("-")[2]):
+        oldest = time.strftime("%Y%m%d-%H%M%S", time.gmtime(max(0, time.time() - days * 86400))) if days else ""
+        for at, old in enumerate(sorted(logs.parent.iterdir(), reverse=True)):
+            if (at >= keep or old.name < oldest) and not _alive(old.name.rpartition("-")[2]):
                 shutil.rmtree(old, ignore_errors=True)
         return logs
 

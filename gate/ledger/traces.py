@@ -21,6 +21,8 @@ from typing import Any
 from gate.ledger import ledger
 from gate.model.trace import MODULE, Interpreter, Touch, Trace
 
+_MOST_SHARDS = 256
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -41,16 +43,17 @@ class Traces:
         self._folder = folder
         self._db: sqlite3.Connection | None = None
         self._lock = threading.RLock()
+        self._read: dict[int, Recording] = {}
 
     def recordings(self, command: str, preferred_tree: str) -> Iterator[Recording]:
         query = "SELECT id, tree FROM recordings WHERE command = ? ORDER BY tree = ? DESC, tests DESC, id DESC"
         for number, tree in self._rows(query, command, preferred_tree):
-            found = None
-            with self._guard():
-                for (packed,) in self._rows("SELECT summary FROM recordings WHERE id = ?", number):
-                    found = self._unpack(number, tree, json.loads(zlib.decompress(packed)))
-            if found:
+            if found := self._recording(number, tree):
                 yield found
+
+    def named(self, uid: str) -> Recording | None:
+        found = self._rows("SELECT id, tree FROM recordings WHERE uid = ?", uid)
+        return self._recording(*found[0]) if found else None
 
     def source(self, blob: str) -> bytes | None:
         with self._guard():
@@ -60,8 +63,9 @@ class Traces:
 
     def add(
         self, command: str, recording: Recording, read: Callable[[Iterable[str]], Mapping[str, bytes]], keep: int
-    ) -> None:
-        trace = recording.trace
+    ) -> str | None:
+        """Returns the name that it has in any ledger."""
+        trace, uid = recording.trace, os.urandom(16).hex()
         summary = {
             "tests": trace.tests,
             "incomplete": [at for at in range(len(trace.tests)) if at not in trace.complete],
@@ -73,26 +77,29 @@ class Traces:
             "ignored": recording.ignored,
             "excluded": sorted(recording.excluded),
             "environment": recording.environment,
+            "spawns": list(trace.spawns.items()),
         }
         loaded = (path for path, touches in trace.touches.items() if MODULE in touches or max(touches) >= 0)
         blobs = {recording.files[path] for path in loaded if path in recording.files}
         with self._transaction() as db:
             if db is None:
-                return
+                return None
             row = (
                 command,
                 recording.tree,
                 len(trace.complete),
                 time.time(),
                 zlib.compress(json.dumps(summary).encode(), 1),
+                uid,
             )
-            number = db.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
+            number = db.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
             rows = ((number, os.fsencode(path), _pack(touches)) for path, touches in trace.touches.items())
             db.executemany("INSERT INTO touches VALUES (?, ?, ?)", rows)
             db.executemany("INSERT INTO recorded_sources VALUES (?, ?)", ((number, blob) for blob in blobs))
             sources = read(blobs - {blob for (blob,) in db.execute("SELECT blob FROM sources")})
             db.executemany("INSERT INTO sources VALUES (?, ?)", ((b, zlib.compress(s, 1)) for b, s in sources.items()))
-            _prune(db, command, keep)
+            _prune(db, command, keep, recording.tree)
+        return None if self.problem else uid
 
     def mark_used(self, numbers: Collection[int]) -> None:
         with self._transaction() as db:
@@ -103,11 +110,26 @@ class Traces:
         if self._db:
             self._db.close()
 
+    def _recording(self, number: int, tree: str) -> Recording | None:
+        with self._guard():
+            if number not in self._read:
+                for (packed,) in self._rows("SELECT summary FROM recordings WHERE id = ?", number):
+                    self._read[number] = self._unpack(number, tree, json.loads(zlib.decompress(packed)))
+        return self._read.get(number)
+
     def _unpack(self, number: int, tree: str, summary: dict[str, Any]) -> Recording:
         tests = summary["tests"]
         interpreter = Interpreter(tuple(summary["python"]), tuple(summary["sites"]))
         complete = frozenset(range(len(tests))).difference(summary["incomplete"])
-        trace = Trace(tests, complete, summary["fixtures"], summary["unsettled"], interpreter, _Touches(self, number))
+        trace = Trace(
+            tests,
+            complete,
+            summary["fixtures"],
+            summary["unsettled"],
+            interpreter,
+            _Touches(self, number),
+            dict(summary.get("spawns", ())),
+        )
         excluded = frozenset(summary["excluded"])
         return Recording(trace, tree, summary["files"], summary["ignored"], excluded, summary["environment"], number)
 
@@ -196,9 +218,14 @@ def _unpack_touches(packed: bytes) -> dict[int, Touch]:
     return touches
 
 
-def _prune(db: sqlite3.Connection, command: str, keep: int) -> None:
-    query = "SELECT id FROM recordings WHERE command = ? ORDER BY used DESC LIMIT -1 OFFSET ?"
-    old = db.execute(query, (command, keep)).fetchall()
+def _prune(db: sqlite3.Connection, command: str, keep: int, tree: str) -> None:
+    """Those of the tree at hand are spared while they are its records' traces: shards may have made many."""
+    query = "SELECT id, uid FROM recordings WHERE command = ? ORDER BY used DESC LIMIT -1 OFFSET ?"
+    summaries = db.execute(
+        "SELECT summary FROM records WHERE tree = ? ORDER BY ended DESC LIMIT ?", (tree, _MOST_SHARDS)
+    )
+    needed = {json.loads(summary).get("recording") for (summary,) in summaries} - {None}
+    old = [(number,) for number, uid in db.execute(query, (command, keep)).fetchall() if uid not in needed]
     for table, column in (("recordings", "id"), ("touches", "recording"), ("recorded_sources", "recording")):
         db.executemany(f"DELETE FROM {table} WHERE {column} = ?", old)
     if old:

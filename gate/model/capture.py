@@ -16,6 +16,7 @@ class Execution:
     cwd: str  # from the root
     root: str  # of the clone, which is gone
     started: str
+    subject: str = ""  # of the commit
     seconds: float = 0
     exit_code: int | None = None  # None if it did not end by itself
     signal: str | None = None

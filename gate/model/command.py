@@ -33,6 +33,23 @@ class Confidence(StrEnum):
 
 
 @dataclass(frozen=True)
+class Share:
+    """A part of a command's work."""
+
+    files: frozenset[str] = frozenset()
+    rest: bool = False  # whatever it finds beyond the files that gate foresaw
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.rest)
+
+    def __and__(self, other: "Share") -> "Share":
+        return Share(self.files & other.files, self.rest and other.rest)
+
+    def __sub__(self, other: "Share") -> "Share":
+        return Share(self.files - other.files, self.rest and not other.rest)
+
+
+@dataclass(frozen=True)
 class Command:
     run: tuple[str, ...]  # as discovered or stated, before it is focused on any file
     folder: str
@@ -61,6 +78,14 @@ class Command:
     files: tuple[str, ...] | None = None  # what it is focused on, from the root; None for everything
     spared: Spared = field(default_factory=Spared)
     focused: tuple[str, ...] | None = None
+    share: Share | None = None  # the part that is this run's, where shards or records have the others
+
+    @property
+    def needs(self) -> Share:
+        """What evidence must cover."""
+        if self.share is not None:
+            return self.share
+        return Share(self.collects, rest=True) if self.files is None else Share(frozenset(self.files))
 
     @property
     def argv(self) -> tuple[str, ...]:

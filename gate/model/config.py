@@ -155,6 +155,7 @@ class Verifier:
     cost: str | None = None
     language: str | None = None
     runner: str | None = None
+    neutral: str | None = None
 
 
 @dataclass(frozen=True)
@@ -325,6 +326,14 @@ class Prove:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    accept: Words = ()
+    retention_days: float | None = None
+    trees: int = 1
+    outputs: Globs = NOTHING
+
+
+@dataclass(frozen=True)
 class CiHint:
     """One place where a CI system may name the base."""
 
@@ -361,6 +370,7 @@ class Config:
     probes: Mapping[str, ProbeSet] = field(default_factory=dict)
     results: ResultWords = ResultWords()
     findings: FindingWords = FindingWords()
+    evidence: Evidence = Evidence()
     prove: Prove = Prove()
     grades: Mapping[str, Grade] = field(default_factory=dict)
     rules: Mapping[str, Rule] = field(default_factory=dict)

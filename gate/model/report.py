@@ -47,6 +47,17 @@ class RunError:
 
 
 @dataclass(frozen=True)
+class Reused:
+    """A record that stood in for a run."""
+
+    id: str
+    command: str
+    level: str
+    imported: bool
+    environment: str
+
+
+@dataclass(frozen=True)
 class Report:
     command: str  # check, flip or review
     judgement: Judgement
@@ -60,6 +71,8 @@ class Report:
     runs: tuple[Run, ...] = ()
     ran: int = 0
     entry_points: tuple[Exercise, ...] = ()
+    reused: tuple[Reused, ...] = ()
+    shard: str | None = None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ class Exit:
     timed_out: bool = False
     failure: str = ""  # why it never started
     stragglers: tuple[str, ...] = ()  # the names of processes that outlived it, where those were looked for
+    hashes: tuple[str, ...] = ()  # of its stdout and its stderr, where those were passed through
 
     @property
     def ok(self) -> bool:
@@ -37,6 +38,9 @@ class Run:
     folder: str
     exit: Exit
     log: str | None
+    started: float = 0
+    sha256: str = ""  # of its log
+    job: object = None  # the command that it was for
 
 
 class Outcome(StrEnum):
@@ -86,6 +90,7 @@ class Selection:
     first: tuple[frozenset[str], ...] = ()  # files to run before the others, likeliest to fail first
     stop: bool = False  # at the first failure
     record: bool = False  # a trace
+    passive: bool = False  # the command line is the user's, and nothing about it is changed
     take_turns: bool = False  # other runs start beside this one, so only one may be executing tests
     removed: frozenset[str] = frozenset()  # names that the change took away, for Case.gone
 

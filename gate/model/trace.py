@@ -26,6 +26,7 @@ class Touch:
 class Interpreter:
     version: tuple[int, int] = (0, 0)
     sites: tuple[str, ...] = ()  # where its packages are installed
+    executable: str = ""  # only for the run at hand
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Trace:
     unsettled: Sequence[str]  # files and folders that were skipped or did not load
     interpreter: Interpreter
     touches: Mapping[str, Mapping[int, Touch]]
-    spawns: Mapping[int, Sequence[Sequence[str]]] = field(default_factory=dict)  # only for the run at hand
+    spawns: Mapping[int, Sequence[Sequence[str]]] = field(default_factory=dict)
 
     def users(self, path: str, lines: Iterable[int] | None = None) -> tuple[set[int], bool]:
         """The tests with such a touch, themselves or through a fixture; and whether one of them is lasting."""

@@ -37,6 +37,7 @@ def markdown(capture: Capture, tails: Mapping[str, str]) -> str:
     lines += [*escape.block(f"cd {shlex.quote(run.cwd)} && " * (run.cwd != ".") + shlex.join(capture.argv)), ""]
     rows = [
         ["Commit", *(f"{escape.code(one[0].execution.ref, in_table=True)} {one[0].execution.sha}" for one in sides)],
+        ["Subject", *(escape.markdown(one[0].execution.subject) for one in sides)],
         ["Result", *(escape.markdown(_endings(one)) for one in sides)],
         *[["Tests", *(_tests(one[0]) for one in sides)]] * any(one[0].tests for one in sides),
         *([f"{part} SHA-256", *(f"`{one[0].hashes[part][:16]}`" for one in sides)] for part in ("stdout", "stderr")),
@@ -89,14 +90,16 @@ def _tests(attempt: Attempt) -> str:
         "failed": tally.failed,
         "passed": tally.passed,
         "skipped": tally.skipped,
-        "outside any test": tally.errors,
+        "failed to load or in a hook": tally.errors,
     }
     return ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "no test"
 
 
 def _notes(capture: Capture, whole: bool = False) -> Iterator[str]:
+    if not (capture.reasons or capture.demands.report):
+        yield "without --report, any failure on red counts, even one in which no test ran"
     if not capture.changed_tests:
-        yield from ["no test file differs between the sides"] * whole
+        yield from ["no file with a test's usual name or folder differs between the sides"] * whole
     elif not whole:
         yield f"the sides differ in {counted(len(capture.changed_tests), 'test file')}"
     if whole and capture.dependencies.copied:

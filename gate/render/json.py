@@ -73,6 +73,8 @@ def report(report: Report, style: Style) -> str:
             "probes": {name: _table(cells) for name, cells in report.probes.items()},
             "unverifiable": [one.subject for one in report.entry_points if one.test is None],
             "entry_points": [asdict(one) for one in report.entry_points],
+            "reused": [asdict(one) for one in report.reused],
+            "shard": report.shard,
             "runs": [_run(run) for run in report.runs],
             "plan": {"schema": SCHEMA, **_plan(report.plan)},
         }

@@ -55,6 +55,8 @@ def verdict(report: Report) -> str:
         return "nothing became worse" if report.command == "flip" else "no finding blocks"
     if not plan.change.files and not plan.commands:
         return "there is no change, so nothing was compared"
+    if report.shard and not plan.commands:
+        return "this share is empty"
     if plan.spared and not plan.commands:
         return "no test executes or reads what changed"
     return "nothing became worse" if plan.commands else "this change needs no verification"
@@ -182,6 +184,9 @@ def facts(report: Report) -> list[tuple[str, str]]:
     found += [("Entry", said) for said in exercised(report)]
     if report.change:
         found.append(("Change", change(report.change, plan.classification.kinds if plan else ())))
+    found += [("Shard", f"{report.shard}: this verdict is only for its share")] * bool(report.shard)
+    origins = Counter((one.command, f", imported from {one.environment}" * one.imported) for one in report.reused)
+    found += [("Reused", f"{counted(count, 'record')} of {line}{origin}") for (line, origin), count in origins.items()]
     return found + [("Ran", effort(report))] * bool(report.runs)
 
 

@@ -33,6 +33,7 @@ class Events:
         self._is_ignored = is_ignored
         self._lacks: set[str] = set()
         self._escapes: set[str] = set()
+        self.redirected: set[str] = set()  # the environments that gate got into, as far as has been read
         self._offset = 0
         self._lock = threading.Lock()
 
@@ -68,3 +69,5 @@ class Events:
             self._lacks.add(details[0])
         elif kind == "escapes":
             self._escapes.add(details[0])
+        elif kind == "redirected":
+            self.redirected.add(details[0])

@@ -1,19 +1,23 @@
 """Starting a command on a side, and keeping the record of it."""
 
+import hashlib
 import itertools
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
 from gate import process
 from gate.checkout.side import Side
+from gate.ledger.state import State
 from gate.model.command import Command
-from gate.model.config import ResultWords, Runs
+from gate.model.config import Config, Runs
 from gate.model.results import Exit, Results, Run
 
 Count = Callable[[], tuple[int, int]]  # tests done, and their total
@@ -70,16 +74,27 @@ class Standby:
 class Launcher:
     root: Path
     scratch: Path
-    logs: Path | None  # None: they go with the scratch folder
-    bytecode: Path
-    settings: Runs
-    words: ResultWords
+    state: State
+    config: Config
     timeout: float | None  # --timeout, which outranks the configuration
     progress: Progress
     runs: list[Run] = field(default_factory=list)
     numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     standbys: list[Standby] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def settings(self) -> Runs:
+        return self.config.runs
+
+    @cached_property
+    def logs(self) -> Path | None:
+        """Made for the first run. None: they go with the scratch folder."""
+        return self.state.new_logs(self.settings.keep_logs, self.config.evidence.retention_days)
+
+    @cached_property
+    def bytecode(self) -> Path:
+        return self.state.bytecode(self.settings.keep_bytecode) or self.scratch
 
     def take_standby(self, key: object) -> Standby | None:
         with self._lock:
@@ -120,11 +135,16 @@ class Job:
     purpose: str
     shorter: float | None = None  # a time limit below the command's own
     is_ignored: Callable[[str], bool] = bool
+    attended: bool = False  # it is the user's own run: their variables and streams, and no time limit
     watch: Callable[[list[str], Results], None] | None = None  # told often of new failures, while the run goes on
 
     @property
     def limit(self) -> float | None:
-        return min(filter(None, (self.shorter, self.launcher.limit(self.command))), default=None)
+        return (
+            None
+            if self.attended
+            else min(filter(None, (self.shorter, self.launcher.limit(self.command))), default=None)
+        )
 
     def execute(self, words: Sequence[str]) -> Finished:
         with process.shielded():
@@ -133,17 +153,26 @@ class Job:
     def start(self, words: Sequence[str], env: Mapping[str, str] | None = None) -> Started:
         launcher, side, command = self.launcher, self.side, self.command
         name = f"{next(launcher.numbers):02}-{side.name.split()[0]}-{command.kind}.log"
-        log = (launcher.logs or launcher.scratch) / name
+        log = ((not self.attended and launcher.logs) or launcher.scratch) / name
+        if self.attended:
+            log.touch()
+            whole = side.redirected(command.folder, env) if env else dict(side.env)
+            return Started(process.attend(words, side.root / command.folder, whole), log)
         argv, whole = side.argv(command, tuple(words)), {**side.environment(command), **(env or {})}
         return Started(process.start(argv, side.root / command.folder, whole, log), log)
 
     def finish(self, started: Started, shown: Sequence[str], count: Count | None = None) -> Finished:
         """`shown` is the command as the record of runs gives it."""
         launcher, side = self.launcher, self.side
+        began = time.time()
         with launcher.progress(f"{side.name}: {self.purpose}", count):
             ended = started.child.wait(self.limit)
-        kept = started.log.relative_to(launcher.root).as_posix() if launcher.logs else None
-        launcher.runs.append(Run(side.name, self.purpose, tuple(shown), self.command.folder, ended, kept))
+        kept = started.log.relative_to(launcher.root).as_posix() if started.log.parent != launcher.scratch else None
+        with open(started.log, "a+b") as log:
+            log.seek(0)
+            sha256 = hashlib.file_digest(log, "sha256").hexdigest()
+        run = Run(side.name, self.purpose, tuple(shown), self.command.folder, ended, kept, began, sha256, self.command)
+        launcher.runs.append(run)
         return Finished(ended, started.log)
 
     def is_missing(self, done: Finished) -> bool:

@@ -19,12 +19,16 @@ class TestEdits:
     edited: frozenset[str] = frozenset()  # functions, files and folders whose tests may now expect something else
     successors: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a function to those that took its place
     removed: frozenset[str] = frozenset()  # names that the code no longer defines
+    lost: frozenset[str] = frozenset()  # tests that are gone from their files, and settings that may leave some out
     orphans: frozenset[str] = frozenset()  # tests that lived in code which is gone, or that ran it by name
 
 
 class Runner(Protocol):
     def run(self, job: Job, selection: Selection) -> Results:
         """Run the selection in a fresh process."""
+
+    def observe(self, job: Job) -> Results:
+        """Run the command just as it is, and record what it does."""
 
     def stand_by(self, job: Job) -> None:
         """Start a process for a later `run` on this side, if the runner can wait before it loads the project."""

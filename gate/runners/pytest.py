@@ -19,7 +19,7 @@ from gate.runners.launch import Finished, Job, Standby
 from gate.runners.pytest_edits import test_edits
 from gate.runners.pytest_events import Session
 
-__all__ = ["reproduce", "run", "stand_by", "test_edits"]
+__all__ = ["observe", "reproduce", "run", "stand_by", "test_edits"]
 
 _NO_TESTS = 5
 _PLUGIN = "_gate_pytest"
@@ -49,6 +49,10 @@ def run(job: Job, selection: Selection) -> Results:
         finished = frozenset(test for test, case in total.cases.items() if case.outcome is not Outcome.NOT_RUN)
         selection = replace(selection, skip=selection.skip | finished, exclude=selection.exclude | stopped_at.keys())
     return total
+
+
+def observe(job: Job) -> Results:
+    return _once(job, _argv(job) or list(job.command.run), Selection(record=True, passive=True))[0]
 
 
 def stand_by(job: Job) -> None:

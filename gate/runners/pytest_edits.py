@@ -4,7 +4,7 @@ import ast
 import copy
 from collections.abc import Callable, Collection, Iterator
 
-from gate.graph.pytest_settings import CONFIG_FILES
+from gate.graph.pytest_settings import CONFIG_FILES, tables
 from gate.graph.python_syntax import Definition, Function, bound_names, definitions, module_name, parsed
 from gate.model import paths
 from gate.model.change import Change, Hunk
@@ -38,7 +38,24 @@ def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list
     successors = {
         old: new for file in change.files for old, new in _successors(change, file.path, file.old_path, support, hunks)
     }
-    return TestEdits(restore, frozenset(edited), successors, removed, frozenset(orphans))
+    return TestEdits(
+        restore, frozenset(edited), successors, removed, frozenset(_lost(plan, support)), frozenset(orphans)
+    )
+
+
+def _lost(plan: Plan, support: Collection[str]) -> Iterator[str]:
+    change = plan.change
+    for path in (path for path in change.paths if path in change.before):
+        if path in plan.graph.tests and path in support:
+            old, new = (
+                parsed(side.read(path)) if path.endswith(".py") else None for side in (change.before, change.after)
+            )
+            if old and new:
+                yield from (f"{path}::{name}" for name in _split(old)[0].keys() - _split(new)[0].keys())
+            elif path not in change.after:
+                yield path
+        elif paths.name(path) in CONFIG_FILES and tables(change.before, path) != tables(change.after, path):
+            yield path
 
 
 def _mentions_pytest(change: Change, path: str) -> bool:

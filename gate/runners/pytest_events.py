@@ -63,9 +63,12 @@ class Session(events.Events):
 
     def _handle(self, kind: str, lane: str, *details: Any) -> None:
         super()._handle(kind, lane, *details)
-        (getattr(self._trace, f"on_{kind}", None) or getattr(self, f"_on_{kind}"))(lane, *details)
+        if handler := getattr(self._trace, f"on_{kind}", None) or getattr(self, f"_on_{kind}", None):
+            handler(lane, *details)
 
-    def _on_hello(self, lane: str, environment: list[str], version: list[int], sites: list[str]) -> None:
+    def _on_hello(
+        self, lane: str, environment: list[str], version: list[int], sites: list[str], executable: str
+    ) -> None:
         self.started = True
         self.results.environment = digest(environment)
         own = (
@@ -76,7 +79,7 @@ class Session(events.Events):
         portable = (
             site.relative_to(self._side.origin) if site.is_relative_to(self._side.origin) else site for site in own
         )
-        self._trace.interpreter = Interpreter((version[0], version[1]), tuple(map(str, portable)))
+        self._trace.interpreter = Interpreter((version[0], version[1]), tuple(map(str, portable)), executable)
 
     def _on_loading(self, lane: str, name: str) -> None:
         self._loading[lane] = name

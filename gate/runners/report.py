@@ -15,7 +15,7 @@ from gate.runners.launch import Job
 from gate.runners.names import missing_name, removed_names
 from gate.runners.protocol import TestEdits
 
-__all__ = ["reproduce", "run", "stand_by", "test_edits"]
+__all__ = ["observe", "reproduce", "run", "stand_by", "test_edits"]
 
 
 def run(job: Job, selection: Selection) -> Results:
@@ -27,7 +27,7 @@ def run(job: Job, selection: Selection) -> Results:
         return Results(problem=done.exit.failure or done.tail(), listed=False, missing_runner=True)
     lacks = watched.lacks()
     try:
-        sheet = written.sheet(done, files, job, Grader(job.launcher.words))
+        sheet = written.sheet(done, files, job, Grader(job.launcher.config.results))
     except source.Unreadable as error:
         if files or done.exit.ok or done.exit.timed_out:
             return Results(problem=f"{error.problem}\n{done.tail()}".strip(), listed=False, lacks=lacks)
@@ -43,6 +43,10 @@ def run(job: Job, selection: Selection) -> Results:
     for name, case in found.containers.items():
         results.containers[name] = events.case(job.side, Outcome.UNLOADABLE, case.message)
     return results
+
+
+def observe(job: Job) -> Results:
+    return run(job, Selection())
 
 
 def stand_by(job: Job) -> None:

@@ -1,20 +1,17 @@
-"""Whether a check's runs, taken together, can be trusted; and keeping their traces if so."""
+"""Whether a check's runs, taken together, can be trusted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gate.checkout import clone
 from gate.git import diff
-from gate.ledger import ledger
-from gate.ledger.state import FOLDER
 from gate.model import paths
 from gate.model.change import Status
 from gate.model.command import Command, steps_of
 from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Plan
 from gate.model.report import Debt
-from gate.model.results import Outcome
-from gate.workflows import history
+from gate.model.results import Outcome, Results
 from gate.workflows.context import Context, Contribution
 
 
@@ -51,47 +48,38 @@ def _has_a_result(command: Command, done: dict[Command, Contribution]) -> bool:
     return any(part.vouches for part in siblings) or any(one.cell in breaks for one in done[command].findings)
 
 
-def side_effects(context: Context) -> Iterator[Finding]:
-    """What the runs did to the files that they were meant to judge."""
+def side_effects(context: Context) -> tuple[list[Finding], str]:
+    """What the runs did to the files that they were meant to judge, and the tree that they left."""
     session, change, head = context.session, context.plan.change, context.sides.head()
     if head.problem:
-        return
+        return [], change.after.tree
     repo = session.repo
     if head.is_clone:
         repo = replace(clone.opened(head.root, repo), stores=repo.stores)
     now = session.working_tree(repo)
     altered = diff.between(repo, change.after.tree, now, renames=False)[0]
     created = [] if head.is_clone else [file.path for file in altered if file.status is Status.ADDED]
+    findings = []
     if created:
         session.state.add_residue(created)
         message = f"The run created {_some(created)}. Such files stay out of the diff until they are edited or staged."
-        yield Finding(Source.EVIDENCE, Cell.FILES_CREATED, created[0], message, remedy="Add them to .gitignore.")
+        findings.append(
+            Finding(Source.EVIDENCE, Cell.FILES_CREATED, created[0], message, remedy="Add them to .gitignore.")
+        )
     for path in (file.path for file in altered if file.status is not Status.ADDED):
         message = "It changed while the checks ran, so their results are not for this change as it stands."
         remedy = "Stop the command from writing to it, or wait for edits to end; then check again."
-        yield Finding(Source.EVIDENCE, Cell.TREE_CHANGED, path, message, path=path, remedy=remedy)
+        findings.append(Finding(Source.EVIDENCE, Cell.TREE_CHANGED, path, message, path=path, remedy=remedy))
+    return findings, now if len(findings) > bool(created) else change.after.tree
 
 
-def record(context: Context, done: dict[Command, Contribution], trustworthy: bool) -> Iterator[Finding]:
-    session, plan = context.session, context.plan
-    traces = session.state.traces
-    if used := [number for spared in plan.spared for number in spared.recordings]:
-        traces.mark_used(used)
-    for command, part in done.items():
-        if trustworthy and part.head and part.head.trace and not part.head.problem:
-            history.keep(session, plan.graph, command, part.head.trace, part.excluded)
-    if traces.problem:
-        message = f"Traces cannot be used or kept ({traces.problem}), so tests are selected by the graph."
-        yield Finding(Source.EVIDENCE, Cell.UNREADABLE, f"{FOLDER}/{ledger.NAME}", message, remedy=ledger.REMEDY)
-
-
-def is_mended(plan: Plan, done: dict[Command, Contribution], debt: Debt) -> bool:
+def is_mended(plan: Plan, done: dict[Command, Contribution], heads: Sequence[Results], debt: Debt) -> bool:
     """Whether this check shows an old finding to be gone."""
     path = debt.path or ""
     if path in plan.change.before and path not in plan.change.after:
         return True
     if debt.source == Source.TEST:
-        return any(part.head and part.head[debt.subject].outcome is Outcome.PASSED for part in done.values())
+        return any(head[debt.subject].outcome is Outcome.PASSED for head in heads)
     clean = (command for command, part in done.items() if part.clean and paths.within(path, command.folder))
     looked = (command for command in clean if command.files is None or path in command.files)
     return debt.source == Source.LINT and any(steps_of(debt.tool, command.steps) for command in looked)

@@ -7,18 +7,22 @@ from functools import partial
 
 from gate.checkout.side import CHECKING
 from gate.checkout.sides import Sides
+from gate.engine.shards import Shard, share_of
 from gate.errors import GateError
 from gate.git import base
+from gate.ledger.traces import Lost
 from gate.model.change import Head
-from gate.model.command import Command
+from gate.model.command import Command, typed
 from gate.model.config import Allowance
 from gate.model.finding import TEST_CELLS, Cell, Finding, Source, Verdict
 from gate.model.plan import Plan
-from gate.model.report import Judgement, Report
+from gate.model.record import Record
+from gate.model.report import Judgement, Report, Reused
 from gate.runners.launch import Launcher, Progress
-from gate.workflows import audit, ruling, schedule
-from gate.workflows.context import Context, Contribution
+from gate.workflows import audit, recording, ruling, schedule
+from gate.workflows.context import Context, Contribution, merged
 from gate.workflows.gaps import Gaps
+from gate.workflows.reuse import Reuse
 from gate.workflows.ruling import Leniency
 from gate.workflows.session import Session
 
@@ -30,6 +34,9 @@ class CheckOptions:
     jobs: int | None = None
     fail_fast: bool = False
     timeout: float | None = None
+    no_run: bool = False
+    rerun: bool = False
+    shard: Shard | None = None
 
 
 def refuse_bad_usage(session: Session, options: CheckOptions) -> None:
@@ -46,11 +53,9 @@ def run(
 ) -> Report:
     """`reviewed` is what --findings brings."""
     config, state = session.config, session.state
-    logs = state.new_logs(config.runs.keep_logs) if plan.commands else None
-    bytecode = (state.bytecode(config.runs.keep_bytecode) if plan.commands else None) or session.scratch
-    launcher = Launcher(
-        session.repo.root, session.scratch, logs, bytecode, config.runs, config.results, options.timeout, progress
-    )
+    if options.shard:
+        plan = replace(plan, commands=share_of(plan, options.shard))
+    launcher = Launcher(session.repo.root, session.scratch, state, config, options.timeout, progress)
     cache = state.folder / "tools" if state.folder else None
     sides = Sides(session.repo, plan, config, session.scratch, cache, launcher.prepare)
     context = Context(
@@ -60,25 +65,29 @@ def run(
     def blocks(found: list[Finding]) -> bool:
         return _judge(session, plan, [*reviewed, *found], options.leniency).verdict is Verdict.BLOCK
 
-    findings = [*plan.findings, *reviewed]
-    done: dict[Command, Contribution] = {}
-    if plan.commands:
-        findings += audit.stale_builds(context)
-        try:
-            done = schedule.carry_out(context, blocks if options.fail_fast else None)
-        finally:
-            launcher.dismiss_standbys()
-        findings += [finding for command in plan.commands if command in done for finding in done[command].findings]
+    stale = list(audit.stale_builds(context)) if plan.commands else []
+    reuse = None if options.rerun else Reuse(context, may_run=not options.no_run)
+    try:
+        parts = schedule.carry_out(context, reuse, blocks if options.fail_fast else None)
+    finally:
+        launcher.dismiss_standbys()
+    shares = [share for command in plan.commands for share in parts.get(command, ())]
+    done = {command: merged([part for _, part in parts[command]]) for command in plan.commands if command in parts}
+    findings = [*plan.findings, *reviewed, *(one for part in done.values() for one in part.findings)]
+    findings += [one for one in stale if one not in findings]
+    if plan.commands and not options.shard:  # a share may well be all skipped; the last job sees the whole
         findings += audit.unexercised(plan, done)
-        findings += audit.side_effects(context)
-    gaps = Gaps(context, [part.head for part in done.values() if part.head]).find()
-    findings += gaps.findings
-    findings += audit.record(context, done, trustworthy=not any(one.cell is Cell.TREE_CHANGED for one in findings))
+    effects, tree_after = audit.side_effects(context) if launcher.runs else ([], plan.change.after.tree)
+    gaps = _gaps(context, shares, all_done=len(done) == len(plan.commands), skip=bool(options.shard))
+    findings += effects + gaps.findings
+    findings += recording.keep(context, {share: part for share, part in shares if part.compared}, stale, tree_after)
 
     leniency = replace(options.leniency, override=options.leniency.override or _trailer(session))
     fixed = [finding for part in done.values() for finding in part.fixed_findings]
-    judgement = _judge(session, plan, findings, leniency)
-    judgement = ruling.record(session, "check", judgement, plan.change, fixed, partial(audit.is_mended, plan, done))
+    is_mended = partial(audit.is_mended, plan, done, [part.head for _, part in shares if part.head])
+    judgement = ruling.record(
+        session, "check", _judge(session, plan, findings, leniency), plan.change, fixed, is_mended
+    )
     cells = {
         cell: {one.subject for one in findings if one.source is Source.TEST and one.cell is cell} for cell in TEST_CELLS
     }
@@ -96,7 +105,24 @@ def run(
         runs=tuple(runs),
         ran=ran,
         entry_points=tuple(gaps.exercises),
+        reused=tuple(_described(part.reused) for _, part in shares if part.reused),
+        shard=str(options.shard) if options.shard else None,
     )
+
+
+def _gaps(context: Context, shares: list[tuple[Command, Contribution]], all_done: bool, skip: bool) -> Gaps:
+    """A record without a trace closes no gap."""
+    blind = [part for share, part in shares if share.runner and part.reused and not (part.head and part.head.trace)]
+    heads = [part.head for _, part in shares if part.head and not any(part is one for one in blind)]
+    whole = all_done and not blind and not any(part.partial for _, part in shares)
+    try:
+        return Gaps(context, heads, whole) if skip else Gaps(context, heads, whole).find()
+    except Lost:  # another gate pruned a reused trace meanwhile
+        return Gaps(context, [], measured=False).find()
+
+
+def _described(record: Record) -> Reused:
+    return Reused(record.id, typed(record.argv, record.folder), record.level, record.imported, str(record.environment))
 
 
 def _place(plan: Plan, argv: tuple[str, ...], folder: str) -> int:

@@ -1,6 +1,6 @@
 """What the parts of one check share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from gate.checkout.side import Side
@@ -10,6 +10,7 @@ from gate.model.command import Command
 from gate.model.config import Config
 from gate.model.finding import Finding
 from gate.model.plan import Plan
+from gate.model.record import Record
 from gate.model.report import Cells
 from gate.model.results import Results
 from gate.runners.launch import Job, Launcher
@@ -61,4 +62,28 @@ class Contribution:
     head: Results | None = None
     excluded: frozenset[str] = frozenset()  # files that the head's run did not collect
     vouches: bool = False  # something was really exercised
+    reused: Record | None = None  # in place of a run at the head
+    recording: str | None = None  # that record's trace
+    compared: bool = False  # by this check, so that there is something new to record
+    partial: bool = False  # it stands for work that has no evidence
     idle: str | None = None  # why nothing was, if that calls for a finding
+
+
+def merged(parts: Sequence[Contribution]) -> Contribution:
+    """One command's shares, as far as the audit asks about them."""
+    vouches = any(part.vouches or part.partial for part in parts)
+    return Contribution(
+        [
+            one
+            for at, part in enumerate(parts)
+            for one in part.findings
+            if not any(one in old.findings for old in parts[:at])
+        ],
+        {test for part in parts for test in part.executed},
+        [test for part in parts for test in part.fixed],
+        [finding for part in parts for finding in part.fixed_findings],
+        clean=all(part.clean for part in parts),
+        probes=next((part.probes for part in parts), None),
+        vouches=vouches,
+        idle=None if vouches else next((part.idle for part in parts if part.idle), None),
+    )

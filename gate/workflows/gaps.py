@@ -25,6 +25,7 @@ _REMEDY = "Add a test that runs it, or name one that does with entry_points.ID.c
 class Gaps:
     context: Context
     heads: Sequence[Results]  # of the commands that gate reads test by test
+    measured: bool  # every test of the radius is among them
     findings: list[Finding] = field(default_factory=list)
     exercises: list[Exercise] = field(default_factory=list)
 
@@ -163,11 +164,10 @@ class Gaps:
     def _measured(self) -> bool:
         """Whether the lack of a touch means that no test executed the function."""
         plan = self.context.plan
-        planned = sum(bool(command.runner) for command in plan.commands)
         whole = all(head.trace and not head.problem and not head.stopped for head in self.heads)
         loaded = not any(case.outcome.failing for head in self.heads for case in head.containers.values())
         known = bool(self.heads or plan.spared) and not any(command.runner for command in plan.left_out)
-        return known and whole and loaded and planned == len(self.heads)
+        return known and whole and loaded and self.measured
 
     @cached_property
     def _traces(self) -> list[tuple[Trace, Results]]:

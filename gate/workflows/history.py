@@ -1,12 +1,9 @@
 """Recorded traces: keeping a run's, and narrowing a plan by those that still hold."""
 
-import os
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
-from gate import process
 from gate.engine import radius, sparing
 from gate.engine.sparing import ByGraph, Drift, Tally
 from gate.graph import python_edits
@@ -18,13 +15,15 @@ from gate.model.change import Snapshot
 from gate.model.command import Command
 from gate.model.plan import Graph
 from gate.model.results import file_of
-from gate.model.trace import LISTED, OPENED, Edit, Interpreter, Spared, Touch, Trace
+from gate.model.trace import LISTED, OPENED, Edit, Spared, Touch, Trace
+from gate.workflows import environments
 from gate.workflows.session import Session
 
 _NEARLY_ALL = 0.8  # a recording of the base with this share of its tests complete makes older ones not worth reading
 
 
-def keep(session: Session, graph: Graph, command: Command, trace: Trace, excluded: frozenset[str]) -> None:
+def keep(session: Session, graph: Graph, command: Command, trace: Trace, excluded: frozenset[str]) -> str | None:
+    """Returns the recording's name, if it was kept."""
     head, config = session.change.after, session.config
     files = _manifest(head)
     touches = {path: dict(lines) for path, lines in trace.touches.items()}
@@ -35,9 +34,9 @@ def keep(session: Session, graph: Graph, command: Command, trace: Trace, exclude
     trace = replace(trace, touches=touches)
     outside = (path for path, lines in trace.touches.items() if path not in files and lines.keys() != {LISTED})
     ignored = {path: content_of(session.repo.root / path) for path in outside if path not in config.runs.caches}
-    environment = _environment(session, graph, command, trace.interpreter)
+    environment = environments.of_trace(session, graph, command, trace.interpreter)
     recording = Recording(trace, head.tree, files, ignored, excluded & graph.tests, environment)
-    session.state.traces.add(_key(command), recording, head.read_blobs, config.radius.recordings)
+    return session.state.traces.add(_key(command), recording, head.read_blobs, config.radius.recordings)
 
 
 @dataclass
@@ -94,7 +93,9 @@ class History:
     def _usable(self, command: Command) -> Iterator[Recording]:
         base = self.session.change.before.tree
         for recording in self.session.state.traces.recordings(_key(command), base):
-            if recording.environment == _environment(self.session, self.graph, command, recording.trace.interpreter):
+            if recording.environment == environments.of_trace(
+                self.session, self.graph, command, recording.trace.interpreter
+            ):
                 yield recording
                 if recording.tree == base and not recording.excluded and self._is_whole(recording):
                     return  # no other could know more
@@ -196,23 +197,3 @@ def _relisted(path: str, one: Snapshot, other: Snapshot) -> list[str]:
         if folder in one.all_folders and folder in other.all_folders:
             break
     return folders
-
-
-def _environment(session: Session, graph: Graph, command: Command, interpreter: Interpreter) -> str:
-    """The interpreter, its packages, and the variables that the code names. Nothing in it depends on the root."""
-    root, env, config = session.repo.root, session.repo.env, session.config
-    python = process.find_program(command.python or "python", root, env) or ""
-    chosen = [content_of(root / folder / ".python-version") for folder in (command.folder, "")]
-    installed = [sorted(_installed(root / site)) for site in interpreter.sites]
-    named = (name for name in sorted(env) if name in graph.words or name in config.radius.python.variables)
-    variables = [(name, env[name]) for name in named if name not in config.runs.volatile_env]
-    return digest(
-        ascii((python, os.path.realpath(python), chosen, installed, variables)).replace(ascii(str(root))[1:-1], "")
-    )
-
-
-def _installed(site: Path) -> list[str]:
-    try:
-        return [name for name in os.listdir(site) if name.endswith(("-info", ".egg", ".egg-link", ".pth"))]
-    except OSError:
-        return []

@@ -100,6 +100,8 @@ def write(capture: Capture, summary: str, out: Path) -> str:
 
 def verify(out: Path, config: Config) -> Verification:
     if not (out / INDEX).is_file():
+        if (out / "red.command.json").is_file():
+            return Verification(None, [f"{INDEX} is missing"], [])
         raise GateError(f"{out} has no {INDEX}", "Name the folder that `gate prove` wrote.")
     try:
         document = json.loads((out / INDEX).read_bytes())
@@ -126,6 +128,8 @@ def _verify(document: dict[str, Any], out: Path, config: Config) -> Verification
             wrong.append(f"{name} is missing")
         elif _hash(out / name) != digest:
             wrong.append(f"{name} does not match its hash")
+    added = (file.name for file in out.iterdir() if file.name.partition(".")[0] in SIDES and file.name not in hashes)
+    wrong += [f"{name} was added" for name in sorted(added)]
     if not wrong:
         for one in attempts:
             own = _built(Execution, json.loads((out / one.files["command"]).read_bytes()))

@@ -23,6 +23,7 @@ from gate.model import paths
 from gate.model.capture import SIDES, Attempt, Caller, Capture, Demands, Dependencies, Execution
 from gate.model.change import Snapshot
 from gate.model.results import Exit
+from gate.model.words import utc
 from gate.runners.events import Events
 from gate.runners.launch import Progress
 from gate.workflows import proofs
@@ -36,6 +37,7 @@ class Commit:
     ref: str
     sha: str
     snapshot: Snapshot
+    subject: str
 
 
 def commits(session: Session, red: str, green: str) -> list[Commit]:
@@ -47,7 +49,8 @@ def commits(session: Session, red: str, green: str) -> list[Commit]:
                 "This clone is shallow, so `git fetch --unshallow` may bring it." if repo.shallow else "Fetch it first."
             )
             raise GateError(f"--{name} {ref} is not a commit in this clone", f"Check the name. {fetch}")
-        found.append(Commit(ref, sha, trees.snapshot(repo, repo.tree_of(sha))))
+        subject = repo.read_commit(sha)[1].partition(b"\n")[0].decode(errors="replace")[:200]
+        found.append(Commit(ref, sha, trees.snapshot(repo, repo.tree_of(sha)), subject))
     if found[0].sha == found[1].sha:
         raise GateError(
             f"--red and --green are both {found[0].sha[:12]}", "Name the commit that fails, and the one that passes."
@@ -113,7 +116,10 @@ class _Proving:
         """Every run has fresh clones, so that none can lean on what an earlier one left."""
         repo, config = self.session.repo, self.session.config
         programs = independent.programs(self.argv, self.session.options.folder, repo)
-        maker = independent.Maker(repo, lambda: self.sample("before").dependencies, programs, config.radius.python)
+        named = independent.named_environments(self.argv, self.session.options.folder)
+        maker = independent.Maker(
+            repo, lambda: self.sample("before").dependencies, programs, named, config.radius.python
+        )
         with ExitStack() as stack:
             homes = [stack.enter_context(scratch.folder(outside=self.session.repo.root)) for _ in pair]
             self.homes += homes
@@ -150,28 +156,39 @@ class _Proving:
         problems = made.problems[:_LISTED]
         if report and os.path.lexists(report):
             problems.append(f"{self.demands.report} exists before the command runs")
-        started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        started = utc(time.time())
         events = Events(side.settings.with_name(".events"), lambda path: path not in side.snapshot)
         ended = Exit(None, failure="its clone is not fit to run in")
         if not problems:
             env = side.redirected(here) | events.env
-            argv = [side.locate(self.argv[0]), *self.argv[1:]]
+            outside = paths.join(here, self.argv[0]).startswith("../")
+            program = os.path.normpath(self.session.options.folder / self.argv[0]) if outside else self.argv[0]
+            argv = [side.locate(program), *self.argv[1:]]
             with self.progress(f"{side.name}{f', run {number}' * (self.demands.repeat > 1)}", None), process.shielded():
                 child = process.start(argv, side.root / here, env, *logs)
                 ended = child.wait(self.demands.timeout, marker=f"GATE_SIDE={side.settings}")
             problems += [
                 f"it starts {name} isolated from gate, so that may run the caller's code" for name in events.escapes()
             ]
+            problems += [
+                f"{home} imports the caller's code, and gate could not redirect it; activate it instead"
+                for home in made.exposed
+                if home not in events.redirected
+            ]
             if report and report.is_file() and report.resolve().is_relative_to(side.root):
                 files["report"] = f"{stem}.report{report.suffix if report.suffix[1:].isalnum() else ''}"
                 shutil.copyfile(report, self.out / files["report"])
         execution = Execution(
-            commit.ref, commit.sha, self.argv, here or ".", str(side.root), started, problems=problems
+            commit.ref, commit.sha, self.argv, here or ".", str(side.root), started, commit.subject, problems=problems
         )
         return proofs.kept(_ended(execution, ended, self._lacks(events)), files, f"{stem}.command.json", self.out)
 
     def _lacks(self, events: Events) -> list[str]:
-        wanted = [path for path in events.lacks() if path not in self.session.config.runs.caches]
+        wanted = [
+            path
+            for path in events.lacks()
+            if not any(path + end in self.session.config.runs.caches for end in ("", "/"))
+        ]
         asked = os.fsencode("".join(f"{path}\0" for path in wanted))
         ignored = self.session.repo.attempt("check-ignore", "-z", "--stdin", stdin=asked).out if wanted else b""
         return os.fsdecode(ignored).split("\0")[:-1][:_LISTED]

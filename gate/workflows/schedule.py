@@ -1,7 +1,8 @@
-"""Running a plan's commands: cheapest first, and side by side where they cannot disturb each other."""
+"""Carrying out a plan's commands: cheapest first, and side by side where they cannot disturb each other."""
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from gate import process
@@ -10,32 +11,44 @@ from gate.model.command import Command, Kind
 from gate.model.finding import Finding
 from gate.workflows import tests
 from gate.workflows.context import Context, Contribution
+from gate.workflows.reuse import Reuse
 
 _READ_ONLY = (Kind.LINT, Kind.TYPECHECK)
+Parts = dict[Command, list[tuple[Command, Contribution]]]  # each planned command, with the shares that make it up
 
 
-def carry_out(context: Context, blocks: Callable[[list[Finding]], bool] | None) -> dict[Command, Contribution]:
+def carry_out(context: Context, reuse: Reuse | None, blocks: Callable[[list[Finding]], bool] | None) -> Parts:
     """With `blocks`, stop as soon as it says that the findings so far do."""
-    done: dict[Command, Contribution] = {}
+    done: Parts = {}
     stop = threading.Event()
+    chosen = {one: reuse.choose(one) if reuse else ([], one.needs) for one in context.plan.commands}
 
-    def blocked() -> bool:
-        return bool(blocks and blocks([finding for part in list(done.values()) for finding in part.findings]))
+    def blocked(*more: Contribution) -> bool:
+        parts = [*more, *(part for found in list(done.values()) for _, part in found)]
+        return bool(blocks and blocks([finding for part in parts for finding in part.findings]))
 
     def verify(command: Command) -> None:
-        if command.probe:
-            from gate.workflows import probes
-
-            done[command] = probes.compare(context, command)
-            return
-        if not command.runner and not (command.report and command.kind in (Kind.TEST, Kind.CHECK)):
-            from gate.workflows import commands
-
-            done[command] = commands.compare(context, command)
-            return
-        part = done[command] = tests.compare(context, command, stop=blocks is not None)
-        if part.head and part.head.stopped and not blocked():  # it stopped at a failure that is no blocker
-            done[command] = tests.compare(context, command)
+        pieces, left = chosen[command]
+        parts = done[command] = []
+        for at, piece in enumerate(pieces) if reuse else ():
+            share = replace(command, share=piece.share)
+            if (
+                reuse and reuse.may_run and command.runner and not piece.comparison
+            ):  # its tests need no run, but the base's may be gone
+                part = tests.compare(context, share, known=reuse.results(piece))
+                parts.append(
+                    (share, replace(part, reused=piece.record, recording=piece.record.recording, compared=True))
+                )
+            elif reuse:
+                parts.append((share, reuse.contribution(command, piece, pieces[:at])))
+        if left and reuse and not reuse.may_run:
+            parts.append((command, Contribution([reuse.missing(command, left)], partial=True)))
+        elif left or not pieces:
+            share = replace(command, share=left) if pieces else command
+            part = _run(context, share, stop=blocks is not None)
+            if part.head and part.head.stopped and not blocked(part):  # it stopped at a failure that is no blocker
+                part = _run(context, share, stop=False)
+            parts.append((share, replace(part, compared=True)))
 
     def work(lane: list[Command]) -> None:
         try:
@@ -52,6 +65,18 @@ def carry_out(context: Context, blocks: Callable[[list[Finding]], bool] | None) 
     lanes = _lanes(sorted(context.plan.commands, key=lambda command: costs.get(command.cost, 0)))
     process.side_by_side([partial(work, lane) for lane in lanes], context.jobs)
     return done
+
+
+def _run(context: Context, command: Command, stop: bool) -> Contribution:
+    if command.probe:
+        from gate.workflows import probes
+
+        return probes.compare(context, command)
+    if command.runner or (command.report and command.kind in (Kind.TEST, Kind.CHECK)):
+        return tests.compare(context, command, stop)
+    from gate.workflows import commands
+
+    return commands.compare(context, command)
 
 
 def _lanes(ordered: Sequence[Command]) -> list[list[Command]]:

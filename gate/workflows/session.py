@@ -17,7 +17,7 @@ from gate.git.repository import Repository
 from gate.ledger.cache import Cache
 from gate.ledger.state import FOLDER, State
 from gate.model import paths
-from gate.model.change import Base, Change, Head, Hunk
+from gate.model.change import Base, Change, Head, Hunk, Snapshot
 from gate.model.config import Config
 
 
@@ -82,6 +82,7 @@ class Session:
     def __init__(self, options: Options, repo: Repository, state: State, folder: Path) -> None:
         self.options, self.repo, self.state, self.scratch = options, repo, state, folder
         self._hunks: dict[str, list[Hunk]] = {}
+        self._unique: dict[str, str] = {}
         self._spans: dict[str, list[range]] = {}
         self._from_disk = partial(_from_disk, repo.root)
 
@@ -132,6 +133,14 @@ class Session:
         excluded = [f"/{FOLDER}/", *self.config.runs.caches.patterns]
         leave_out = frozenset().__contains__ if with_residue else self.state.is_residue
         return trees.working_tree(repo or self.repo, self.scratch, excluded, leave_out)
+
+    def evidence_tree(self, head: Snapshot) -> str:
+        """The tree, unless a submodule has edits that it does not show. Then it is a name that no other run shares."""
+        if head.submodules and self.change.head is Head.WORKTREE and head.tree not in self._unique:
+            inner = filter(None, map(self.repo.submodule, head.submodules))
+            edited = any(one.run("status", "--porcelain", "--ignore-submodules=none", "-uall") for one in inner)
+            self._unique[head.tree] = f"{head.tree}+{os.urandom(4).hex()}" if edited else head.tree
+        return self._unique.get(head.tree, head.tree)
 
     def hunks(self, path: str) -> list[Hunk]:
         """The changed lines of a file of the head."""

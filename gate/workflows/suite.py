@@ -41,6 +41,13 @@ class Suite:
         exclude = {test for one in inner for test in one.collects} if not command.stated else set()
         if command.files is not None:
             exclude |= (plan.graph.modules | plan.graph.tests) - plan.radius.reached - set(command.files)
+        if share := command.share:
+            others = (
+                command.collects.union(command.files or ())
+                if share.rest
+                else {*plan.change.before.files, *plan.change.after.files}
+            )
+            exclude |= others - share.files
         first: tuple[frozenset[str], ...] = ()
         if command.files is not None:  # a whole suite keeps the order that the project gives it
             near = closure(plan.graph, plan.code, depth=1)

@@ -17,8 +17,8 @@ from gate.workflows.silence import Silence, is_edited
 from gate.workflows.suite import CARRY, Suite
 
 
-def compare(context: Context, command: Command, stop: bool = False) -> Contribution:
-    """With `stop`, the head's run ends at its first failure."""
+def compare(context: Context, command: Command, stop: bool = False, known: Results | None = None) -> Contribution:
+    """With `stop`, the head's run ends at its first failure. With `known` results, the head does not run."""
     suite, change = Suite.of(context, command), context.plan.change
 
     @cache
@@ -28,9 +28,16 @@ def compare(context: Context, command: Command, stop: bool = False) -> Contribut
     def is_news(test: str, so_far: Results) -> bool:
         return (before := kept(so_far.environment)) is None or not before[test].outcome.failing
 
-    head = suite.run_head(replace(suite.radius, record=True, stop=stop), is_news)
+    if known is None:
+        head = suite.run_head(replace(suite.radius, record=True, stop=stop), is_news)
+        suite.result.executed.update(head.executed)
+    else:
+        cases, containers = (
+            {name: case for name, case in part.items() if file_of(name) not in suite.radius.exclude}
+            for part in (known.cases, known.containers)
+        )
+        head = replace(known, cases=cases, containers=containers)
     suite.result.head, suite.result.excluded = head, suite.radius.exclude
-    suite.result.executed.update(head.executed)
     if head.missing_runner:
         tool = command.runner or command.run[0]
         remedy = f"Install {tool} in the project's environment, or name the right one with `python:` in gate.yaml."

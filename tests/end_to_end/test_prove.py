@@ -96,6 +96,21 @@ def test_an_environment_outside_is_shared_and_still_reaches_each_side(project):
     assert str(outside) in evidence["dependencies"]["shared"]
 
 
+def test_an_environment_that_cannot_be_redirected_is_inconclusive(project):
+    project.start({"src/lib.py": "OK = 0", "want": "2"}).commit({"want": "1"})
+    project.write({"src/lib.py": "OK = 1"}).venv(editable_dot_pth=f"{project.root}/src\n")
+    outside = (project.root / ".venv").rename(project.home / "env")
+    script = f"{outside}/bin/python -I -B -c \"import lib; exit(lib.OK != int(open('want').read()))\""
+    assert "imports the caller's code" in prove(project, "sh", "-c", script, exits=3)["reasons"][0]
+
+
+@pytest.mark.parametrize("installed", ["node_modules/l", "node_modules/.pnpm/l@file+lib/node_modules/l"])
+def test_an_installed_copy_of_the_projects_own_package_is_each_sides(project, installed):
+    files = {"package.json": '{"dependencies": {"l": "file:lib"}}', "lib/package.json": '{"name": "l"}', "lib/v": "red"}
+    project.start(files | {".gitignore": "node_modules"}).commit({"lib/v": "green"})
+    prove(project.write({f"{installed}/v": "the caller's"}), "grep", "green", f"{installed}/v", exits=0)
+
+
 def test_a_clone_owns_its_objects_and_has_no_remote_or_hook(fixed):
     origin = fixed.root.rename(fixed.home / "origin")
     subprocess.run(["git", "clone", "-q", "--shared", origin, fixed.root], check=True, env=fixed.env)
@@ -189,6 +204,7 @@ UNLOADED = '<testcase classname="" name="m"><error message="collection failure"/
         (f'tests="5">{FAILS}', f">{PASSES}", [], "does not add up"),
         (f">{FAILS}", f">{FAILS}", [], "green exited 0, and its report shows a failure"),
         (f">{FAILS}", '><testcase name="a"><skipped/></testcase>', [], "no test fails on red"),
+        (f">{FAILS}{PASSES}", f">{PASSES}", [], "no test fails on red"),
         (f">{UNLOADED}", f">{PASSES}", [], "only failed to load"),
         (f">{UNLOADED}", f">{PASSES}", ["--allow-load-error"], None),
         (f">{UNLOADED}", ">", ["--allow-load-error"], "no test fails on red"),

@@ -15,7 +15,7 @@ _TARGET = re.compile(
     r" +(?:Running (?:unittests )?(?:(.+) \()?(?:.*[/\\])?([^/\\]+?)-[0-9a-f]{8,}(?:\.exe)?\)?|Doc-tests (\S+))$"
 )
 _RUNNING = re.compile(r"running \d+ tests?$")
-_TEST = re.compile(r"test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (?:(ok|FAILED|ignored|bench)\b)?")
+_TEST = re.compile(r"test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. ?(?:(ok|FAILED|ignored|bench)\b)?")
 _WORDS = ("ok", "FAILED", "ignored", "bench")
 _DOC_LINE = re.compile(r" ?(?:- )?\(line (\d+)\)$")
 _OUTPUT = re.compile(r"---- (.+) stdout ----$")
@@ -42,7 +42,7 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
     name, crate, cause, ended = "", "", "", False
     target: _Target | None = None
     docs: list[tuple[int, Row]] = []
-    for line in source.lines():
+    for line in map(str.rstrip, source.lines()):
         if target is None:
             if match := _TARGET.match(line):
                 name, ended = f"{match[2]} {match[1] or ''}".strip() if match[2] else f"{match[3]} doc", False

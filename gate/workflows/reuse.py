@@ -1,0 +1,251 @@
+"""Which records speak for a planned command, and what is left to run."""
+
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from gate.discovery.tools import Tools
+from gate.engine import coverage
+from gate.ledger import records
+from gate.ledger.state import content_of
+from gate.model.command import Command, Share, typed
+from gate.model.finding import Cell, Finding, Source
+from gate.model.plan import Method
+from gate.model.record import Comparison, Details, Record
+from gate.model.results import Outcome, Results, file_of
+from gate.model.words import counted
+from gate.runners import get as runner
+from gate.workflows import environments, recording
+from gate.workflows.context import Context, Contribution
+from gate.workflows.gaps import Gaps
+
+# A run that ended in one of these is worth another try, wherever one is allowed.
+_DOUBTS = (Cell.UNVERIFIED, Cell.INCOMPLETE, Cell.MISSING_RUNNER, Cell.MISSING_TOOL, Cell.STALE_BUILD)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One record, and the part of a command that it speaks for."""
+
+    record: Record
+    details: Details
+    share: Share
+    comparison: Comparison | None  # if it was made against this base
+
+
+@dataclass
+class Reuse:
+    context: Context
+    may_run: bool
+    problem: str | None = None
+    _details: dict[str, Details | None] = field(default_factory=dict)
+
+    def choose(self, command: Command) -> tuple[list[Piece], Share]:
+        """The newest record that can answers for each file. Returns them, and what none answers for."""
+        pieces, left = [], command.needs
+        for at, record in enumerate(self._records):
+            if left and (share := self._reach(command, record)) and (details := self._load(record)):
+                piece = self._piece(command, record, details, share)
+                if piece and (own := piece.share & left) and not self._contradicted(command, piece, self._records[:at]):
+                    pieces.append(replace(piece, share=own))
+                    left -= own
+        if left and not command.runner:
+            return [], command.needs
+        return pieces, left
+
+    def contribution(self, command: Command, piece: Piece, newer: list[Piece]) -> Contribution:
+        """What a piece adds as it stands. Without a comparison, the base is not asked."""
+        head, comparison = self.results(piece), piece.comparison
+        if comparison is None:
+            part = Contribution(vouches=True, clean=not command.runner)
+            if head is not None and not head.executed:
+                part.vouches, part.idle = False, "every selected test was skipped"
+            part.findings += self._unasked(command, head) if head and command.runner else ()
+        else:
+            superseded = {file for one in newer for file in one.share.files}
+            findings = [
+                one for one in comparison.findings if one.source is not Source.TEST or one.path not in superseded
+            ]
+            part = Contribution(findings, fixed=list(comparison.fixed), fixed_findings=list(comparison.fixed_findings))
+            part.probes, part.vouches, part.clean, part.idle = (
+                comparison.probes,
+                comparison.vouches,
+                comparison.clean,
+                comparison.idle,
+            )
+        part.head, part.reused = head, piece.record
+        return part
+
+    def results(self, piece: Piece) -> Results | None:
+        """With its trace, if that is still kept."""
+        found, uid = piece.details.results, piece.record.recording
+        kept = self.context.session.state.traces.named(uid) if found and uid else None
+        return replace(found, trace=kept.trace) if found and kept else found
+
+    def missing(self, command: Command, left: Share) -> Finding:
+        line = typed(command.argv, command.folder, command.env)
+        partly = command.runner and left != command.needs
+        what = (
+            f"{counted(len(left.files), 'test file')} of it, such as {min(left.files)},"
+            if partly and left.files
+            else "It"
+        )
+        why = self.problem or next(self._near_misses(command), "none is on record for this content")
+        remedy = (
+            "Import the missing shard's export, or run `gate check`."
+            if partly
+            else f"Run `gate check`, or `gate run -- {command.line}`."
+        )
+        return Finding(Source.EVIDENCE, Cell.STALE, line, f"{what} has no evidence: {why}.", remedy=remedy)
+
+    def _reach(self, command: Command, record: Record) -> Share:
+        """What its command line alone covers."""
+        if (record.folder, record.env) != (command.folder, command.env):
+            return Share()
+        if record.source == "check":
+            return command.needs if record.argv == command.run else Share()
+        if command.probe or (command.report and not command.runner):
+            return Share()  # its report was not read
+        planned, ran = (self._tools.invocation(argv, command) for argv in (command.run, record.argv))
+        return coverage.covered(command, planned, ran)
+
+    def _piece(self, command: Command, record: Record, details: Details, share: Share) -> Piece | None:
+        if self._objection(command, record):
+            return None
+        context, comparison = self.context, details.comparison
+        compared = comparison and record.base == context.plan.change.before.tree
+        if comparison and compared and comparison.settings == recording.settings(context, command):
+            doubted = any(one.cell in _DOUBTS for one in comparison.findings) or (comparison.idle and not command.share)
+            if (self.may_run and doubted) or context.full_baseline > comparison.full_baseline:
+                return None
+            by_traces = comparison.spared if context.plan.radius.method is Method.TRACE else frozenset()
+            return Piece(
+                record,
+                details,
+                Share(comparison.share.files | by_traces, comparison.share.rest and not comparison.spared - by_traces),
+                comparison,
+            )
+        unfit = (
+            details.results is None or details.results.problem
+            if command.runner
+            else bool(command.probe or command.report)
+        )
+        if (
+            record.failed
+            or unfit
+            or context.full_baseline
+            or (comparison and comparison.spared and not comparison.share)
+        ):
+            return None
+        if comparison:
+            share = Share(comparison.share.files, comparison.share.rest and not comparison.spared)
+        elif details.results and command.runner:
+            share = self._shown(share, details.results)
+        return Piece(record, details, share, None)
+
+    def _objection(self, command: Command, record: Record) -> str | None:
+        context, session = self.context, self.context.session
+        if record.tree_after != record.tree_before:
+            return "its last run changed the files that it ran on"
+        if record.level not in context.config.evidence.accept:
+            return f"its record has the level {record.level}, which evidence.accept leaves out"
+        if record.imported and not self.may_run:
+            return None
+        if not environments.is_current(session, context.plan.graph, command, record.argv, record.environment):
+            return "it ran with another interpreter, other packages or other variables"
+        kept = session.state.traces.named(record.recording) if record.recording else None
+        if kept and any(content_of(session.repo.root / path) != content for path, content in kept.ignored.items()):
+            return "an ignored file that it read has changed"
+        if self.may_run and command.runner and not kept and self._needs_a_trace:
+            return "it has no trace"
+        return None
+
+    def _shown(self, share: Share, results: Results) -> Share:
+        """Less the files that have tests and no result: a setting that gate did not see may have narrowed the run."""
+        head = self.context.plan.change.after
+        seen = set(map(file_of, (*results.cases, *results.containers)))
+        unseen = (file for file in share.files - seen if file.endswith(".py"))
+        lacking = {file for file in unseen if b"def test" in (head.read(file) or b"")}
+        return Share(share.files - lacking, share.rest)
+
+    def _contradicted(self, command: Command, piece: Piece, later: list[Record]) -> bool:
+        """Whether a later run, however narrow, failed where this one passed."""
+        results = piece.details.results
+        for other in (one for one in later if one.failed and one.tree_after == one.tree_before):
+            found = details.results if (details := self._load(other)) else None
+            if results and found and (found.cases or found.containers):
+                failing = (
+                    name for name, case in (*found.cases.items(), *found.containers.items()) if case.outcome.failing
+                )
+                flaky = (
+                    {one.subject for one in details.comparison.findings if one.cell is Cell.FLAKY}
+                    if details and details.comparison
+                    else set()
+                )
+                if any(name not in flaky and _passed(results, name) for name in failing):
+                    return True
+                if any(case.outcome.failing for case in (*found.cases.values(), *found.containers.values())):
+                    continue
+            if self._reach(command, other) and not piece.record.failed:
+                return True
+        return False
+
+    def _unasked(self, command: Command, head: Results) -> Iterator[Finding]:
+        """A pass says nothing of a test that the change removed or muted."""
+        context = self.context
+        edits = runner(command.runner or "").test_edits(context.plan, context.changed("tests"), context.session.hunks)
+        muted = sorted(name for name, case in (*head.cases.items(), *head.containers.items()) if case.outcome.muted)
+        touched = {*edits.lost, *edits.edited, *(name for name in muted if file_of(name) in context.plan.change.paths)}
+        subject, remedy = typed(command.argv, command.folder, command.env), "Run `gate check`, which asks the base."
+        if edits.lost or (touched and (muted or not context.plan.code <= set(context.changed("tests")))):
+            message = f"The change removes, edits or skips {min(touched) or 'tests'}, and the base was never asked."
+            yield Finding(Source.EVIDENCE, Cell.NOT_COMPARED, subject, message, remedy=remedy)
+        elif muted and context.plan.change.files:
+            message = f"{counted(len(muted), 'test')} did not run, and the base was not asked whether that is new."
+            yield Finding(Source.EVIDENCE, Cell.SET_ASIDE, subject, message, remedy=remedy)
+
+    def _near_misses(self, command: Command) -> Iterator[str]:
+        for record in (one for one in self._records if self._reach(command, one)):
+            if why := self._objection(command, record):
+                yield why
+            elif record.failed and record.base != self.context.plan.change.before.tree:
+                yield "its last run failed, and was not compared with this base"
+
+    def _load(self, record: Record) -> Details | None:
+        folder = self.context.session.state.folder
+        if record.id not in self._details and folder:
+            try:
+                self._details[record.id] = records.details(folder, record)
+            except sqlite3.Error as error:
+                self.problem = f"the ledger cannot be read ({error})"
+        return self._details.get(record.id)
+
+    @cached_property
+    def _records(self) -> list[Record]:
+        session = self.context.session
+        if not session.state.folder:
+            self.problem = ".gate/ is tracked by git or cannot be written, so nothing in it is trusted"
+            return []
+        try:
+            return records.read(session.state.folder, session.evidence_tree(self.context.plan.change.after))
+        except sqlite3.Error as error:
+            self.problem = f"the ledger cannot be read ({error})"
+            return []
+
+    @cached_property
+    def _needs_a_trace(self) -> bool:
+        return bool(Gaps(self.context, [], measured=False).find().exercises)
+
+    @cached_property
+    def _tools(self) -> Tools:
+        repo = self.context.session.repo
+        return Tools(repo.root, self.context.plan.change.after, self.context.config, repo.env)
+
+
+def _passed(results: Results, name: str) -> bool:
+    """`name` is a test, or a file or folder that did not load."""
+    if name in results.cases:
+        return results.cases[name].outcome is Outcome.PASSED
+    inside = (case for test, case in results.cases.items() if not name or test.startswith((f"{name}::", f"{name}/")))
+    return "::" not in name and any(case.outcome is Outcome.PASSED for case in inside)

@@ -1,0 +1,260 @@
+"""Records, their reuse, and shards."""
+
+import copy
+import hashlib
+import json
+import random
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from harness import ADD, ADD_SOURCE, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells, stopping, validator
+from ruamel.yaml import YAML
+
+from gate.engine.shards import Shard, share_of
+
+PYTEST = ["python", "-m", "pytest"]
+SCRIPT = {"gate.yaml": "commands: {it: {kind: test, run: sh it.sh}}", "it.sh": "true", ".gitignore": ".env\n"}
+TOOL = {
+    "pyproject.toml": LIBRARY["pyproject.toml"] + '[project.scripts]\ntool = "lib.sums:add"\n',
+}
+
+
+def records(project):
+    document = json.loads(project.gate("evidence", "list", "--format", "json").exits(0).out)
+    validator("evidence").validate(document)
+    return document["records"]
+
+
+def checkout(project, name):
+    other = copy.copy(project)
+    other.root = project.home / name
+    project.git("clone", "-q", ".", other.root)
+    return other
+
+
+def test_run_passes_everything_through(project):
+    project.library()
+    done = project.run(
+        "sh", "-c", f"""echo in | '{sys.executable}' -P -m gate run -- sh -c 'cat; echo err >&2; exit 7'"""
+    )
+    assert (done.code, done.out, done.err) == (7, "in\n", "err\n")
+    (record,) = records(project)
+    assert (record["exit_code"], record["fresh"], record["stdout_sha256"]) == (
+        7,
+        True,
+        hashlib.sha256(b"in\n").hexdigest(),
+    )
+    assert [project.gate("run", "--", *argv).code for argv in (["no-such-program"], ["sh", "-c", "kill -9 $$"])] == [
+        127,
+        137,
+    ]
+
+
+def test_run_leaves_pytests_options_alone(project):
+    project.library({"tests/test_a.py": "def test_a(): assert 0"})
+    assert "stopping after 1" in project.gate("run", "--", *PYTEST, "-x").exits(1).out
+    assert "TOTAL" in project.gate("run", "--", *PYTEST, "--cov=lib").exits(1).out
+
+
+@pytest.mark.parametrize(
+    ("argv", "exits"),
+    [
+        (["env", "PYTHONPATH=.", "pytest", "-q"], 3),
+        ([*PYTEST, "-q", "--junitxml=out.xml"], 0),
+        ([*PYTEST, "tests/test_sums.py"], 0),
+        ([*PYTEST, "-n", "2", "tests"], 0),
+        ([*PYTEST, "tests/test_words.py"], 3),
+        ([*PYTEST, "tests/test_sums.py::test_negate"], 3),
+        ([*PYTEST, "--deselect", ADD], 3),
+        ([*PYTEST, "--ignore", "tests/test_sums.py"], 3),
+        ([*PYTEST, "--collect-only"], 3),
+        (["env", "PYTEST_ADDOPTS=-k negate", *PYTEST], 3),
+    ],
+)
+def test_what_a_run_stands_for(project, argv, exits):
+    project.library().edit(*HARMLESS).gate("run", "--", *argv).exits(0)
+    assert project.check("--no-run", exits=exits)["runs"] == []
+
+
+def test_pytests_own_launcher_counts(project):
+    project.library(settings='pythonpath = ["."]\n').edit(*HARMLESS).gate("run", "--", "pytest").exits(0)
+    project.check("--no-run", exits=0)
+
+
+def test_a_second_check_runs_nothing_and_keeps_every_finding(project):
+    project.library(OLD_FAILURE | {"lib/old.py": "import os\n"}, "[tool.ruff]\n").edit(*BREAK).write(
+        {"lib/old.py": "import os, re\n"}
+    )
+    first, second = project.check(exits=1), project.check(exits=1)
+    assert first["findings"] == second["findings"] and cells(second) == {"regressed": [ADD], "still_failing": [OLD]}
+    assert second["runs"] == [] and len(second["reused"]) == 2
+    project.check("--max-regressions", "1", "--only", "test", exits=0)
+
+
+def test_only_the_files_without_evidence_run(project):
+    project.library().edit(*HARMLESS).check(exits=0)
+    assert project.check("--all", exits=0)["tests"]["ran"] == 1
+    project.check("--all", "--no-run", exits=0)
+
+
+def test_what_traces_left_out_is_no_evidence_for_the_whole_suite(project):
+    project.library().check("--all", exits=0)
+    assert project.edit(*HARMLESS).check(exits=0)["tests"]["ran"] == 1
+    assert (project.check(exits=0)["runs"], stopping(project.check("--all", "--no-run", exits=3))) == ([], ["stale"])
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("tests/test_sums.py", ADD_SOURCE, ""),
+        ("tests/test_sums.py", "def test_add", "@__import__('pytest').mark.skip\ndef test_add"),
+    ],
+)
+def test_a_passing_run_does_not_hide_a_silenced_test(project, edit):
+    project.library().edit(*BREAK).edit(*edit).gate("run", "--", *PYTEST).exits(0)
+    assert stopping(project.check("--no-run", exits=3)) == ["not_compared"]
+    report = project.check(exits=1)
+    assert (cells(report), report["tests"]["ran"]) == ({"silenced": [ADD]}, 0)
+    project.check("--no-run", exits=1)
+
+
+def test_failures_count_only_against_the_base_that_they_were_compared_with(project):
+    project.library().edit(*BREAK).commit()
+    project.edit("lib/sums.py", "-a", "0 - a").check("--base", "HEAD", exits=0)
+    assert stopping(project.check("--no-run", exits=3)) == ["stale"]
+    project.check(exits=1)
+    project.gate("run", "--", *PYTEST).exits(1)
+    project.check("--no-run", exits=1)
+
+
+def test_a_later_narrow_failure_cancels_a_pass(project):
+    test = "import os, lib.sums\ndef test_service(): assert not os.path.exists(os.environ['NOTES'])"
+    project.library({"tests/test_service.py": test}).edit(*HARMLESS).check(exits=0)
+    (project.home / "notes").touch()
+    project.gate("run", "--", *PYTEST, "-k", "service").exits(1)
+    project.check("--no-run", exits=3)
+
+
+def test_another_environment_is_not_reused(project):
+    test = "import os, lib.sums\ndef test_it(): os.getenv('MODE'); open('.env').close()"
+    project.library({"tests/test_it.py": test, ".gitignore": ".env\n.venv\n__pycache__\n"}).venv().write({".env": ""})
+    project.edit(*HARMLESS).check(exits=0)
+    project.check("--no-run", exits=0, env={"UNRELATED": "1"})
+    project.check("--no-run", exits=3, env={"MODE": "1"})
+    project.write({".env": "changed"}).check("--no-run", exits=3)
+    project.write({".env": ""}).check("--no-run", exits=0)
+    (project.site / "new-1.0.dist-info").mkdir()
+    assert "other packages" in project.gate("check", "--no-run").exits(3).out
+
+
+def test_any_other_command_depends_on_every_variable_and_ignored_file(project):
+    project.start(SCRIPT).write({"it.sh": ":", ".env": ""}).check(exits=0)
+    assert project.check(exits=0)["runs"] == [] != project.check(exits=0, env={"ANY": "1"})["runs"]
+    project.write({".env": "changed"}).check("--no-run", exits=3)
+
+
+def test_a_run_that_edits_the_tree_is_no_evidence_and_hides_no_file(project):
+    project.start(SCRIPT).write({"it.sh": "echo >> it.sh"}).gate("run", "--", "sh", "it.sh").exits(0)
+    project.gate("run", "--", "touch", "new.py").exits(0)
+    assert [record["fresh"] for record in records(project)] == [False, False]
+    assert "new.py" in [change["path"] for change in project.check("--no-run", exits=3)["plan"]["changes"]]
+
+
+def test_levels_and_a_tracked_folder(project):
+    project.library({"gate.yaml": "evidence: {accept: [ci]}"}).edit(*HARMLESS).check(exits=0)
+    assert "evidence.accept" in project.gate("check", "--no-run").exits(3).out
+    project.check(exits=0, env={"CI": "true"})
+    project.check("--no-run", exits=0)
+    project.git("add", "-f", ".gate/.gitignore")
+    assert "tracked" in project.gate("check", "--no-run").exits(3).out
+
+
+def test_a_ci_report_is_another_environment_and_has_no_trace(project):
+    sha, report = project.library(TOOL).edit(*HARMLESS).commit(), project.home / "junit.xml"
+    project.run(*PYTEST, f"--junitxml={report}").exits(0)
+    take = ["evidence", "import", "--report", report, "--commit", sha, "--exit-code", "0", "--", *PYTEST]
+    assert [project.gate(*take).exits(0).out[:10] for _ in range(2)] == ["Imported 1", "Imported 0"]
+    judged = project.check("--no-run", exits=3)
+    assert (judged["unverifiable"], judged["reused"][0]["environment"]) == (
+        ["lib/sums.py::add"],
+        "an unknown environment",
+    )
+    assert project.check(exits=0)["tests"]["ran"] == 2
+    project.edit(*BREAK[:1], "b + a", "a").run(sys.executable, "-B", "-m", "pytest", f"--junitxml={report}").exits(1)
+    assert "shows failures" in project.gate(*take).exits(2).err
+
+
+def test_a_runs_trace_closes_a_gap_here_and_after_an_export(project):
+    project.library(TOOL).edit(*HARMLESS).commit()
+    project.gate("run", "--", *PYTEST).exits(0)
+    project.check("--no-run", exits=0)
+    other = checkout(project, "other")
+    project.gate("evidence", "export", other.root / "downloaded").exits(0)
+    other.gate("evidence", "import", "downloaded").exits(0)
+    report = other.check("--base", project.base, exits=0)
+    assert report["tests"]["ran"] == 0 and report["entry_points"][0]["method"] == "trace"
+
+
+def test_shards_give_the_verdict_of_one_run(project):
+    more = {f"tests/test_{n}.py": LIBRARY["tests/test_sums.py"] for n in range(3)}
+    project.library(TOOL | more | OLD_FAILURE, "[tool.ruff]\n").git("mv", "tests/test_old.py", "tests/test_zold.py")
+    project.edit(*BREAK).write({"tests/test_0.py": None}).commit()
+    base, ran = ["--base", project.base], 0
+    whole = project.check(*base, exits=1)
+    for index in (1, 2, 3):
+        job = checkout(project, f"job{index}")
+        if index == 2:
+            shutil.copytree(project.root / ".gate", job.root / ".gate")
+        ran += json.loads(job.gate("check", *base, "--rerun", "--shard", f"{index}/3", "--format", "json").out)[
+            "tests"
+        ]["ran"]
+        job.gate("evidence", "export", project.home / f"{index}.evidence").exits(0)
+    last = checkout(project, "last")
+    last.gate("evidence", "import", project.home / "1.evidence").exits(0)
+    assert "stale" in stopping(last.check(*base, "--no-run", "--max-regressions", "9", "--allow-missing", exits=3))
+    last.gate("evidence", "import", *project.home.glob("*.evidence")).exits(0)
+    judged = last.check(*base, "--no-run", exits=1, env={"TZ": "Asia/Tokyo"})
+    assert (cells(judged), judged["unverifiable"], ran) == (cells(whole), whole["unverifiable"], whole["tests"]["ran"])
+    assert project.check(*base, "--shard", "90/99", exits=0)["runs"] == []
+
+
+def test_any_split_is_even_and_covers_each_file_once(project):
+    project.library({f"tests/test_{n}.py": "import lib.sums" for n in range(22)}).edit(*HARMLESS)
+    plan = project.write({f"tests/test_{n}.py": "import lib.sums, os" for n in range(5)}).plan()
+    for seed in range(50):
+        rng = random.Random(seed)
+        files = tuple(rng.sample(plan.commands[0].files, rng.randrange(1, 23)))
+        narrowed, count = replace(plan, commands=(replace(plan.commands[0], files=files),)), rng.randrange(1, 30)
+        shares = [
+            [file for one in share_of(narrowed, Shard(n + 1, count)) for file in one.share.files] for n in range(count)
+        ]
+        assert sorted(file for share in shares for file in share) == sorted(files)
+        assert max(map(len, shares)) - min(map(len, shares)) <= 1
+
+
+@pytest.mark.parametrize("system", ["github", "gitlab"])
+def test_the_example_pipelines_reach_a_verdict(project, system):
+    pipeline = YAML(typ="safe").load(Path(__file__).parents[2] / f"examples/ci/{system}.yml")
+    base = project.library().git("rev-parse", "HEAD").strip()
+    project.edit(*BREAK).commit({})
+
+    def job(name, index):
+        stated = pipeline.get("jobs", pipeline)[name]
+        lines = stated.get("script") or [step.get("run", "") for step in stated["steps"]]
+        script = "\n".join(line for line in lines if line.startswith("gate ")).replace("--fetch", f"--base {base}")
+        place = checkout(project, f"job{index}")
+        variables = f"SHARD={index} SHARDS=2 CI_NODE_INDEX={index} CI_NODE_TOTAL=2 RUNNER_TEMP=."
+        start = f"export CI=true {variables}; gate() {{ '{sys.executable}' -P -m gate \"$@\"; }}"
+        if name == "verdict":
+            shutil.copytree(project.home / "evidence", place.root / "evidence")
+        done = place.run("sh", "-c", f"{start}\n{script}")
+        shutil.copytree(place.root / "evidence", project.home / "evidence", dirs_exist_ok=True)
+        return done
+
+    job("shard", 1).exits(0)
+    job("shard", 2).exits(0)
+    out = job("verdict", 3).exits(1).out
+    assert ADD in out and "no evidence" not in out

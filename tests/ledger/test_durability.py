@@ -1,0 +1,140 @@
+"""The ledger under concurrent writers, kills, a full disk and damage."""
+
+import gzip
+import json
+import os
+import random
+import resource
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from harness import HARMLESS
+
+from gate.errors import GateError
+from gate.ledger import exchange, records
+from gate.model.config import Evidence
+
+# Adds records for as long as it is asked to, and prints each one's id once it is kept.
+WRITER = """
+import os, sys, time
+from pathlib import Path
+from gate.ledger import records
+from gate.model.config import Evidence
+from gate.model.record import Details, Record
+from gate.model.results import Case, Outcome, Results
+for number in range(int(sys.argv[2])):
+    results = Results({os.urandom(40).hex(): Case(Outcome.PASSED) for _ in range(200)})
+    record = Record(os.urandom(8).hex(), "run", "command", ("x",), "", time.time(), time.time(), 0, "t", "t")
+    records.add(Path(sys.argv[1]), [(record, Details(results))], Evidence())
+    print(record.id, flush=True)
+"""
+
+
+def writer(folder, count, **how):
+    return subprocess.Popen(
+        [sys.executable, "-c", WRITER, folder, str(count)], stdout=subprocess.PIPE, text=True, **how
+    )
+
+
+def whole(folder):
+    """The ids of the records, each of which must read back in full."""
+    found = records.read(folder)
+    assert all(len(records.details(folder, record).results.cases) == 200 for record in found)
+    with closing(sqlite3.connect(folder / "ledger.db")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    return {record.id for record in found}
+
+
+def test_sixteen_writers_lose_nothing(tmp_path):
+    said = [name for one in [writer(tmp_path, 10) for _ in range(16)] for name in one.communicate()[0].split()]
+    assert whole(tmp_path) == set(said) and len(said) == 160
+
+
+def test_sixteen_gates_starting_on_a_new_repository(project):
+    project.library()
+    with ThreadPoolExecutor(16) as pool:
+        assert {done.err for done in pool.map(lambda n: project.gate("run", "--", "echo", n).exits(0), range(16))} == {
+            ""
+        }
+    assert len(records.read(project.root / ".gate")) == 16
+
+
+def test_kills_at_random_moments_lose_nothing_that_was_acknowledged(tmp_path):
+    rng, said = random.Random(1), set()
+    for _ in range(12):
+        with writer(tmp_path, 10**6) as process:
+            said.add(process.stdout.readline().strip())
+            time.sleep(rng.random() / 20)
+            process.kill()
+            said.update(process.stdout.read().split())
+        assert whole(tmp_path) >= said
+
+
+def test_a_full_disk_keeps_what_is_there_and_the_commands_status(project):
+    """No file may grow past the ledger's present size."""
+    folder = project.library().root / ".gate"
+    project.gate("plan").exits(0)
+    said = set(writer(folder, 30).communicate()[0].split())
+    size = (folder / "ledger.db").stat().st_size
+    full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)), "stderr": subprocess.PIPE}
+    argv = [sys.executable, "-m", "gate", "run", "--", "sh", "-c", "exit 5", "x" * 100_000]
+    done = subprocess.run(argv, cwd=project.root, env=project.env, text=True, **full)
+    assert done.returncode == 5 and "not recorded" in done.stderr and "disk" in done.stderr
+    assert whole(folder) == said
+
+
+@pytest.mark.parametrize("damage", ["corrupt", "newer"])
+def test_a_ledger_that_cannot_be_used_is_named_and_left_alone(project, damage):
+    project.library().edit(*HARMLESS).check(exits=0)
+    project.gate("evidence", "export", project.home / "good").exits(0)
+    file = project.root / ".gate/ledger.db"
+    if damage == "newer":
+        with closing(sqlite3.connect(file)) as db:
+            db.execute("PRAGMA user_version = 99")
+    else:
+        file.write_bytes(os.urandom(100) + file.read_bytes()[100:])
+    before = file.read_bytes()
+    for args in (["list"], ["export", project.home / "good"], ["import", project.home / "good"]):
+        assert ".gate/ledger.db: " in project.gate("evidence", *args).exits(2).err
+    assert "ledger.db" in project.gate("run", "--", "true").exits(0).err
+    assert "ledger.db" in project.gate("check").exits(0).out + project.gate("check", "--no-run").exits(3).out
+    assert file.read_bytes() == before and gzip.decompress((project.home / "good").read_bytes())
+
+
+def test_a_damaged_export_imports_nothing(project, tmp_path):
+    project.library().edit(*HARMLESS).check("--override", "unused", exits=0)
+    good, bad, target = tmp_path / "good", tmp_path / "bad", tmp_path / "target"
+    project.gate("evidence", "export", good).exits(0)
+    target.mkdir()
+    content, rng = good.read_bytes(), random.Random(1)
+    lines = gzip.decompress(content).splitlines(keepends=True)
+    cut = [content[: rng.randrange(len(content))] for _ in range(20)]
+    flipped = [
+        content[:at] + bytes([content[at] ^ 4]) + content[at + 1 :]
+        for at in rng.sample(range(60, len(content) - 16), 20)
+    ]
+    edited = [
+        b"".join(lines[:-1]),
+        b"".join(lines[:1] + lines[2:]),
+        b"[]\n",
+        json.dumps({"format": "gate-evidence", "schema": 2}).encode(),
+    ]
+    for damaged in [*cut, *flipped, *map(gzip.compress, edited), b"text"]:
+        bad.write_bytes(damaged)
+        with pytest.raises(GateError, match=r"^bad\b"):
+            exchange.take_in(target, [("good", good), ("bad", bad)], Evidence())
+        assert records.read(target) == [] and bad.read_bytes() == damaged
+    assert [exchange.take_in(target, [("good", good)], Evidence()).total() > 0 for _ in range(2)] == [True, False]
+
+
+def test_old_records_are_pruned(project):
+    project.library().gate("run", "--", "echo", "old").exits(0)
+    with closing(sqlite3.connect(project.root / ".gate/ledger.db")) as db, db:
+        db.execute("UPDATE records SET ended = ended - 31 * 86400")
+    project.gate("run", "--", "echo", "new").exits(0)
+    assert [record.argv for record in records.read(project.root / ".gate")] == [("echo", "new")]
