@@ -143,6 +143,10 @@ def _trailer(session: Session) -> str | None:
 def _judge(session: Session, plan: Plan, findings: list[Finding], leniency: Leniency) -> Judgement:
     def placed(finding: Finding) -> Finding:
         in_diff = session.changed_line(finding.path or "", finding.line or 0, 0) is not None
+        if in_diff and finding.line and finding.source not in (Source.REVIEW, Source.LINT):
+            in_diff = any(
+                finding.line in hunk.new for hunk in session.hunks(finding.path or "")
+            )  # not beside a deletion
         return replace(
             finding, in_diff=in_diff and finding.source is not Source.PROBE, change=plan.classification.kinds
         )
