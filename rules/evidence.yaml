@@ -2,5 +2,7 @@ evidence:
   accept: [command, ci] # the levels of record that a check reuses; one made where CI is set has the level ci
   retention_days: 30
   trees: 50 # only the records of this many trees, the newest, keep their per-test results and can be reused
-  # Ignored files that runs write. A change to any other makes a record of a command other than pytest stale.
-  outputs: ["*.log", "*.xml", "*.tap", "*.sarif", "*.evidence", ".coverage*", "*.tsbuildinfo", .eslintcache, ".testmondata*"]
+  # Ignored files that runs and editors write. Any other can make a record stale.
+  outputs:
+    ["*.log", "*.xml", "*.tap", "*.sarif", "*.evidence", ".coverage*", "*.tsbuildinfo", .eslintcache, ".testmondata*",
+     "*.sw?", "*~"]

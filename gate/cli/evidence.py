@@ -59,7 +59,7 @@ def export(name: str) -> None:
 @options.place
 @click.option("--report", metavar="FILE", help="The test report of a run that CI made without gate.")
 @click.option("--commit", metavar="SHA", help="The commit that it ran on.")
-@click.option("--exit-code", type=int, metavar="N", help="Its exit status.")
+@click.option("--exit-code", type=click.IntRange(-(1 << 31), 1 << 32), metavar="N", help="Its exit status.")
 def import_(words: tuple[str, ...], **given: Any) -> None:
     """Take in exports, or one run that CI made without gate. Importing twice changes nothing.
 

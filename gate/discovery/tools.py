@@ -67,6 +67,7 @@ class Tools:
         words = self.unwrapped(argv) if verifier else (re.sub(r"^(.*/)?python[\d.]*$", "python", program), *argv[1:])
         if words[0] in self.config.discovery.managers and words[1:2] == ("run",):
             words = (words[0], *words[2:])
+        words = (*words[:1], *(f"--python={flag}" for flag in _interpreter_flags(argv) if verifier), *words[1:])
         takes_files = bool(job.runner or job.takes)
         return coverage.read(words, job.folder, self.snapshot, verifier.neutral if verifier else None, takes_files)
 
@@ -106,3 +107,10 @@ class Tools:
 
 def _upwards(folder: str) -> list[str]:
     return [folder, *paths.ancestors(folder)]
+
+
+def _interpreter_flags(argv: Sequence[str]) -> list[str]:
+    """Those of `python -O -W error -m` that can change a result."""
+    match = re.search(r"(?:python|pypy)[\d.]*((?: -[WX] ?\S+| -[bBIsuO]+)+) -m ", " ".join(argv))
+    flags = re.findall(r"[WX] ?\S+|[bIsO]", match[1]) if match else []
+    return [flag.replace(" ", "") for flag in flags]

@@ -40,6 +40,14 @@ def export(folder: Path, target: Path) -> Counter[str]:
     return counts
 
 
+def is_export(file: Path) -> bool:
+    try:
+        with gzip.open(file, "rb") as stream:
+            return FORMAT.encode() in stream.readline(1000)
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
 def take_in(folder: Path, files: Sequence[tuple[str, Path]], settings: Evidence) -> Counter[str]:
     """Counts what was new. If any file is damaged, nothing is taken from any."""
     counts: Counter[str] = Counter()

@@ -1,6 +1,6 @@
 """What gate needs from a test runner."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -35,6 +35,9 @@ class Runner(Protocol):
 
     def reproduce(self, command: Command, tests: Collection[str]) -> str:
         """The line that a person types to run these tests."""
+
+    def muters(self, plan: Plan, muted: Collection[str]) -> Iterable[str]:
+        """The changed files that may keep tests from running. `muted` is the test files in which some did not run."""
 
     def test_edits(self, plan: Plan, support: Collection[str], hunks: Callable[[str], list[Hunk]]) -> TestEdits:
         """`support` is the changed files that are tests or exist for them."""

@@ -16,10 +16,10 @@ from gate.model.command import Command, typed
 from gate.model.results import Case, Outcome, Results, Selection, file_of
 from gate.runners import events
 from gate.runners.launch import Finished, Job, Standby
-from gate.runners.pytest_edits import test_edits
+from gate.runners.pytest_edits import muters, test_edits
 from gate.runners.pytest_events import Session
 
-__all__ = ["observe", "reproduce", "run", "stand_by", "test_edits"]
+__all__ = ["muters", "observe", "reproduce", "run", "stand_by", "test_edits"]
 
 _NO_TESTS = 5
 _PLUGIN = "_gate_pytest"

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from collections.abc import Callable, Collection, Iterator
 
 from gate.graph.pytest_settings import CONFIG_FILES, tables
@@ -41,6 +42,24 @@ def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list
     return TestEdits(
         restore, frozenset(edited), successors, removed, frozenset(_lost(plan, support)), frozenset(orphans)
     )
+
+
+def muters(plan: Plan, muted: Collection[str]) -> Iterator[str]:
+    """pytest's settings, a conftest.py, and code that defines a name which stands beside a skip."""
+    change = plan.change
+    conftests = {paths.join(folder, "conftest.py") for file in muted for folder in paths.ancestors(file)}
+    sources = b"\n".join(change.after.read(file) or b"" for file in {*muted, *conftests} if file in change.after)
+    lines = sources.splitlines()
+    near = (lines[max(at - 1, 0) : at + 2] for at, line in enumerate(lines) if re.search(rb"skip|xfail", line))
+    named = {word for few in near for line in few for word in re.findall(rb"\w+", line)}
+    for path in change.paths:
+        if paths.name(path) in CONFIG_FILES:
+            yield from [path] * (tables(change.before, path) != tables(change.after, path))
+        elif paths.name(path) == "conftest.py":
+            yield path
+        elif named and path.endswith(".py"):
+            defined = re.findall(rb"^(?:def |class )?(\w+) *[=:(]", change.after.read(path) or b"", re.MULTILINE)
+            yield from [path] * (not named.isdisjoint(defined))
 
 
 def _lost(plan: Plan, support: Collection[str]) -> Iterator[str]:

@@ -61,8 +61,11 @@ def side_effects(context: Context) -> tuple[list[Finding], str]:
     created = [] if head.is_clone else [file.path for file in altered if file.status is Status.ADDED]
     findings = []
     if created:
-        session.state.add_residue(created)
-        message = f"The run created {_some(created)}. Such files stay out of the diff until they are edited or staged."
+        hidden = session.left_behind(created) == created
+        fate = (
+            "Such files stay out of the diff until they are edited or staged" if hidden else "New tests count next time"
+        )
+        message = f"The run created {_some(created)}. {fate}."
         findings.append(
             Finding(Source.EVIDENCE, Cell.FILES_CREATED, created[0], message, remedy="Add them to .gitignore.")
         )

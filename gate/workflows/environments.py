@@ -1,6 +1,7 @@
 """What a run depends on besides its tree, in a form that can be compared later and elsewhere."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from gate.model.trace import Interpreter
 from gate.workflows.session import Session
 
 _PLATFORM = f"{sys.platform} {os.uname().machine}"
+_IDLE_FLAG = re.compile(r"-[jlO]\S*|--jobserver\S*|--no-print-directory|-?[wsrR]+|--")  # what a calling make hands down
 
 
 def of_trace(session: Session, graph: Graph, command: Command, interpreter: Interpreter) -> str:
@@ -28,7 +30,7 @@ def of_trace(session: Session, graph: Graph, command: Command, interpreter: Inte
 
 
 def of_tests(session: Session, graph: Graph, command: Command, interpreter: Interpreter) -> Environment:
-    """Of a run of pytest on the interpreter that `command` is planned with."""
+    """Of a run of pytest on the planned interpreter. A trace does not see a test ask whether an ignored file exists."""
     python = _program(session, command.python or "python", "")
     return Environment(
         _PLATFORM,
@@ -36,7 +38,7 @@ def of_tests(session: Session, graph: Graph, command: Command, interpreter: Inte
         "Python {}.{}".format(*interpreter.version),
         interpreter.sites,
         _portable(session, _python(session, python, command.folder, interpreter.sites)),
-        _portable(session, _named(session, graph, dict(command.env))),
+        _portable(session, (_named(session, graph, dict(command.env)), _lone_ignored(session))),
     )
 
 
@@ -54,16 +56,10 @@ def of_command(session: Session, argv: Iterable[str], command: Command) -> Envir
     )
     modules = [[(name, content_of(folder / name)) for name in _listing(folder)] for folder in folders]
     tool = "" if Path(program).is_relative_to(root) or program == python else _stamp(program)
-    alone = (
-        entry for entry in trees.ignored(session.repo) if entry[-1] != "/" and entry not in config.evidence.outputs
-    )
-    ignored = [
-        (entry, content_of(root / entry))
-        for entry in alone
-        if entry not in config.runs.caches and not paths.within(entry, FOLDER)
-    ]
+    ignored = [(entry, content_of(root / entry)) for entry in _lone_ignored(session)]
     env = {**session.repo.env, **dict(command.env)}
     variables = sorted(item for item in env.items() if item[0] not in config.runs.volatile_env)
+    variables += [("MAKEFLAGS", flag) for flag in env.get("MAKEFLAGS", "").split() if not _IDLE_FLAG.fullmatch(flag)]
     packages = _portable(session, (_python(session, python, command.folder, sites), modules, tool, ignored))
     return Environment(
         _PLATFORM, program.removeprefix(f"{root}/"), packages=packages, variables=_portable(session, variables)
@@ -83,6 +79,13 @@ def is_planned_interpreter(session: Session, command: Command, started: str, int
     launcher = Path(_program(session, started, command.folder))
     through_a_shim = launcher == planned or (launcher.parent == planned.parent and launcher.name == "pytest")
     return through_a_shim or (actual.parent == planned.parent and actual.resolve() == planned.resolve())
+
+
+def _lone_ignored(session: Session) -> list[str]:
+    """Ignored files outside ignored folders, such as .env."""
+    config = session.config
+    alone = (entry for entry in trees.ignored(session.repo) if entry[-1] != "/" and not paths.within(entry, FOLDER))
+    return [entry for entry in alone if entry not in config.evidence.outputs and entry not in config.runs.caches]
 
 
 def _program(session: Session, name: str, folder: str) -> str:

@@ -40,8 +40,8 @@ def listing(session: Session) -> Listing:
 
 def export(session: Session, target: Path) -> Counter[str]:
     with _ledger(session) as folder:
-        if target.resolve().is_relative_to(folder) and target.suffix == ".db":
-            raise GateError(f"{target} is one of gate's own databases", "Name another file.")
+        if target.is_file() and target.stat().st_size and not exchange.is_export(target):
+            raise GateError(f"{target} exists and is not an export", "Name another file, or remove it.")
         counts = exchange.export(folder, target)
     session.leave_out([target])
     return counts

@@ -22,6 +22,7 @@ from gate.workflows.gaps import Gaps
 
 # A run that ended in one of these is worth another try, wherever one is allowed.
 _DOUBTS = (Cell.UNVERIFIED, Cell.INCOMPLETE, Cell.MISSING_RUNNER, Cell.MISSING_TOOL, Cell.STALE_BUILD)
+_WORSE = (Cell.REGRESSED, Cell.NEW_FAILING, Cell.NEW)
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Reuse:
         for at, record in enumerate(self._records):
             if left and (share := self._reach(command, record)) and (details := self._load(record)):
                 piece = self._piece(command, record, details, share)
-                if piece and (own := piece.share & left) and not self._contradicted(command, piece, self._records[:at]):
+                rivals = [*self._records[:at], *self._worse_elsewhere(command, record, self._records[at:])]
+                if piece and (own := piece.share & left) and not self._contradicted(command, piece, rivals):
                     pieces.append(replace(piece, share=own))
                     left -= own
         if left and not command.runner:
@@ -92,11 +94,9 @@ class Reuse:
             else "It"
         )
         why = self.problem or next(self._near_misses(command), "none is on record for this content")
-        remedy = (
-            "Import the missing shard's export, or run `gate check`."
-            if partly
-            else f"Run `gate check`, or `gate run -- {command.line}`."
-        )
+        recorded = typed(("gate", "run", "--", *command.argv), command.folder, command.env)
+        shard = "import the missing shard's export" if partly and any(one.imported for one in self._records) else ""
+        remedy = f"Run `gate check`, or {shard or f'`{recorded}`'}."
         return Finding(Source.EVIDENCE, Cell.STALE, line, f"{what} has no evidence: {why}.", remedy=remedy)
 
     def _reach(self, command: Command, record: Record) -> Share:
@@ -141,7 +141,7 @@ class Reuse:
         if comparison:
             share = Share(comparison.share.files, comparison.share.rest and not comparison.spared)
         elif details.results and command.runner:
-            share = self._shown(share, details.results)
+            share = self._shown(command, record, share, details.results)
         return Piece(record, details, share, None)
 
     def _objection(self, command: Command, record: Record) -> str | None:
@@ -152,8 +152,10 @@ class Reuse:
             return f"its record has the level {record.level}, which evidence.accept leaves out"
         if record.imported and not self.may_run:
             return None
-        if not environments.is_current(session, context.plan.graph, command, record.argv, record.environment):
-            return "it ran with another interpreter, other packages or other variables"
+        if not record.environment.platform and not record.imported:
+            return "its last run did not reach its end, or was not on the project's interpreter"
+        if not self._is_current(command, record):
+            return "it ran with another interpreter, or other packages, variables or ignored files"
         kept = session.state.traces.named(record.recording) if record.recording else None
         if kept and any(content_of(session.repo.root / path) != content for path, content in kept.ignored.items()):
             return "an ignored file that it read has changed"
@@ -161,18 +163,33 @@ class Reuse:
             return "it has no trace"
         return None
 
-    def _shown(self, share: Share, results: Results) -> Share:
+    def _shown(self, command: Command, record: Record, share: Share, results: Results) -> Share:
         """Less the files that have tests and no result: a setting that gate did not see may have narrowed the run."""
         head = self.context.plan.change.after
         seen = set(map(file_of, (*results.cases, *results.containers)))
         unseen = (file for file in share.files - seen if file.endswith(".py"))
         lacking = {file for file in unseen if b"def test" in (head.read(file) or b"")}
+        deselected = {file_of(test) for test, case in results.cases.items() if case.outcome is Outcome.DESELECTED}
+        if deselected and record.imported and not self._is_current(command, record):
+            lacking |= deselected
         return Share(share.files - lacking, share.rest)
 
-    def _contradicted(self, command: Command, piece: Piece, later: list[Record]) -> bool:
-        """Whether a later run, however narrow, failed where this one passed."""
+    def _is_current(self, command: Command, record: Record) -> bool:
+        context = self.context
+        return environments.is_current(context.session, context.plan.graph, command, record.argv, record.environment)
+
+    def _worse_elsewhere(self, command: Command, record: Record, earlier: list[Record]) -> Iterator[Record]:
+        """A pass does not undo what an earlier check confirmed in another environment."""
+        for other in (one for one in earlier if one.environment != record.environment):
+            comparison = details.comparison if other.failed and (details := self._load(other)) else None
+            worse = comparison and any(one.cell in _WORSE for one in comparison.findings)
+            if worse and other.base == self.context.plan.change.before.tree and not self._objection(command, other):
+                yield other
+
+    def _contradicted(self, command: Command, piece: Piece, rivals: list[Record]) -> bool:
+        """Whether one of these runs, however narrow, failed where this one passed."""
         results = piece.details.results
-        for other in (one for one in later if one.failed and one.tree_after == one.tree_before):
+        for other in (one for one in rivals if one.failed and one.tree_after == one.tree_before):
             found = details.results if (details := self._load(other)) else None
             if results and found and (found.cases or found.containers):
                 failing = (
@@ -194,21 +211,31 @@ class Reuse:
     def _unasked(self, command: Command, head: Results) -> Iterator[Finding]:
         """A pass says nothing of a test that the change removed or muted."""
         context = self.context
-        edits = runner(command.runner or "").test_edits(context.plan, context.changed("tests"), context.session.hunks)
+        tool = runner(command.runner or "")
+        edits = tool.test_edits(context.plan, context.changed("tests"), context.session.hunks)
         muted = sorted(name for name, case in (*head.cases.items(), *head.containers.items()) if case.outcome.muted)
         touched = {*edits.lost, *edits.edited, *(name for name in muted if file_of(name) in context.plan.change.paths)}
         subject, remedy = typed(command.argv, command.folder, command.env), "Run `gate check`, which asks the base."
         if edits.lost or (touched and (muted or not context.plan.code <= set(context.changed("tests")))):
             message = f"The change removes, edits or skips {min(touched) or 'tests'}, and the base was never asked."
             yield Finding(Source.EVIDENCE, Cell.NOT_COMPARED, subject, message, remedy=remedy)
+        elif muter := min(tool.muters(context.plan, set(map(file_of, muted))), default=None):
+            message = f"{muter} may decide which tests run, and the base was never asked."
+            yield Finding(Source.EVIDENCE, Cell.NOT_COMPARED, subject, message, remedy=remedy)
         elif muted and context.plan.change.files:
             message = f"{counted(len(muted), 'test')} did not run, and the base was not asked whether that is new."
             yield Finding(Source.EVIDENCE, Cell.SET_ASIDE, subject, message, remedy=remedy)
 
     def _near_misses(self, command: Command) -> Iterator[str]:
-        for record in (one for one in self._records if self._reach(command, one)):
+        for at, record in enumerate(self._records):
+            share, details = self._reach(command, record), self._load(record)
+            piece = self._piece(command, record, details, share) if share and details else None
+            if not share:
+                continue
             if why := self._objection(command, record):
                 yield why
+            elif piece and self._contradicted(command, piece, self._records[:at]):
+                yield "a later run failed where it passed"
             elif record.failed and record.base != self.context.plan.change.before.tree:
                 yield "its last run failed, and was not compared with this base"
 

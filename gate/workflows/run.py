@@ -89,9 +89,7 @@ def _tree_after(session: Session, tree: str, is_a_verifier: bool) -> str:
     """What a verifier leaves behind stays out of the tree. What any other command makes may be the change itself."""
     before, now = session.change.after.tree, session.working_tree()
     altered = diff.between(session.repo, before, now, renames=False)[0]
-    created = [file.path for file in altered if file.status is Status.ADDED] if is_a_verifier else []
-    if created:
-        session.state.add_residue(created)
+    created = session.left_behind(file.path for file in altered if is_a_verifier and file.status is Status.ADDED)
     return tree if len(created) == len(altered) else session.working_tree() if created else now
 
 

@@ -166,6 +166,14 @@ class Session:
         at = bisect_right(spans, first, key=lambda span: span.stop)
         return max(first, spans[at].start) if at < len(spans) and spans[at].start <= max(first, last) else None
 
+    def left_behind(self, created: Iterable[str]) -> list[str]:
+        """Keep what a run created out of the change. A test stays in: someone may have saved it meanwhile."""
+        tests = [one.paths for one in self.config.classifiers.values() if one.tests]
+        residue = [path for path in created if not (path.endswith(".py") and any(path in globs for globs in tests))]
+        if residue:
+            self.state.add_residue(residue)
+        return residue
+
     def leave_out(self, files: Iterable[Path]) -> None:
         """gate's own inputs and reports are no part of the change while they stay untracked and unedited."""
         root = self.repo.root

@@ -163,7 +163,7 @@ def test_a_skip_for_want_of_an_ignored_file_is_no_pass_in_a_clone(project):
     test = "import os, pytest, lib.sums\n@pytest.mark.skipif(not os.path.exists('data'), reason='')\ndef test_data(): lib.sums.add(1, 2)"
     project.library({".gitignore": IGNORE + "data\n", "data": "", "tests/test_data.py": test}).edit(*HARMLESS).commit()
     project.check(exits=0)
-    assert stopping(project.check("--head", "HEAD", exits=3)) == ["unverified"]
+    assert stopping(project.check("--head", "HEAD", "--rerun", exits=3)) == ["unverified"]
 
 
 def test_setup_makes_the_heads_generated_files_too(project):

@@ -258,3 +258,66 @@ def test_the_example_pipelines_reach_a_verdict(project, system):
     job("shard", 2).exits(0)
     out = job("verdict", 3).exits(1).out
     assert ADD in out and "no evidence" not in out
+
+
+def test_a_pass_elsewhere_does_not_undo_a_regression(project):
+    project.library().edit("lib/sums.py", "a + b", "a + b + len(__import__('os').environ['FLAVOUR'])").commit()
+    for flavour, exits in (("x", 1), ("", 0)):
+        job = checkout(project, f"job{exits}")
+        job.run("env", f"FLAVOUR={flavour}", sys.executable, "-P", "-m", "gate", "check", "--base", "HEAD~1").exits(
+            exits
+        )
+        job.gate("evidence", "export", project.home / f"{exits}.evidence").exits(0)
+    project.gate("evidence", "import", *project.home.glob("*.evidence")).exits(0)
+    assert cells(project.check("--base", "HEAD~1", "--no-run", exits=1)) == {"regressed": [ADD]}
+
+
+def test_an_interpreters_flags_are_part_of_the_command(project):
+    project.library().edit("lib/sums.py", "return a + b", "assert False\n    return a + b")
+    project.gate("run", "--", "python", "-O", "-m", "pytest").exits(0)
+    project.check("--no-run", exits=3)
+    project.check(exits=1)
+
+
+@pytest.mark.parametrize(
+    "muting", [{"tests/conftest.py": "collect_ignore = ['test_on.py']"}, {"lib/switch.py": "ON = False"}]
+)
+def test_a_pass_that_was_never_compared_does_not_excuse_a_muted_test(project, muting):
+    test = "import pytest, lib.switch\n@pytest.mark.skipif(not lib.switch.ON, reason='')\ndef test_a(): pass\ndef test_b(): pass"
+    project.library({"lib/switch.py": "ON = True", "tests/test_on.py": test}).write(muting)
+    project.gate("run", "--", *PYTEST).exits(0)
+    assert stopping(project.check("--no-run", exits=3)) == ["not_compared"]
+
+
+def test_an_imported_run_that_a_variable_narrowed_covers_nothing(project):
+    project.library().edit(*BREAK).commit()
+    job = checkout(project, "job")
+    job.run("env", "PYTEST_ADDOPTS=-k negate", sys.executable, "-P", "-m", "gate", "run", "--", *PYTEST).exits(0)
+    job.gate("evidence", "export", project.home / "out").exits(0)
+    project.gate("evidence", "import", project.home / "out").exits(0)
+    assert stopping(project.check("--base", "HEAD~1", "--no-run", exits=3)) == ["stale"]
+
+
+def test_a_test_saved_during_a_run_is_not_hidden(project):
+    saving = "def test_save(): open('tests/test_new.py', 'w').write('def test_new(): assert 0')"
+    project.library({"tests/test_save.py": saving}).edit(*HARMLESS).gate("run", "--", *PYTEST).exits(0)
+    assert cells(project.check(exits=1)) == {"new_failing": ["tests/test_new.py::test_new"]}
+
+
+def test_an_ignored_file_that_appears_makes_a_pass_stale(project):
+    project.library({".gitignore": "__pycache__/\n.env\n"}).edit(*HARMLESS).check(exits=0)
+    project.write({".env": ""}).check("--no-run", exits=3)
+
+
+@pytest.mark.parametrize(("flags", "exits"), [("i", 3), ("w -j2", 0)])
+def test_makes_flags_count_where_they_change_a_result(project, flags, exits):
+    project.start(SCRIPT).write({"it.sh": ":"})
+    project.run("env", f"MAKEFLAGS={flags}", sys.executable, "-P", "-m", "gate", "run", "--", "sh", "it.sh").exits(0)
+    project.check("--no-run", exits=exits)
+
+
+def test_an_export_overwrites_only_an_export(project):
+    project.library().gate("evidence", "export", "out").exits(0)
+    project.gate("evidence", "export", "out").exits(0)
+    assert "not an export" in project.gate("evidence", "export", "lib/sums.py").exits(2).err
+    assert "def add" in (project.root / "lib/sums.py").read_text()

@@ -28,7 +28,7 @@ def test_one_more_of_an_old_diagnostic_blocks_at_its_own_line(project):
 
 def test_a_kept_answer_spares_the_base_and_never_convicts(project):
     def sides(exits):
-        return [run["side"] for run in project.check("--only", "typecheck", exits=exits)["runs"]]
+        return [run["side"] for run in project.check("--only", "typecheck", "--rerun", exits=exits)["runs"]]
 
     project.library(OLD_TYPES, MYPY).edit("lib/old.py", "def f", "\n" * 200 + "def f")
     assert (sides(0), sides(0)) == (["head", "base"], ["head"])

@@ -28,7 +28,7 @@ def test_a_prompt_in_markdown_is_probed_and_the_base_is_paid_for_once(project):
     assert report["probes"]["greet"]["cells"]["fixed"] == ["ta"] and not cells(report)
     project.check("--max-regressions", "9", exits=1)
     project.write({"docs/prompt.md": "hi bye!"}).check(exits=0)
-    assert len(project.notes()) == 4
+    assert len(project.notes()) == 3
 
 
 def test_other_changes_do_not_run_it(project):
