@@ -13,7 +13,7 @@ from measuring import committed, gate, timed
 
 ROUNDS, SHARDS = 9, 4
 CHANGE = ("--base", "HEAD~1", "--only", "test")
-BROKEN, OLD, NEW = "pygments/formatters/html.py", "'&quot;'", "'&#34;'"
+BROKEN, OLD, NEW = "pygments/lexers/c_cpp.py", "Number.Hex", "Number.Oct"
 
 
 def second_check(root: Path, exits: int) -> str:
@@ -35,7 +35,7 @@ def sharded(project: projects.Project, folder: Path) -> tuple[list[int], dict]:
     for index, export in enumerate(exports):
         root = folder / str(index)
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", root / ".venv"], check=True)
-        pip = [sys.executable, "-m", "pip", "--python", str(root / ".venv/bin/python"), "install", "-q"]
+        pip = [sys.executable, "-m", "pip", "--python", str(root / ".venv/bin/python"), "install", "-qq"]
         subprocess.run([*pip, "-e", root, "pytest==8.4.2", *project.needs], check=True)
         shutil.copy(project.root / ".git/info/exclude", root / ".git/info")
         counts.append(gate(root, "check", *CHANGE, "--shard", f"{index + 1}/{SHARDS}", exits=None)[2]["tests"]["ran"])

@@ -106,7 +106,7 @@ def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
     for finding in findings:
         is_pytests = finding.cell is Cell.REGRESSED and finding.tool == "pytest"  # its first line has the values
         cause = finding.message.partition("\n")[0] if is_pytests else finding.message
-        own = finding.source in (Source.COMMAND, *REMARKS) and finding.subject
+        own = (finding.source in (Source.COMMAND, *REMARKS) or finding.cell is Cell.STALE) and finding.subject
         key = (
             finding.action,
             label(finding),

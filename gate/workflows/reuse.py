@@ -103,11 +103,13 @@ class Reuse:
         """What its command line alone covers."""
         if (record.folder, record.env) != (command.folder, command.env):
             return Share()
-        if record.source == "check":
+        if record.source == "check" and (record.argv == command.run or not record.imported):
             return command.needs if record.argv == command.run else Share()
+        planned, ran = (self._tools.invocation(argv, command) for argv in (command.run, record.argv))
+        if record.source == "check":  # the other machine may have had its programs elsewhere, as in a .venv
+            return command.needs if planned == ran else Share()
         if command.probe or (command.report and not command.runner):
             return Share()  # its report was not read
-        planned, ran = (self._tools.invocation(argv, command) for argv in (command.run, record.argv))
         return coverage.covered(command, planned, ran)
 
     def _piece(self, command: Command, record: Record, details: Details, share: Share) -> Piece | None:

@@ -321,3 +321,15 @@ def test_an_export_overwrites_only_an_export(project):
     project.gate("evidence", "export", "out").exits(0)
     assert "not an export" in project.gate("evidence", "export", "lib/sums.py").exits(2).err
     assert "def add" in (project.root / "lib/sums.py").read_text()
+
+
+def test_the_last_job_needs_no_environment(project):
+    project.library(settings="[tool.ruff]\n").edit(*BREAK).commit()
+    job = checkout(project, "job")
+    job.venv()
+    (job.root / ".venv/bin/ruff").symlink_to(Path(sys.executable).with_name("ruff"))
+    job.check("--base", "HEAD~1", exits=1)
+    job.gate("evidence", "export", project.home / "out").exits(0)
+    project.gate("evidence", "import", project.home / "out").exits(0)
+    report = project.check("--base", "HEAD~1", "--no-run", exits=1)
+    assert stopping(report) == ["regressed"] and len(report["reused"]) == 2
