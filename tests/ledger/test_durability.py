@@ -19,6 +19,16 @@ from gate.errors import GateError
 from gate.ledger import exchange, records
 from gate.model.config import Evidence
 
+SCHEMA_1 = """
+CREATE TABLE recordings (id INTEGER PRIMARY KEY AUTOINCREMENT, command TEXT NOT NULL, tree TEXT NOT NULL,
+    tests INTEGER NOT NULL, used REAL NOT NULL, summary BLOB NOT NULL);
+CREATE TABLE touches (recording INTEGER NOT NULL, path BLOB NOT NULL, functions BLOB NOT NULL,
+    PRIMARY KEY (recording, path));
+CREATE TABLE sources (blob TEXT PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE recorded_sources (recording INTEGER NOT NULL, blob TEXT NOT NULL, PRIMARY KEY (recording, blob))
+    WITHOUT ROWID;
+PRAGMA user_version = 1;
+"""
 # Adds records for as long as it is asked to, and prints each one's id once it is kept.
 WRITER = """
 import os, sys, time
@@ -138,3 +148,18 @@ def test_old_records_are_pruned(project):
         db.execute("UPDATE records SET ended = ended - 31 * 86400")
     project.gate("run", "--", "echo", "new").exits(0)
     assert [record.argv for record in records.read(project.root / ".gate")] == [("echo", "new")]
+
+
+def test_a_ledger_of_the_first_schema_keeps_its_traces(project):
+    project.library().check("--all", exits=0)
+    file = project.root / ".gate/ledger.db"
+    newer = file.rename(project.home / "newer.db")
+    with closing(sqlite3.connect(file)) as db:
+        db.executescript(SCHEMA_1)
+        db.execute("ATTACH ? AS newer", (str(newer),))
+        db.execute("INSERT INTO recordings SELECT id, command, tree, tests, used, summary FROM newer.recordings")
+        for table in ("touches", "sources", "recorded_sources"):
+            db.execute(f"INSERT INTO {table} SELECT * FROM newer.{table}")
+        db.commit()
+    assert project.edit(*HARMLESS).check(exits=0)["tests"]["ran"] == 1
+    assert len(records.read(file.parent)) == 1
