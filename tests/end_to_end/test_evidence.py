@@ -333,3 +333,13 @@ def test_the_last_job_needs_no_environment(project):
     project.gate("evidence", "import", project.home / "out").exits(0)
     report = project.check("--base", "HEAD~1", "--no-run", exits=1)
     assert stopping(report) == ["regressed"] and len(report["reused"]) == 2
+
+
+def test_only_a_check_speaks_for_a_command_that_states_a_report(project):
+    settings = "commands: {it: {kind: test, run: sh it.sh, report: out.tap}}"
+    project.start({"gate.yaml": settings, "it.sh": "true"}).commit({"it.sh": ":"})
+    report = project.home / "out.tap"
+    report.write_text("TAP version 13\n1..1\nok 1 - adds\n")
+    run = ("--report", report, "--commit", "HEAD", "--exit-code", "0", "--", "sh", "it.sh")
+    project.gate("evidence", "import", *run).exits(0)
+    assert stopping(project.check("--base", "HEAD~1", "--no-run", exits=3)) == ["stale"]
