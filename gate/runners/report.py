@@ -1,6 +1,6 @@
 """Any test command that writes a report. gate cannot select its tests, so every run is the whole command."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from gate.engine import identity
@@ -15,7 +15,7 @@ from gate.runners.launch import Job
 from gate.runners.names import missing_name, removed_names
 from gate.runners.protocol import TestEdits
 
-__all__ = ["observe", "reproduce", "run", "stand_by", "test_edits"]
+__all__ = ["muters", "observe", "reproduce", "run", "stand_by", "test_edits"]
 
 
 def run(job: Job, selection: Selection) -> Results:
@@ -55,6 +55,11 @@ def stand_by(job: Job) -> None:
 
 def reproduce(command: Command, tests: Collection[str]) -> str:
     return typed(command.run, command.folder, command.env)
+
+
+def muters(plan: Plan, muted: Collection[str]) -> Iterable[str]:
+    """Which files steer this command is not known."""
+    return ()
 
 
 def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list[Hunk]]) -> TestEdits:
