@@ -6,3 +6,5 @@ evidence:
   outputs:
     ["*.log", "*.xml", "*.tap", "*.sarif", "*.evidence", ".coverage*", "*.tsbuildinfo", .eslintcache, ".testmondata*",
      "*.sw?", "*~"]
+  # Words of MAKEFLAGS that a calling make hands down, and that change no result.
+  idle_make_flags: '-[jlO]\S*|--jobserver\S*|--no-print-directory|-?[wsrR]+|--'

@@ -13,7 +13,7 @@ from gate.formats import pipelines
 from gate.formats.documents import lookup
 from gate.model import paths
 from gate.model.command import Command, Confidence, Diagnostic, Kind, Package, Scope
-from gate.model.config import DiscoverySource, Offer
+from gate.model.config import DiscoverySource, Offer, ProbeSet, StatedCommand
 
 
 @dataclass(frozen=True)
@@ -139,32 +139,23 @@ class Discoverer:
         return (*self._tools.fill(start, folder), *args)
 
     def _stated(self, config_name: str) -> Iterator[Command]:
+        def command(entry: StatedCommand | ProbeSet, kind: Kind, key: str) -> Command:
+            folder = paths.join("", entry.cwd)
+            run = self._tools.with_python(entry.run, folder)
+            return replace(
+                self._command(run, folder, kind, config_name, f"{key} in {config_name}", entry.cost),
+                scope=Scope.PACKAGE if folder else Scope.REPOSITORY,
+                stated=True,
+                timeout=entry.timeout,
+                env=tuple(sorted(entry.env.items())),
+                paths=entry.paths,
+                report=entry.report,
+            )
+
         for name, stated in self._config.commands.items():
-            folder = paths.join("", stated.cwd)
-            run = self._tools.with_python(stated.run, folder)
-            yield replace(
-                self._command(run, folder, stated.kind, config_name, f"commands.{name} in {config_name}", stated.cost),
-                scope=Scope.PACKAGE if folder else Scope.REPOSITORY,
-                stated=True,
-                timeout=stated.timeout,
-                env=tuple(sorted(stated.env.items())),
-                paths=stated.paths,
-                takes=stated.files,
-                report=stated.report,
-            )
+            yield replace(command(stated, stated.kind, f"commands.{name}"), takes=stated.files)
         for name, probe in self._config.probes.items():
-            folder = paths.join("", probe.cwd)
-            run, reason = self._tools.with_python(probe.run, folder), f"probes.{name} in {config_name}"
-            yield replace(
-                self._command(run, folder, Kind.PROBE, config_name, reason, probe.cost),
-                scope=Scope.PACKAGE if folder else Scope.REPOSITORY,
-                stated=True,
-                timeout=probe.timeout,
-                env=tuple(sorted(probe.env.items())),
-                paths=probe.paths,
-                report=probe.report,
-                probe=name,
-            )
+            yield replace(command(probe, Kind.PROBE, f"probes.{name}"), probe=name)
 
     def _command(
         self, run: tuple[str, ...], folder: str, kind: Kind, source: str, reason: str, cost: str | None

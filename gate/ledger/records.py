@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from gate.model.config import Evidence
 from gate.model.finding import Action, Cell, Class, Finding, Severity, Source
 from gate.model.record import Comparison, Details, Environment, Record
 from gate.model.results import Case, Outcome, Results
+from gate.model.stored import known
 
 DAMAGE = (zlib.error, ValueError, KeyError, TypeError, AttributeError, IndexError)
 _DAY = 86400
@@ -65,8 +66,8 @@ def details(folder: Path, record: Record) -> Details | None:
 
 
 def parse(summary: str) -> Record:
-    found = _known(Record, json.loads(summary))
-    environment = _known(Environment, found["environment"])
+    found = known(Record, json.loads(summary))
+    environment = known(Environment, found["environment"])
     environment["sites"] = tuple(environment["sites"])
     env = tuple((name, value) for name, value in found["env"])
     found.update(argv=tuple(found["argv"]), env=env, environment=Environment(**environment))
@@ -108,7 +109,7 @@ def unpack(packed: bytes) -> Details:
             **{name: tuple(map(_finding, found[name])) for name in ("findings", "fixed_findings")},
             **{name: tuple(found[name]) for name in ("fixed", "attempts")},
         }
-        comparison = Comparison(**_known(Comparison, found) | typed)
+        comparison = Comparison(**known(Comparison, found) | typed)
     return Details(results, comparison)
 
 
@@ -123,14 +124,9 @@ def _select(folder: Path, query: str, values: tuple[object, ...], build: Callabl
         raise sqlite3.DatabaseError(f"a record is damaged: {error}") from None
 
 
-def _known(kind: Any, found: Mapping[str, Any]) -> dict[str, Any]:
-    """A later gate may have added keys."""
-    return {field.name: found[field.name] for field in fields(kind) if field.name in found}
-
-
 def _finding(found: Mapping[str, Any]) -> Finding:
     kinds = {"source": Source, "cell": Cell, "class_": Class, "severity": Severity, "action": Action, "change": tuple}
-    return Finding(**_known(Finding, found) | {name: kind(found[name]) for name, kind in kinds.items()})
+    return Finding(**known(Finding, found) | {name: kind(found[name]) for name, kind in kinds.items()})
 
 
 def _row(case: Case) -> Any:

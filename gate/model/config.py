@@ -331,6 +331,7 @@ class Evidence:
     retention_days: float | None = None
     trees: int = 1
     outputs: Globs = NOTHING
+    idle_make_flags: str = ""
 
 
 @dataclass(frozen=True)
@@ -377,3 +378,7 @@ class Config:
     waivers: Mapping[str, Waiver] = field(default_factory=dict)
     allowances: Mapping[str, Allowance] = field(default_factory=dict)
     overrides: Overrides = Overrides()
+
+    def is_test(self, path: str) -> bool:
+        """Whether any classifier of tests matches it."""
+        return any(path in one.paths for one in self.classifiers.values() if one.tests)

@@ -18,7 +18,6 @@ from gate.model.trace import Interpreter
 from gate.workflows.session import Session
 
 _PLATFORM = f"{sys.platform} {os.uname().machine}"
-_IDLE_FLAG = re.compile(r"-[jlO]\S*|--jobserver\S*|--no-print-directory|-?[wsrR]+|--")  # what a calling make hands down
 
 
 def of_trace(session: Session, graph: Graph, command: Command, interpreter: Interpreter) -> str:
@@ -59,7 +58,8 @@ def of_command(session: Session, argv: Iterable[str], command: Command) -> Envir
     ignored = [(entry, content_of(root / entry)) for entry in _lone_ignored(session)]
     env = {**session.repo.env, **dict(command.env)}
     variables = sorted(item for item in env.items() if item[0] not in config.runs.volatile_env)
-    variables += [("MAKEFLAGS", flag) for flag in env.get("MAKEFLAGS", "").split() if not _IDLE_FLAG.fullmatch(flag)]
+    flags = env.get("MAKEFLAGS", "").split()
+    variables += [("MAKEFLAGS", flag) for flag in flags if not re.fullmatch(config.evidence.idle_make_flags, flag)]
     packages = _portable(session, (_python(session, python, command.folder, sites), modules, tool, ignored))
     return Environment(
         _PLATFORM, program.removeprefix(f"{root}/"), packages=packages, variables=_portable(session, variables)

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from gate.errors import GateError
 from gate.git.repository import Repository
 from gate.model.capture import SIDES, Attempt, Caller, Capture, Demands, Dependencies, Execution
 from gate.model.config import Config
+from gate.model.stored import known
 from gate.reports import results, source
 
 SCHEMA = 1
@@ -161,8 +162,7 @@ def _read_attempt(found: dict[str, Any]) -> Attempt:
 
 
 def _built(kind: Any, found: dict[str, Any]) -> Any:
-    """A later gate may have added keys."""
-    return kind(**{field.name: found[field.name] for field in fields(kind) if field.name in found})
+    return kind(**known(kind, found))
 
 
 def _spelt(document: dict[str, Any]) -> str:

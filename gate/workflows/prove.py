@@ -73,7 +73,6 @@ def run(
     proving = _Proving(session, list(argv), demands, out, progress)
     rounds = [proving.round(pair, number) for number in range(1, demands.repeat + 1)]
     before, after = proving.sample("before"), proving.sample("after")
-    is_test = [one.paths for one in config.classifiers.values() if one.tests]
     changed = diff.between(repo, pair[0].snapshot.tree, pair[1].snapshot.tree)[0]
     capture = Capture(
         list(argv),
@@ -86,7 +85,7 @@ def run(
         [
             {"path": file.path, "status": file.status, "old_path": file.old_path}
             for file in changed
-            if any(path in globs for globs in is_test for path in file.paths)
+            if any(map(config.is_test, file.paths))
         ],
     )
     return proofs.assessed(capture, out, config)

@@ -192,21 +192,15 @@ class Reuse:
         """Whether one of these runs, however narrow, failed where this one passed."""
         results = piece.details.results
         for other in (one for one in rivals if one.failed and one.tree_after == one.tree_before):
-            found = details.results if (details := self._load(other)) else None
-            if results and found and (found.cases or found.containers):
-                failing = (
-                    name for name, case in (*found.cases.items(), *found.containers.items()) if case.outcome.failing
-                )
-                flaky = (
-                    {one.subject for one in details.comparison.findings if one.cell is Cell.FLAKY}
-                    if details and details.comparison
-                    else set()
-                )
-                if any(name not in flaky and _passed(results, name) for name in failing):
+            details = self._load(other) or Details()
+            cases = (*details.results.cases.items(), *details.results.containers.items()) if details.results else ()
+            failing = {name for name, case in cases if case.outcome.failing}
+            if results and failing:
+                findings = details.comparison.findings if details.comparison else ()
+                flaky = {one.subject for one in findings if one.cell is Cell.FLAKY}
+                if any(_passed(results, name) for name in failing - flaky):
                     return True
-                if any(case.outcome.failing for case in (*found.cases.values(), *found.containers.values())):
-                    continue
-            if self._reach(command, other) and not piece.record.failed:
+            elif self._reach(command, other) and not piece.record.failed:
                 return True
         return False
 
@@ -230,10 +224,9 @@ class Reuse:
 
     def _near_misses(self, command: Command) -> Iterator[str]:
         for at, record in enumerate(self._records):
-            share, details = self._reach(command, record), self._load(record)
-            piece = self._piece(command, record, details, share) if share and details else None
-            if not share:
+            if not (share := self._reach(command, record)):
                 continue
+            piece = self._piece(command, record, details, share) if (details := self._load(record)) else None
             if why := self._objection(command, record):
                 yield why
             elif piece and self._contradicted(command, piece, self._records[:at]):

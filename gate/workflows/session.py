@@ -168,8 +168,7 @@ class Session:
 
     def left_behind(self, created: Iterable[str]) -> list[str]:
         """Keep what a run created out of the change. A test stays in: someone may have saved it meanwhile."""
-        tests = [one.paths for one in self.config.classifiers.values() if one.tests]
-        residue = [path for path in created if not (path.endswith(".py") and any(path in globs for globs in tests))]
+        residue = [path for path in created if not (path.endswith(".py") and self.config.is_test(path))]
         if residue:
             self.state.add_residue(residue)
         return residue

@@ -1,0 +1,10 @@
+"""Reading back what gate stored."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+
+def known(kind: Any, found: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys that are fields of the dataclass `kind`. A later gate may have added others."""
+    return {field.name: found[field.name] for field in fields(kind) if field.name in found}
