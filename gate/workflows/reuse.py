@@ -96,7 +96,7 @@ class Reuse:
         why = self.problem or next(self._near_misses(command), "none is on record for this content")
         recorded = typed(("gate", "run", "--", *command.argv), command.folder, command.env)
         shard = "import the missing shard's export" if partly and any(one.imported for one in self._records) else ""
-        remedy = f"Run `gate check`, or {shard or f'`{recorded}`'}."
+        remedy = "Run `gate check`." if _needs_a_check(command) else f"Run `gate check`, or {shard or f'`{recorded}`'}."
         return Finding(Source.EVIDENCE, Cell.STALE, line, f"{what} has no evidence: {why}.", remedy=remedy)
 
     def _reach(self, command: Command, record: Record) -> Share:
@@ -108,8 +108,8 @@ class Reuse:
         planned, ran = (self._tools.invocation(argv, command) for argv in (command.run, record.argv))
         if record.source == "check":  # the other machine may have had its programs elsewhere, as in a .venv
             return command.needs if planned == ran else Share()
-        if command.probe or (command.report and not command.runner):
-            return Share()  # its report was not read
+        if _needs_a_check(command):
+            return Share()
         return coverage.covered(command, planned, ran)
 
     def _piece(self, command: Command, record: Record, details: Details, share: Share) -> Piece | None:
@@ -263,6 +263,11 @@ class Reuse:
     def _tools(self) -> Tools:
         repo = self.context.session.repo
         return Tools(repo.root, self.context.plan.change.after, self.context.config, repo.env)
+
+
+def _needs_a_check(command: Command) -> bool:
+    """Only a check reads the report that it writes."""
+    return bool(command.probe or (command.report and not command.runner))
 
 
 def _passed(results: Results, name: str) -> bool:

@@ -343,3 +343,4 @@ def test_only_a_check_speaks_for_a_command_that_states_a_report(project):
     run = ("--report", report, "--commit", "HEAD", "--exit-code", "0", "--", "sh", "it.sh")
     project.gate("evidence", "import", *run).exits(0)
     assert stopping(project.check("--base", "HEAD~1", "--no-run", exits=3)) == ["stale"]
+    assert "gate run" not in project.gate("check", "--base", "HEAD~1", "--no-run").out
