@@ -16,11 +16,12 @@ lint: $(READY)
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-# The JavaScript runners that some tests drive. Without them, those tests are skipped.
+# What some tests drive, besides Node.js and cargo. Without it, those tests are skipped.
 toolchains:
 	mkdir -p .toolchains
 	cp tests/toolchains/package.json .toolchains/
 	cd .toolchains && npm install --no-audit --no-fund --no-package-lock
+	command -v go || test -x .toolchains/go/bin/go || micromamba create --yes --quiet --prefix "$(CURDIR)/.toolchains/go" --channel conda-forge go-nocgo
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gate needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -9,6 +9,7 @@ flakes:
 runs:
   timeout: 1200
   resumes: 3 # how often the rest of a suite is started again after a test killed the runner
+  restarts: 25 # the same for Go and Rust, where any panic or abort does
   # A hang is confirmed with this multiple of the test's time at the base, and at least hang_floor seconds.
   hang_factor: 10
   hang_floor: 30
@@ -19,6 +20,7 @@ runs:
   env:
     RUFF_CACHE_DIR: "{cache}/ruff"
     MYPY_CACHE_DIR: "{cache}/mypy"
+    pnpm_config_verify_deps_before_run: "false" # a check installs nothing
   # Output which says that a tool is not installed.
   missing:
     python: '(?m)^\S.*python[\d.]*: No module named \w+$'
@@ -34,8 +36,14 @@ runs:
 
 baseline:
   # Ignored files that every clone gets. `carry` is for a project's own.
-  generated: [_version.py, __version__.py, version.py, "*.egg-info/", .python-version]
-  # Ignored build output: carried while its sources are unchanged, and never trusted otherwise.
+  generated:
+    [_version.py, __version__.py, version.py, "*.egg-info/", .python-version, /go.work, /go.work.sum, Cargo.lock,
+     .pnp.cjs, .pnp.loader.mjs, "**/.yarn/install-state.gz"]
+  # Variables for clones alone. {root} is the clone.
+  env: {CARGO_TARGET_DIR: "{root}/target", CARGO_BUILD_BUILD_DIR: "{root}/target"}
+  # Libraries that read an ignored file which no code names.
+  loaders: {dotenv: [".env*"], godotenv: [".env*"]}
+  # Ignored build output: carried while its sources are unchanged, and otherwise rebuilt or not trusted.
   built:
     extensions:
       outputs: ["*.so", "*.pyd", "*.dylib"]
@@ -52,6 +60,7 @@ baseline:
       beside: package.json
   # Dependency folders that a clone shares, entry by entry.
   linked: [node_modules]
+  unlinked: [.cache, .vite, .vite-temp, .vitest, .tmp] # the caches in them
   # How the base gets dependencies of its own when the change alters them.
   recipes:
     uv:

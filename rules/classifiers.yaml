@@ -44,6 +44,7 @@ classifiers:
       - go.mod
       - go.sum
       - go.work
+      - go.work.sum
       - Gemfile
       - Gemfile.lock
       - "!**/fixtures/**"

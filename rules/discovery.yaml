@@ -34,11 +34,12 @@ discovery:
     [example/, examples/, sample/, samples/, demo/, demos/, fixture/, fixtures/, __fixtures__/, testdata/, vendor/,
      _vendor/, third_party/, node_modules/]
 
+  # `forward` goes before the arguments that are meant for a script.
   managers:
     pnpm: {files: [pnpm-lock.yaml, pnpm-workspace.yaml]}
     yarn: {files: [yarn.lock]}
     bun: {files: [bun.lock, bun.lockb]}
-    npm: {files: [package-lock.json, npm-shrinkwrap.json], default: true}
+    npm: {files: [package-lock.json, npm-shrinkwrap.json], default: true, forward: [--]}
 
   # Read in this order; the first to offer a command is its source.
   sources:
@@ -164,14 +165,16 @@ discovery:
       reader: gitlab
 
   # Known programs, matched at the start of a command after its wrappers. A CI step is a verifier if it is one of
-  # these or a target found above. `runner` marks those whose results gate reads test by test. A recorded run may differ
-  # from a planned one in its `neutral` options, and still stand for it.
+  # these or a target found above. `runner` marks those whose results gate reads test by test, with `in_scripts` also
+  # through a package.json script; `names` is what narrows one on its command line. A recorded run may differ from a
+  # planned one in its `neutral` options, and still stand for it.
   verifiers:
     pytest:
       match: 'py\.?test\b'
       kind: test
       language: python
       runner: pytest
+      names: files
       neutral: '-[qvsxl]+|-r ?[A-Za-z]+|-n ?\w+|--(tb|color|junit-?xml|maxfail|durations|dist|cov-report)[= ]\S+|--cov(=\S+)?|--(verbose|quiet|exitfirst|showlocals|no-header|no-cov|cov-branch)|-p no:cacheprovider'
     unittest: {match: 'unittest\b', kind: test, language: python}
     tox: {match: '(tox|nox)\b', kind: test, language: python, cost: high}
@@ -183,13 +186,23 @@ discovery:
       neutral: '--(no-fix|force-exclude|no-cache|quiet)|-q|--output-format[= ]\S+'
     pylint: {match: 'pylint\b', kind: lint, language: python}
     mypy: {match: '(mypy|pyright)\b', kind: typecheck, language: python}
+    vitest: {match: 'vitest(\.mjs)?\b(?! (bench|list|typecheck))', runner: vitest, <<: &script {kind: test, language: javascript, names: files, in_scripts: true}}
+    jest: {match: 'jest(\.js)?\b', runner: jest, <<: *script}
+    node: {match: '(node|tsx)( -\S+( [^-\s]\S*)?)* --test\b', runner: node, <<: *script}
     js-test: {match: '(vitest|jest|mocha|node --test)\b', kind: test, language: javascript}
     eslint: {match: 'eslint\b', kind: lint, language: javascript}
     tsc: {match: 'tsc\b.* --noEmit', kind: typecheck, language: javascript}
-    go-test: {match: 'go test\b', kind: test, language: go, neutral: '-v|-json|-count[= ]1'}
+    go-test: {match: 'go test\b(?!.* -(c|bench|fuzz|list|C)\b)', kind: test, language: go, runner: go, names: folders, neutral: '-v|-json|-count[= ]1'}
+    go-other: {match: 'go test\b', kind: test, language: go}
     go-vet: {match: '(go vet|golangci-lint run|staticcheck)\b', kind: lint, language: go}
     go-build: {match: 'go build\b', kind: build, language: go}
-    cargo-test: {match: 'cargo (test|nextest run)\b', kind: test, language: rust, neutral: '-q|--quiet|--no-fail-fast'}
+    cargo-test:
+      match: 'cargo( \+\S+)? test\b(?!.* --(no-run|list)\b)'
+      kind: test
+      language: rust
+      runner: cargo
+      neutral: '-q|--quiet|--no-fail-fast'
+    cargo-other: {match: 'cargo (test|nextest run)\b', kind: test, language: rust, neutral: '-q|--quiet|--no-fail-fast'}
     cargo-check: {match: 'cargo check\b', kind: typecheck, language: rust}
     clippy: {match: 'cargo clippy\b', kind: lint, language: rust}
     cargo-build: {match: 'cargo build\b', kind: build, language: rust}
@@ -201,6 +214,9 @@ discovery:
     coverage: 'coverage run( -[^m ]\S*)* -m '
     projects: '(uv|poetry|pdm|pipenv|hatch) run( --(group|extra|with|python|package) \S+| -\S+)* '
     node: '(npx|bunx|pnpm exec|yarn exec)( -\S+)* '
+    node-bin: '(pnpm|yarn)( run)? (?=(jest|vitest) )|node( -\S+)* (?=\S*/(jest|vitest)(\.m?js)? )'
+    node-env: '(cross-env|env)( \w+=\S*)* |dotenv( -\S+( [^-\s]\S*)?)* -- '
+    node-coverage: '(c8|nyc)( \S+)*? (?=(node|tsx|jest|vitest) )'
     display: 'xvfb-run( -\S+)* '
 
   # Steps of a script that check nothing.
@@ -219,4 +235,4 @@ discovery:
 
   # A script that runs its workspace's members, which then need no command of their own.
   workspace_wide:
-    node: '\s(-ws|--workspaces|--recursive)(\s|$)|\bpnpm -r\b|\b(turbo|lerna|nx run-many|workspaces foreach)\b'
+    node: '\s(-ws|--workspaces|--recursive)(\s|$)|\bpnpm -r\b|\byarn workspaces run\b|\b(turbo|lerna|nx run-many|workspaces foreach)\b'

@@ -45,3 +45,34 @@ radius:
     variables:
       [PYTHONPATH, PYTHONOPTIMIZE, PYTHONWARNINGS, PYTEST_ADDOPTS, PYTEST_PLUGINS, PYENV_VERSION, TZ, LANG, "LC_*",
        DJANGO_SETTINGS_MODULE]
+  javascript:
+    # A file is a runner's test if it has such a name or declares tests, unless it imports only another's module.
+    runners:
+      jest:
+        files: [__tests__/, "*.test.*", "*.spec.*", "test.[jt]s", "!*.d.ts"]
+        imports: ["@jest/globals"]
+      vitest:
+        files: ["*.test.*", "*.spec.*", "!*.d.ts"]
+        imports: [vitest]
+      node:
+        files: [test/, "*.test.*", "*-test.*", "*_test.*", "test-*.*", "test.[jt]s", "test.[cm][jt]s", "!*.d.ts"]
+        imports: ["node:test"]
+      others:
+        imports: ["@playwright/test", "bun:test", ava, tap, uvu]
+    # Every test depends on these, in its own folder and those above, and on the files that they name.
+    settings:
+      ["jest.config.*", "jest.preset.*", "vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vite.config.*",
+       "babel.config.*", ".babelrc*", .swcrc]
+    # Calls that load whatever their first argument names.
+    loaders:
+      [import, require, require.resolve, require.context, import.meta.resolve, import.meta.glob,
+       jest.mock, jest.doMock, jest.unmock, jest.requireActual, jest.requireMock, jest.createMockFromModule,
+       jest.unstable_mockModule, vi.mock, vi.doMock, vi.unmock, vi.importActual, vi.importMock, mock.module,
+       t.mock.module, proxyquire, rewire, esmock]
+    # A test that imports one of these starts a process.
+    spawners: [child_process, execa, cross-spawn, tinyexec, zx, shelljs]
+    builtins:
+      [assert, async_hooks, buffer, child_process, cluster, console, constants, crypto, dgram, diagnostics_channel, dns,
+       domain, events, fs, http, http2, https, inspector, module, net, os, path, perf_hooks, process, punycode,
+       querystring, readline, repl, stream, string_decoder, timers, tls, trace_events, tty, url, util, v8, vm, wasi,
+       worker_threads, zlib, vitest, "@jest/globals"]

@@ -64,9 +64,8 @@ def toolchain(name):
     folders = [ROOT / ".toolchains/node_modules/.bin", ROOT / ".toolchains/go/bin", os.environ["PATH"]]
     if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
         return Path(found)
-    return (pytest.fail if os.environ.get("REQUIRE_TOOLCHAINS") else pytest.skip)(
-        f"needs {name}: run `make toolchains`"
-    )
+    remedy = "put it on PATH" if name in ("node", "npm", "cargo") else "run `make toolchains`"
+    return (pytest.fail if os.environ.get("REQUIRE_TOOLCHAINS") else pytest.skip)(f"needs {name}: {remedy}")
 
 
 @cache
@@ -83,6 +82,10 @@ def configured(text=""):
 def cells(report):
     """The cells that have any test."""
     return {cell: tests for cell, tests in report["tests"].items() if cell != "ran" and tests}
+
+
+def only_tests(project, *args, exits):
+    return project.check("--only", "test", *args, exits=exits)
 
 
 def alive(pid):
@@ -159,6 +162,23 @@ class Project:
         (self.site / "00-tools.pth").write_text(sysconfig.get_path("purelib") + "\n")
         for name, text in site_files.items():
             (self.site / name.replace("_dot_", ".")).write_text(dedent(text))
+        return self
+
+    def using(self, *programs):
+        """Put toolchains on PATH. Go's build cache is keyed by content, so the tests share one."""
+        folders = [str(toolchain(name).parent) for name in programs]
+        self.env["PATH"] = os.pathsep.join([self.env["PATH"], *folders])
+        self.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+        self.env |= {"GOCACHE": str(ROOT / ".toolchains/go-cache"), "GOPROXY": "off", "GOTOOLCHAIN": "local"}
+        self.env["npm_config_update_notifier"] = "false"
+        return self
+
+    def node_modules(self):
+        """The packages of `make toolchains`, as if the project had installed them."""
+        (self.root / "node_modules").mkdir(exist_ok=True)
+        for entry in (ROOT / ".toolchains/node_modules").glob("[!.]*"):
+            (self.root / "node_modules" / entry.name).symlink_to(entry)
+        shutil.copytree(ROOT / ".toolchains/node_modules/.bin", self.root / "node_modules/.bin", symlinks=True)
         return self
 
     def notes(self):

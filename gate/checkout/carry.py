@@ -1,6 +1,7 @@
 """What a clone needs from the working tree that git does not give it."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Collection, Iterator
@@ -9,13 +10,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from gate.checkout.builds import Builds
 from gate.git import trees
 from gate.git.repository import Repository
 from gate.ledger.state import content_of
 from gate.model import paths
-from gate.model.change import Change
-from gate.model.config import Baseline, Built
+from gate.model.config import Baseline
 from gate.model.globs import Globs
+from gate.model.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Ignored:
     """The working tree's ignored files."""
 
     repo: Repository
-    change: Change
+    plan: Plan
     settings: Baseline
     caches: Globs
     since: float = field(default_factory=time.time)
@@ -44,15 +46,8 @@ class Ignored:
         return False
 
     @cached_property
-    def stale(self) -> dict[str, str]:
-        """Built output whose sources the change touches, each with one such source."""
-        found = {}
-        for built in self.settings.built.values():
-            if sources := [path for path in self.change.paths if path in built.sources]:
-                for output, home in self._outputs(built):
-                    if source := next((path for path in sources if paths.within(path, home)), None):
-                        found[output] = source
-        return found
+    def builds(self) -> Builds:
+        return Builds(self.repo.root, self.plan, self.settings, self.entries)
 
     @cached_property
     def carried(self) -> list[tuple[str, str]]:
@@ -61,7 +56,7 @@ class Ignored:
         files = (file for top in roots for file in (top.rglob("*") if top.is_dir() else [top]))
         return [(file.relative_to(self.repo.root).as_posix(), content_of(file)) for file in files]
 
-    @property
+    @cached_property
     def left_behind(self) -> list[str]:
         """The ignored files and folders that no clone gets, and that a command might need."""
         given = (*self._stated(), *(f"{name}/" for name in self.settings.linked))
@@ -69,23 +64,46 @@ class Ignored:
         return [entry for entry in others if self.is_input(entry.rstrip("/"))]
 
     def copy_into(self, clone: Path) -> None:
-        built = [output for one in self.settings.built.values() for output, _ in self._outputs(one)]
         generated = [entry for entry in self.entries if entry in self.settings.generated]
-        for entry in dict.fromkeys([*generated, *built, *self._stated()]):
-            if not any(paths.within(entry.rstrip("/"), output.rstrip("/")) for output in self.stale):
+        for entry in dict.fromkeys([*generated, *self.builds.carried, *self._stated()]):
+            if not self.builds.is_stale(entry):
                 _copy(self.repo.root / entry, clone / entry)
 
-    def link_into(self, clone: Path, packages: Collection[str], but: Collection[Path]) -> None:
-        for folder in (paths.join(package, name) for package in packages for name in self.settings.linked):
+    def link_into(self, clone: Path, but: Collection[str]) -> None:
+        """`but` names the dependency folders that the clone will install for itself."""
+        homes = {package.folder for package in self.plan.packages}
+        homes.update(
+            paths.parent(entry[:-1]) for entry in self.entries if paths.name(entry[:-1]) in self.settings.linked
+        )
+        for folder in sorted(
+            paths.join(home, name) for home in homes for name in self.settings.linked if name not in but
+        ):
             source, target = self.repo.root / folder, clone / folder
-            if source.is_dir() and target.parent.is_dir() and not target.exists() and target not in but:
-                _link_entries(source, target)
+            if source.is_dir() and target.parent.is_dir() and not target.exists():
+                self._link_entries(source, target, clone)
 
-    def _outputs(self, built: Built) -> Iterator[tuple[str, str]]:
-        for entry in self.entries:
-            home = paths.parent(entry.rstrip("/")) if built.beside else ""
-            if entry in built.outputs and (not built.beside or paths.join(home, built.beside) in self.change.after):
-                yield entry, home
+    def _link_entries(self, source: Path, target: Path, clone: Path) -> None:
+        """One link for each entry, so that an installer in the clone replaces links and never the user's files."""
+        target.mkdir()
+        for entry in source.iterdir():
+            if entry.is_symlink():
+                (target / entry.name).symlink_to(self._destination(entry, clone))
+            elif entry.is_file():
+                shutil.copy2(entry, target / entry.name)
+            elif entry.name.startswith("@") or entry.name == ".bin":
+                self._link_entries(entry, target / entry.name, clone)
+            elif entry.name not in self.settings.unlinked:
+                (target / entry.name).symlink_to(entry)
+
+    def _destination(self, link: Path, clone: Path) -> Path:
+        """A workspace's own package is the clone's, however the link is written, and also where pnpm copied it."""
+        root = self.repo.root
+        written = Path(os.path.normpath(link.parent.resolve() / os.readlink(link)))
+        if copied := re.search(r"/\.pnpm/[^/]*?file\+([^/_(]+)", str(written)):
+            own = (one.folder for one in self.plan.packages if one.folder.replace("/", "+") == copied[1])
+            written = next((root / folder for folder in own), written)
+        inside = next((one for one in (written, link.resolve()) if one.is_relative_to(root)), None)
+        return clone / inside.relative_to(root) if inside else written
 
     def _stated(self) -> Iterator[str]:
         carry = self.settings.carry
@@ -109,18 +127,3 @@ def _copy(source: Path, target: Path) -> None:
     elif not os.path.lexists(target) and (source.is_file() or source.is_symlink()):
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(source, target, follow_symlinks=False)
-
-
-def _link_entries(source: Path, target: Path) -> None:
-    """One link for each entry, so that an installer in the clone replaces links and never the user's files.
-
-    Relative links are copied as they are, which points a workspace's own packages at the clone.
-    """
-    target.mkdir()
-    for entry in source.iterdir():
-        if entry.is_symlink() or entry.is_file():
-            shutil.copy2(entry, target / entry.name, follow_symlinks=False)
-        elif entry.name.startswith("@") or entry.name == ".bin":
-            _link_entries(entry, target / entry.name)
-        elif entry.name not in (".cache", ".vite"):
-            (target / entry.name).symlink_to(entry)

@@ -14,11 +14,12 @@ from gate.model.config import PythonGraph
 
 CHECKING = "GATE_CHECKING"  # the repositories that a check is running in, so that it cannot start itself
 _RUN_VARIABLES = ("GATE_SIDE", "GATE_EVENTS", "GATE_REQUEST", "GATE_LANE", "GATE_CODE", "GATE_TRACE", "GATE_HOLD")
+_NODE_VARIABLES = ("GATE_NODE", "NODE_TEST_CONTEXT")  # with the second, `node --test` runs nothing
 
 
 def inherited(env: Mapping[str, str]) -> dict[str, str]:
     """The caller's variables, without what a gate around this one has added."""
-    kept = {key: value for key, value in env.items() if key not in _RUN_VARIABLES}
+    kept = {key: value for key, value in env.items() if key not in (*_RUN_VARIABLES, *_NODE_VARIABLES)}
     path = [entry for entry in kept.pop("PYTHONPATH", "").split(os.pathsep) if entry != str(bundle.INJECT)]
     return kept | ({"PYTHONPATH": os.pathsep.join(path)} if any(path) else {})
 
@@ -34,6 +35,8 @@ class Side:
     environments: dict[Path, Path] = field(default_factory=dict)  # a virtual environment to this side's own
     python: Path | None = None  # an interpreter that was set up for this side alone
     restored: tuple[str, ...] = ()  # files taken from the other side
+    left_behind: Sequence[str] = ()  # ignored files and folders of the working tree that it was not given
+    unbuilt: dict[Command, str] = field(default_factory=dict)  # builds that failed on it, each with how
     problem: str | None = None  # why nothing that runs here counts
 
     @property

@@ -28,12 +28,12 @@ class Sides:
         self._scratch, self._cache, self._prepare = scratch, cache, prepare
         self._made: dict[object, Side] = {}
         self._lock = threading.Lock()
-        self.ignored = carry.Ignored(repo, plan.change, config.baseline, config.runs.caches)
+        self.ignored = carry.Ignored(repo, plan, config.baseline, config.runs.caches)
 
     def head(self) -> Side:
         """The working tree itself, unless the head is something else, or has generated files that may be stale."""
         change = self._plan.change
-        if change.head is Head.WORKTREE and not self._config.baseline.setup:
+        if change.head is Head.WORKTREE and not (self._config.baseline.setup or self.ignored.builds.needs_clones):
             return self._once("head", self._in_place)
         return self._once("head", lambda: self._clone("head", change.after, change.commit))
 
@@ -91,33 +91,46 @@ class Sides:
         unshared: str | None = None,
     ) -> Side:
         side = self._new(name, snapshot, None)
-        own = [side.root / unshared] if unshared else []
         try:
             clone.make(self._repo, snapshot, commit, side.root)
             _lay_over(side.root, restore or {})
             self.ignored.copy_into(side.root)
-            self.ignored.link_into(side.root, [package.folder for package in self._plan.packages], own)
+            self.ignored.link_into(side.root, [unshared or ""])
             for real in [] if unshared else self._virtual_environments():
                 self._overlay(side, real)
         except (GateError, OSError) as error:
             side.problem = f"its clone could not be made: {error}"
             return side
-        side.restored = tuple(restore or ())
         side.write_settings(self._plan.packages, self._config.radius.python)
+        side.restored, side.left_behind = tuple(restore or ()), self.ignored.left_behind
+        if restore:  # these have no blob
+            side.snapshot = replace(snapshot, files={**dict.fromkeys(restore, ""), **snapshot.files})
         if setup := self._config.baseline.setup:
             python = next((command.python for command in self._plan.commands if not command.folder), None)
             python = python or next((command.python for command in self._plan.commands), None)
             side.problem = self._prepare(side, _setup(setup, "", "baseline.setup", python))
+        elif not unshared:
+            self._build(side)
         return side
+
+    def _build(self, side: Side) -> None:
+        """The tests run on whatever a failed build leaves: a compiler may object and still write its output."""
+        for command in self.ignored.builds.commands:
+            if command.source in side.snapshot and (problem := self._prepare(side, command)):
+                side.unbuilt[command] = problem
 
     def _from_recipe(self, recipe: Recipe, folder: str, command: Command) -> Side:
         makes = paths.join(folder, recipe.makes or "")
-        side = self._clone("base", self._plan.change.before, self._base_commit, unshared=makes)
+        side = self._clone(
+            "base", self._plan.change.before, self._base_commit, unshared=recipe.makes or recipe.lockfile
+        )
         run = tuple(word.replace("{python}", side.interpreter(command) or "python") for word in recipe.run)
         setup = replace(_setup(run, folder, recipe.lockfile, None), env=tuple(recipe.env.items()))
         side.problem = side.problem or self._prepare(side, setup)
         if (python := side.root / makes / "bin/python").exists():
             side.python = python
+        if not side.problem:
+            self._build(side)
         return side
 
     def _new(self, name: str, snapshot: Snapshot, root: Path | None) -> Side:
@@ -125,9 +138,10 @@ class Sides:
         home.mkdir(exist_ok=True)
         cache = (self._cache if root else None) or home / "cache"
         stated = {key: value.replace("{cache}", str(cache)) for key, value in self._config.runs.env.items()}
+        if root is None:  # the clone has the repository's own name, which tests and tools sometimes rely on
+            root = home / "tree" / (self._repo.root.name or "root")
+            stated |= {key: value.replace("{root}", str(root)) for key, value in self._config.baseline.env.items()}
         env = inherited({**self._repo.env, **stated})
-        # The clone has the repository's own name, which tests and tools sometimes rely on.
-        root = root or home / "tree" / (self._repo.root.name or "root")
         return Side(name, root, self._repo.root, snapshot, home / "settings", env)
 
     def _virtual_environments(self) -> list[Path]:

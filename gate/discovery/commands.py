@@ -13,7 +13,7 @@ from gate.formats import pipelines
 from gate.formats.documents import lookup
 from gate.model import paths
 from gate.model.command import Command, Confidence, Diagnostic, Kind, Package, Scope
-from gate.model.config import DiscoverySource, Offer, ProbeSet, StatedCommand
+from gate.model.config import DiscoverySource, Manager, Offer, ProbeSet, StatedCommand
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,8 @@ class Discoverer:
 
     def _as_its_target_runs_it(self, command: Command) -> Command:
         """pytest is preferred to a `make test` that calls it, but needs the variables which that target sets."""
-        for script in self._scripts.get((command.folder, command.kind), ()) if command.runner else ():
+        is_direct = command.runner and self._tools.verifier(command.run)
+        for script in self._scripts.get((command.folder, command.kind), ()) if is_direct else ():
             for step in pipelines.steps(script, command.folder, {}):
                 if (verifier := self._tools.verifier(step.argv)) and verifier.runner == command.runner:
                     return replace(command, env=step.env)
@@ -153,7 +154,8 @@ class Discoverer:
             )
 
         for name, stated in self._config.commands.items():
-            yield replace(command(stated, stated.kind, f"commands.{name}"), takes=stated.files)
+            made = replace(command(stated, stated.kind, f"commands.{name}"), takes=stated.files)
+            yield made if made.is_traced or not stated.report else replace(made, runner=None)
         for name, probe in self._config.probes.items():
             yield replace(command(probe, Kind.PROBE, f"probes.{name}"), probe=name)
 
@@ -161,7 +163,7 @@ class Discoverer:
         self, run: tuple[str, ...], folder: str, kind: Kind, source: str, reason: str, cost: str | None
     ) -> Command:
         verifier = self._tools.verifier(run)
-        return Command(
+        command = Command(
             run=run,
             folder=folder,
             kind=kind,
@@ -172,9 +174,38 @@ class Discoverer:
             reason=reason,
             package=self._package(folder),
             language=verifier.language if verifier else None,
-            runner=verifier.runner if verifier and kind in (Kind.TEST, Kind.CHECK) else None,
             python=self._tools.python(folder),
             steps=self._targets.steps(folder, " ".join(run)) if kind in (Kind.LINT, Kind.TYPECHECK) else (),
+        )
+        if kind not in (Kind.TEST, Kind.CHECK):
+            return command
+        if verifier:
+            steps = (shlex.join(run),) if verifier.in_scripts else ()
+            return (
+                replace(command, runner=verifier.runner, names=verifier.names, steps=steps)
+                if verifier.runner
+                else command
+            )
+        manager = self._config.discovery.managers.get(paths.name(run[0]))
+        return self._through_a_script(command, manager) if manager else command
+
+    def _through_a_script(self, command: Command, manager: Manager) -> Command:
+        """A script has a runner if that is the only kind of test that it runs."""
+        steps = self._targets.steps(command.folder, " ".join(command.run))
+        found = [
+            self._tools.verifier(step.argv) for text in steps for step in pipelines.steps(text, "", {}, exact=False)
+        ]
+        testers = {one for one in found if one and one.kind is Kind.TEST}
+        wide = self._config.discovery.workspace_wide.values()
+        if len(testers) != 1 or any(re.search(pattern, " ".join((*command.run, *steps))) for pattern in wide):
+            return replace(command, steps=steps)
+        (tester,) = testers
+        if not tester.in_scripts:
+            return replace(command, steps=steps)
+        names = tester.names if found[-1] == tester else None
+        forward = () if set(manager.forward) <= set(command.run) else manager.forward
+        return replace(
+            command, runner=tester.runner, language=tester.language, steps=steps, names=names, forward=forward
         )
 
     def _package(self, folder: str) -> str:

@@ -68,7 +68,7 @@ class Tools:
         if words[0] in self.config.discovery.managers and words[1:2] == ("run",):
             words = (words[0], *words[2:])
         words = (*words[:1], *(f"--python={flag}" for flag in _interpreter_flags(argv) if verifier), *words[1:])
-        takes_files = bool(job.runner or job.takes)
+        takes_files = bool(job.is_traced or job.takes)
         return coverage.read(words, job.folder, self.snapshot, verifier.neutral if verifier else None, takes_files)
 
     def _stated_python(self, stated: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from gate.model.finding import Cell
-from gate.model.results import Case, Outcome, Results, containers_of, file_of, function_of
+from gate.model.results import Case, Outcome, Results, containers_of, file_of
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Pairing:
         cases: dict[str, Case] = {}
         groups: dict[str, list[Case]] = {}
         for test, case in results.cases.items():
-            function = function_of(test)
+            function = results.function_of(test)
             if function in self.tolerated and test not in self.stable:
                 groups.setdefault(function, []).append(case)
                 cases[function] = case
@@ -84,7 +84,7 @@ def renamed_failures(failing: Iterable[str], base: Results, head: Results, edite
         is_new = base[test].outcome is Outcome.ABSENT
         if is_new and head[old].outcome is Outcome.ABSENT:
             return True
-        together = file_of(old) == file_of(test) if is_new else function_of(old) == function_of(test)
+        together = file_of(old) == file_of(test) if is_new else base.function_of(old) == head.function_of(test)
         return together and file_of(test) in edited and not base[test].outcome.failing
 
     renamed = {}
@@ -113,7 +113,7 @@ def _unmatched(results: Results, stable: frozenset[str]) -> dict[str, list[Case]
     groups: dict[str, list[Case]] = {}
     for test, case in results.cases.items():
         if test not in stable:
-            groups.setdefault(function_of(test), []).append(case)
+            groups.setdefault(results.function_of(test), []).append(case)
     return groups
 
 

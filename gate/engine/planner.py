@@ -31,6 +31,7 @@ class Planner:
                 _merge(chosen, command)
         commands = list(chosen.values())
         probes = (one for one in self.discovered if one.probe and any(path in one.paths for path in self.changed))
+        commands = [one for one in commands if not any(_is_better_split(one, other) for other in commands)]
         return [*(one for one in commands if not any(_covers(other, one) for other in commands)), *probes]
 
     def serving(self, package: str, kind: Kind) -> list[Command]:
@@ -78,8 +79,13 @@ class Planner:
     def _languages(self, package: str, stage: Stage, files: Collection[str]) -> set[str | None]:
         """The languages that a stage is for in one package. None stands for all that it has."""
         own = [path for path in files if self.layout.of(path) == package] or files
-        languages = self.config.languages.items()
-        found = {next((name for name, language in languages if path in language.paths), None) for path in own}
+        found = set(map(self.config.language_of, own))
+        if Kind.TEST in stage.kinds:  # a test in one language may start a program in another
+            found |= {
+                one.language
+                for one in self.serving(package, Kind.TEST)
+                if not one.collects.isdisjoint(self.radius.tests)
+            }
         whole = stage.reach is Reach.WORKSPACE or (Kind.TEST in stage.kinds and package in self.radius.widened)
         return found | {None} if whole else found
 
@@ -120,18 +126,29 @@ class Planner:
             files = sorted(p for p in mine if p in self.head and p in command.takes and paths.within(p, command.folder))
         else:
             return command
-        if not files:
+        if not files and not (command.runner and len(command.steps) > 1):  # a script's other steps are checks too
             return None
-        run = [word for at, word in enumerate(command.run) if at not in command.operands]
-        named = [operand(paths.relative(path, command.folder)) for path in files if path in self.head]
-        if not named or any("::" in command.run[at] for at in command.operands):
+        focused = naming(command, [path for path in files if path in self.head])
+        if not focused or any("::" in command.run[at] for at in command.operands):
             return replace(command, files=tuple(files))
-        return replace(command, files=tuple(files), focused=(*run, *named), scope=Scope.FILE)
+        return replace(command, files=tuple(files), focused=focused, scope=Scope.FILE)
 
     def _widened_for(self, command: Command) -> Iterator[str]:
         for package in self.radius.widened:
             if command in self.serving(package, command.kind):
                 yield command.folder if paths.within(command.folder, package) else package
+
+
+def naming(command: Command, files: Sequence[str]) -> tuple[str, ...] | None:
+    """The command as a person would type it for these files, if it can be told them."""
+    if not (files and command.names):
+        return None
+    if command.names == "folders":
+        folders = dict.fromkeys(paths.relative(path, command.folder).rpartition("/")[0] for path in files)
+        named = [f"./{folder}".rstrip("/") for folder in folders]
+    else:
+        named = [operand(paths.relative(path, command.folder)) for path in files]
+    return (*(word for at, word in enumerate(command.run) if at not in command.operands), *command.forward, *named)
 
 
 def operand(path: str) -> str:
@@ -187,4 +204,11 @@ def _covers(wide: Command, member: Command) -> bool:
         and wide.folder != member.folder
         and paths.within(member.folder, wide.folder)
         and (wide.kind, wide.language) == (member.kind, member.language)
+        and (not member.runner or (wide.files is None and member.collects <= wide.collects))
     )
+
+
+def _is_better_split(wide: Command, member: Command) -> bool:
+    """A script that only runs its workspace's members gives way to them, when gate can read their results."""
+    only_delegates = wide.scope is Scope.WORKSPACE and not wide.runner and len(wide.steps) <= 1
+    return only_delegates and bool(member.runner) and _covers(wide, replace(member, runner=None))

@@ -19,7 +19,8 @@ def closure(graph: Graph, start: Iterable[str], depth: int | None = None) -> set
             for dependent in graph.dependents.get(pending.pop(), ()):
                 if dependent not in seen:
                     seen.add(dependent)
-                    (pending if dependent.startswith("\0") else frontier).append(dependent)  # a group is no step
+                    if dependent not in graph.ends:
+                        (pending if dependent.startswith("\0") else frontier).append(dependent)  # a group is no step
         steps += 1
     return {path for path in seen if not path.startswith("\0")}
 

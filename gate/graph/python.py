@@ -1,115 +1,65 @@
-"""The Python import graph. Facts are kept by content, and the graph by the facts that it was made from."""
+"""The Python import graph."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from gate import process
-from gate.graph import pytest_settings, python_facts
-from gate.graph.pytest_settings import Suite
+from gate.graph import pytest_settings, python_facts, store
+from gate.graph.links import Linked, Project
 from gate.graph.python_facts import Facts
-from gate.graph.python_links import Builder, Project
+from gate.graph.python_links import Builder
 from gate.graph.python_modules import SUFFIXES
-from gate.ledger.cache import Cache, digest
+from gate.model import paths
 from gate.model.command import Command
+from gate.model.config import PythonGraph
 from gate.model.plan import Graph
 
-__all__ = ["Project", "build"]
 
-_KEPT_FACTS = 200_000
-_KEPT_GRAPHS = 6
-_WORTH_SPREADING = 1 << 20  # bytes of source
+def build(project: Project, commands: Sequence[Command]) -> tuple[Graph, list[Command]]:
+    settings = project.config.radius.python
+    suites = [pytest_settings.read(one, project.change.after, project.env) for one in commands]
+    distinct = list(dict.fromkeys(suites))
 
+    def read_texts(blobs: set[str]) -> Mapping[str, Facts]:
+        reader = store.Reader("text", (), _read_text, python_facts.VERSION)
+        known = store.facts(project, reader, (("", blob) for blob in blobs))
+        return {blob: Facts(**fields) for (_, blob), fields in known.items()}
 
-def build(project: Project, commands: Sequence[Command], cache: Cache) -> tuple[Graph, list[Command]]:
-    """The graph, and the commands with what each pytest among them collects."""
-    suites = {
-        one: pytest_settings.read(one, project.change.after, project.env) for one in commands if one.runner == "pytest"
-    }
-    distinct = list(dict.fromkeys(suites.values()))
-    key = _key(project, distinct, cache)
-    kept = cache.get("graph", key)
-    if kept is None:
-        kept = _link(project, distinct, cache)
-        cache.put("graph", {key: kept}, keep=_KEPT_GRAPHS)
-    names = kept["names"]
-    sets: dict[str, Any] = {
-        field: frozenset(map(names.__getitem__, numbers)) for field, numbers in kept["sets"].items()
-    }
-    unresolved = {
-        path: f"{path} imports {name}, which is not in the repository"
-        for path, name, stem in kept["unresolved"]
-        if not project.is_generated(stem)
-    }
-    dependents = {names[key]: [names[number] for number in numbers] for key, *numbers in kept["dependents"]}
-    graph = Graph(dependents=dependents, flaws=unresolved | kept["flaws"], **sets)
-    collects = [frozenset(map(names.__getitem__, numbers)) for numbers in kept["collects"]]
-    return graph, [
-        replace(one, collects=collects[distinct.index(suites[one])], operands=suites[one].operands)
-        if one in suites
-        else one
-        for one in commands
+    def link(facts: dict[str, list[store.Facts]]) -> Linked:
+        builder = Builder(project, {path: [Facts(**one) for one in some] for path, some in facts.items()}, distinct)
+        collects = [builder.collect(suite) for suite in distinct]
+        return Linked(builder.finish(read_texts), collects, sorted(builder.unresolved))
+
+    reader = store.Reader("python", SUFFIXES, partial(_read, settings), (python_facts.VERSION, settings))
+    made = store.linked(project, reader, distinct, link)
+    return made.with_flaws(partial(_is_generated, project)), [
+        replace(command, collects=made.collects[distinct.index(suite)], operands=suite.operands)
+        for command, suite in zip(commands, suites, strict=True)
     ]
 
 
-def _key(project: Project, suites: list[Suite], cache: Cache) -> str:
-    """An edit that leaves a file's facts as they were leaves the key as it was."""
-    before, after = project.change.before, project.change.after
-    versions = {path: (before.files.get(path), after.files.get(path)) for path in project.change.paths}
-    edited = {path: (old, new) for path, (old, new) in versions.items() if old and new and path.endswith(SUFFIXES)}
-    facts = _python(project, cache, {blob for pair in edited.values() for blob in pair})
-    same = {path for path, (old, new) in edited.items() if facts[old].dump() == facts[new].dump()}
-    differences = [(path, pair, after.links.get(path)) for path, pair in versions.items() if path not in same]
-    layout = [(package.folder, package.guest) for package in project.packages]
-    how = (python_facts.VERSION, project.settings, project.rules, suites, layout)
-    return digest(how, before.tree, differences, sorted(after.executables ^ before.executables))
+def _read(settings: PythonGraph, suffix: str, source: bytes) -> store.Facts:
+    return python_facts.read(source, settings).dump()
 
 
-def _link(project: Project, suites: list[Suite], cache: Cache) -> dict[str, Any]:
-    """The graph as JSON, with each name written once."""
-    blobs: dict[str, dict[str, None]] = {}  # the head's version last
-    for snapshot in (project.change.before, project.change.after):
-        for path, blob in snapshot.files.items():
-            if path.endswith(SUFFIXES):
-                blobs.setdefault(path, {})[blob] = None
-    facts = _python(project, cache, {blob for versions in blobs.values() for blob in versions})
-    builder = Builder(project, {path: [facts[blob] for blob in versions] for path, versions in blobs.items()}, suites)
-    collects = [builder.collect(suite) for suite in suites]
-    graph = builder.finish(lambda texts: _facts(project, cache, "text", texts, python_facts.read_text))
-    numbers: dict[str, int] = {}
-
-    def numbered(names: Iterable[str]) -> list[int]:
-        return [numbers.setdefault(name, len(numbers)) for name in names]
-
-    return {
-        "dependents": [numbered([path, *dependents]) for path, dependents in graph.dependents.items()],
-        "sets": {field: numbered(value) for field, value in vars(graph).items() if isinstance(value, frozenset)},
-        "collects": list(map(numbered, collects)),
-        "names": list(numbers),
-        "flaws": graph.flaws,
-        "unresolved": sorted(builder.unresolved),
-    }
+def _read_text(suffix: str, source: bytes) -> store.Facts:
+    return python_facts.read_text(source).dump()
 
 
-def _python(project: Project, cache: Cache, blobs: Collection[str]) -> dict[str, Facts]:
-    read = partial(python_facts.read, settings=project.settings)
-    return _facts(project, cache, "python " + digest(project.settings), blobs, read)
-
-
-def _facts(
-    project: Project, cache: Cache, shelf: str, blobs: Collection[str], read: Callable[[bytes], Facts]
-) -> dict[str, Facts]:
-    shelf = f"{shelf} {python_facts.VERSION}"
-    known = cache.get_many(shelf, blobs)
-    if sources := project.change.after.read_blobs(blob for blob in blobs if blob not in known):
-        spread = sum(map(len, sources.values())) > _WORTH_SPREADING
-        results = (process.on_every_core if spread else map)(partial(_dumped, read), list(sources.values()))
-        fresh = dict(zip(sources, results, strict=True))
-        cache.put(shelf, fresh, keep=_KEPT_FACTS)
-        known |= fresh
-    return {blob: Facts(**fields) for blob, fields in known.items()}
-
-
-def _dumped(read: Callable[[bytes], Facts], source: bytes) -> dict[str, Any]:
-    return read(source).dump()
+def _is_generated(project: Project, stem: str) -> bool:
+    """A version file, or an extension that is built from another language."""
+    baseline = project.config.baseline
+    if stem + ".py" in baseline.generated or stem + ".py" in baseline.carry:
+        return True
+    folder, start = project.root / paths.parent(stem), paths.name(stem) + "."
+    names = [
+        *project.change.after.folders.get(paths.parent(stem), ()),
+        *(os.listdir(folder) if folder.is_dir() else ()),
+    ]
+    return any(
+        name in built.outputs or name in built.sources
+        for name in names
+        if name.startswith(start)
+        for built in baseline.built.values()
+    )

@@ -3,65 +3,39 @@
 import bisect
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 
+from gate.engine.radius import is_prose
 from gate.formats import documents
+from gate.graph.links import Links, Project, programs, spawners
 from gate.graph.pytest_settings import Suite
 from gate.graph.python_facts import Facts
 from gate.graph.python_modules import Modules
 from gate.ledger.cache import digest
 from gate.model import paths
-from gate.model.change import Change
-from gate.model.command import Package
-from gate.model.config import PythonGraph
 from gate.model.plan import Graph
 
-# Stand-ins for many files at once. They keep the graph linear in size; no path starts with NUL.
-_ENTRY_POINTS, _DECLARED, _PREFIX = "\0entry points", "\0declared entry points", "\0prefix "
+_ENTRY_POINTS, _DECLARED, _PREFIX = programs("python"), "\0declared entry points", "\0prefix "
 
 
-@dataclass(frozen=True)
-class Project:
-    change: Change
-    packages: Sequence[Package]
-    settings: PythonGraph
-    env: Mapping[str, str]
-    rules: object  # what the next two depend on
-    is_prose: Callable[[str], bool]
-    is_test_support: Callable[[str], bool]
-    is_generated: Callable[[str], bool]  # whether a module without a tracked file is expected to exist
-
-
-class Builder:
+class Builder(Links):
     def __init__(self, project: Project, facts: dict[str, list[Facts]], suites: Collection[Suite]) -> None:
-        self.project, self.facts = project, facts
-        before, after = project.change.before, project.change.after
-        self.listing = {
-            folder: sorted({*before.folders.get(folder, ()), *after.folders.get(folder, ())})
-            for folder in {*before.folders, *after.folders}
-        }
+        super().__init__(project)
+        self.facts, self.settings = facts, project.config.radius.python
         self.importable = {paths.parent(path) for path in facts if paths.name(path) == "__init__.py"}
-        steady = {f for f in self.importable if all(paths.join(f, "__init__.py") in side for side in (before, after))}
+        steady = {f for f in self.importable if all(paths.join(f, "__init__.py") in side for side in self.sides)}
         roots = {
-            paths.join(package.folder, root) for package in project.packages for root in ("", *project.settings.roots)
+            paths.join(package.folder, root) for package in project.packages for root in ("", *self.settings.roots)
         }
         roots.update(folder for suite in suites for folder in suite.pythonpath)
         self.modules = Modules(facts, steady, roots, anywhere=any(self._has(path, "sys.path") for path in facts))
-        self.named: dict[str, list[str]] = defaultdict(list)
         self.folders: dict[str, list[str]] = defaultdict(list)
-        for folder, names in self.listing.items():
-            self.folders[paths.name(folder)] += [folder] if folder else []
-            for name in names:
-                self.named[name].append(f"{folder}/{name}" if folder else name)
-        self.dependents: dict[str, set[str]] = defaultdict(set)
-        self.tests: set[str] = set()
+        for folder in filter(None, self.listing):
+            self.folders[paths.name(folder)].append(folder)
         self.doctests: set[str] = set()
         self.collectable: set[str] = set()
         self.configs = {suite.config for suite in suites if suite.config}
-        self.flaws: dict[str, str] = {}
-        self.unresolved: list[tuple[str, str, str]] = []  # an importer, the name, and the path that it expects
         self.prefixes: set[str] = set()
         self.texts: set[str] = set()
 
@@ -77,14 +51,14 @@ class Builder:
                 continue
             above = [c for c in conftests if paths.within(folder, paths.parent(c))]
             custom = any(self._has(conftest, "collector") for conftest in above)
-            self._link(session, (c for c in above if self._has(c, "session")))
+            self.link(session, (c for c in above if self._has(c, "session")))
             for path in (f"{folder}/{name}" if folder else name for name in names):
                 if path not in suite.roots and (not visited or suite.ignores(path) or _listed(path, skipped)):
                     continue
                 if self._admit(path, suite, custom):
                     found.add(path)
-                    self._link(path, [session, *above])
-        self._link(
+                    self.link(path, [session, *above])
+        self.link(
             session,
             (file for name in (*suite.modules, *self._declared("pytest11")) for file in self.modules.resolve(name, "")),
         )
@@ -92,19 +66,19 @@ class Builder:
 
     def finish(self, read_texts: Callable[[set[str]], Mapping[str, Facts]]) -> Graph:
         for path, versions in self.facts.items():
-            self._link(path, self._implied(path))
+            self.link(path, self._implied(path))
             for facts in versions:
                 self._add(path, facts)
             self._check(path)
         self._link_texts(read_texts)
         self._link_namesakes()
-        self._link(_DECLARED, (file for name in self._declared("") for file in self.modules.resolve(name, "")))
+        self.link(_DECLARED, (file for name in self._declared("") for file in self.modules.resolve(name, "")))
         runnable = (path for path in self.facts if path.endswith("/__main__.py") or self._has(path, "main"))
-        self._link(_ENTRY_POINTS, [_DECLARED, *(path for path in runnable if self._is_loadable(path))])
+        self.link(_ENTRY_POINTS, [_DECLARED, *(path for path in runnable if self._is_loadable(path))])
         loadable = sorted(filter(self._is_loadable, self.facts))
         for prefix in self.prefixes:
             start, end = bisect.bisect_left(loadable, prefix), bisect.bisect_left(loadable, prefix + "\U0010ffff")
-            self._link(_PREFIX + prefix, loadable[start:end])
+            self.link(_PREFIX + prefix, loadable[start:end])
         for side in (self.project.change.before, self.project.change.after):
             self._follow_links(side.links)
         return Graph(
@@ -141,7 +115,7 @@ class Builder:
         }
         known = read({blob for _, blob in blobs})
         for path, blob in blobs:
-            self._link(path, (file for name in known[blob].strings for file in self.modules.resolve(name, path)))
+            self.link(path, (file for name in known[blob].strings for file in self.modules.resolve(name, path)))
 
     def _link_namesakes(self) -> None:
         """Outside packages, pytest cannot import two test files of one name."""
@@ -149,7 +123,7 @@ class Builder:
         for path in (path for path in change.paths if path in self.tests and path not in change.before):
             for other in self.named[paths.name(path)]:
                 if other in self.tests:
-                    self._link(other, [path])
+                    self.link(other, [path])
 
     def _implied(self, path: str) -> Iterable[str]:
         """The __init__ files above a module, and its stub, which lazy loaders read."""
@@ -159,11 +133,11 @@ class Builder:
     def _add(self, path: str, facts: Facts) -> None:
         resolve = self.modules.resolve
         for names in (facts.imports, facts.mentions, facts.strings):
-            self._link(path, {file for name in names for file in resolve(name, path)})
+            self.link(path, {file for name in names for file in resolve(name, path)})
         if path.endswith("__init__.py"):  # __all__ and lazy loaders name submodules without the package
-            self._link(path, (file for name in facts.strings for file in resolve("." + name, path)))
+            self.link(path, (file for name in facts.strings for file in resolve("." + name, path)))
         for prefix in facts.prefixes:
-            self._link(path, resolve(prefix.rpartition(".")[0], path))
+            self.link(path, resolve(prefix.rpartition(".")[0], path))
             for stem in self.modules.stems(prefix, path) if prefix else [""]:
                 self._depend_on_prefix(path, stem)
         if "package_list" in facts.traits:
@@ -172,27 +146,24 @@ class Builder:
                     self._depend_on_prefix(path, folder + "/")
         named = self._named_files(facts)
         self.texts.update(file for file in named if file not in self.facts)
-        self._link(path, [*named, *self._gathered_files(path, facts)])
+        self.link(path, [*named, *self._gathered_files(path, facts)])
         if "entry_points" in facts.traits:
-            self._link(path, [_DECLARED])
+            self.link(path, [_DECLARED])
         if "spawns" in facts.traits:
             self._spawn(path, facts, named)
 
     def _spawn(self, path: str, facts: Facts, named: list[str]) -> None:
         mains = (file for name in facts.strings for file in self.modules.resolve(name + ".__main__", path))
-        self._link(path, mains)
+        self.link(path, mains)
         if self._is_test_side(path):
-            self._link(path, [_ENTRY_POINTS])
+            self.link(path, [_ENTRY_POINTS, spawners("python")])
         scripts = [*named, *(file for name in facts.strings for file in self.named.get(name, ()))]
         executables = self.project.change.after.executables
         if any(file not in self.facts and (file in executables or file.endswith(".sh")) for file in scripts):
             self._depend_on_prefix(path, "")  # a script that gate cannot read may run anything
 
     def _named_files(self, facts: Facts) -> list[str]:
-        found = []
-        for text in facts.files:
-            tail = re.sub(r"^(\.{0,2}/)+", "", text)
-            found += [path for path in self.named.get(paths.name(tail), ()) if ("/" + path).endswith("/" + tail)]
+        found = (path for text in facts.files for path in self.ending(text))
         return [path for path in found if paths.name(path) not in ("__init__.py", "conftest.py")]
 
     def _gathered_files(self, path: str, facts: Facts) -> list[str]:
@@ -212,16 +183,15 @@ class Builder:
         ]
 
     def _check(self, path: str) -> None:
-        if error := next((facts.error for facts in reversed(self.facts[path]) if facts.error), None):
-            self.flaws[path] = f"{path} does not parse ({error})"
-        elif path in self.project.change.after and path.endswith(".py"):
+        broken = self.note_errors(path, [facts.error or "" for facts in self.facts[path]])
+        if not broken and path in self.project.change.after and path.endswith(".py"):
             for name in self.facts[path][-1].imports:
                 if stem := self.modules.missing(name, path):
                     self.unresolved.append((path, name, stem))
 
     def _follow_links(self, links: Mapping[str, str]) -> None:
         for link, target in links.items():
-            self._link(link, [target])
+            self.link(link, [target])
             if target not in self.facts and any(paths.within(path, target) for path in self.facts):
                 name = paths.name(link)  # a linked folder gives its modules a second name
                 for path, versions in self.facts.items():
@@ -229,13 +199,13 @@ class Builder:
                         name in module.split(".") for facts in versions for module in (*facts.imports, *facts.mentions)
                     ):
                         self._depend_on_prefix(path, target + "/")
-                        self._link(_PREFIX + target + "/", (one for one in self.facts if paths.within(one, target)))
+                        self.link(_PREFIX + target + "/", (one for one in self.facts if paths.within(one, target)))
 
     def _declared(self, group: str) -> set[str]:
         """The modules that the packages' entry points name, in any group that mentions `group`."""
         names: set[str] = set()
         for package in self.project.packages:
-            for file, keys in self.project.settings.entry_keys.items():
+            for file, keys in self.settings.entry_keys.items():
                 content = self.project.change.after.read(paths.join(package.folder, file)) or b""
                 if group.encode() not in content:
                     continue
@@ -251,23 +221,19 @@ class Builder:
 
     def _depend_on_prefix(self, path: str, stem: str) -> None:
         self.prefixes.add(stem)
-        self._link(path, [_PREFIX + stem])
-
-    def _link(self, dependent: str, dependencies: Iterable[str]) -> None:
-        for dependency in dependencies:
-            self.dependents[dependency].add(dependent)
+        self.link(path, [_PREFIX + stem])
 
     def _has(self, path: str, trait: str) -> bool:
         return any(trait in facts.traits for facts in self.facts.get(path, ()))
 
     def _is_test_side(self, path: str) -> bool:
-        return path in self.tests or self.project.is_test_support(path)
+        return path in self.tests or self.project.config.is_test(path)
 
     def _is_loadable(self, path: str) -> bool:
         """What a computed import may load: not tests, which pytest loads, nor the documentation's own scripts."""
         is_test = path in self.tests and path not in self.doctests
-        is_prose = paths.parent(path) not in self.importable and self.project.is_prose(path)
-        return not (is_test or is_prose or paths.name(path) == "conftest.py")
+        is_docs = paths.parent(path) not in self.importable and is_prose(path, self.project.config)
+        return not (is_test or is_docs or paths.name(path) == "conftest.py")
 
 
 def _listed(path: str, patterns: list[str]) -> bool:

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +86,8 @@ def pack(details: Details) -> bytes:
             "problem": results.problem,
             "environment": results.environment,
         }
+        families = {test: case.family for test, case in results.cases.items() if case.family}
+        document["results"] |= {"scopes": sorted(results.scopes), "families": families} if results.scopes else {}
     if comparison:
         findings = {name: list(map(vars, getattr(comparison, name))) for name in ("findings", "fixed_findings")}
         share = {"files": sorted(comparison.share.files), "rest": comparison.share.rest}
@@ -100,7 +102,9 @@ def unpack(packed: bytes) -> Details:
         cases, containers = (
             {name: _case(row) for name, row in found[part].items()} for part in ("cases", "containers")
         )
-        results = Results(cases, containers, found["problem"], environment=found["environment"])
+        cases |= {test: replace(cases[test], family=family) for test, family in found.get("families", {}).items()}
+        scopes = set(found.get("scopes", ()))
+        results = Results(cases, containers, scopes, found["problem"], environment=found["environment"])
     if found := document["comparison"]:
         typed: dict[str, Any] = {
             "share": Share(frozenset(found["share"]["files"]), found["share"]["rest"]),

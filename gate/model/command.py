@@ -8,6 +8,8 @@ from enum import StrEnum
 from gate.model.globs import Globs
 from gate.model.trace import Spared
 
+TRACED = "pytest"  # the runner that gate works inside, where it can record, wait, and select single tests
+
 
 class Kind(StrEnum):
     TEST = "test"
@@ -65,7 +67,7 @@ class Command:
     report: str | None = None  # the results that it writes, from its folder
     probe: str | None = None  # the probe set that it is
     python: str | None = None
-    steps: tuple[str, ...] = ()  # what a linting script comes down to
+    steps: tuple[str, ...] = ()  # what a script comes down to
     stated: bool = False
     required: bool = True
     timeout: float | None = None
@@ -74,6 +76,8 @@ class Command:
     takes: Globs = field(default_factory=Globs)  # the files that may be named on its command line
     exit_codes: tuple[int, ...] = ()  # any other status is a crash
     collects: frozenset[str] = frozenset()  # the test files that its runner is expected to find
+    names: str | None = "files"  # what narrows it on a command line: files, folders or nothing
+    forward: tuple[str, ...] = ()  # what goes before those, for a package manager to pass them on
     operands: tuple[int, ...] = ()  # where `run` names files or folders
     files: tuple[str, ...] | None = None  # what it is focused on, from the root; None for everything
     spared: Spared = field(default_factory=Spared)
@@ -86,6 +90,10 @@ class Command:
         if self.share is not None:
             return self.share
         return Share(self.collects, rest=True) if self.files is None else Share(frozenset(self.files))
+
+    @property
+    def is_traced(self) -> bool:
+        return self.runner == TRACED
 
     @property
     def argv(self) -> tuple[str, ...]:

@@ -146,6 +146,7 @@ class Manifest:
 class Manager:
     files: Words = ()
     default: bool = False
+    forward: Words = ()
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,8 @@ class Verifier:
     language: str | None = None
     runner: str | None = None
     neutral: str | None = None
+    names: str | None = None
+    in_scripts: bool = False
 
 
 @dataclass(frozen=True)
@@ -191,6 +194,21 @@ class PythonGraph:
 
 
 @dataclass(frozen=True)
+class TestFiles:
+    files: Globs = NOTHING
+    imports: Words = ()
+
+
+@dataclass(frozen=True)
+class JavaScriptGraph:
+    runners: Mapping[str, TestFiles] = field(default_factory=dict)
+    settings: Globs = NOTHING
+    loaders: Words = ()
+    spawners: Words = ()
+    builtins: Words = ()
+
+
+@dataclass(frozen=True)
 class RadiusSettings:
     method: Method = Method.GRAPH
     depth: int | None = None
@@ -199,6 +217,7 @@ class RadiusSettings:
     always: Globs = NOTHING
     inert: Globs = NOTHING
     python: PythonGraph = PythonGraph()
+    javascript: JavaScriptGraph = JavaScriptGraph()
 
 
 @dataclass(frozen=True)
@@ -235,6 +254,9 @@ class Baseline:
     built: Mapping[str, Built] = field(default_factory=dict)
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
     linked: Words = ()
+    unlinked: Words = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    loaders: Mapping[str, Globs] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -252,6 +274,7 @@ class Runs:
     timeout: float | None = None
     jobs: int | None = None
     resumes: int = 0
+    restarts: int = 0
     hang_factor: float | None = None
     hang_floor: float = 0
     hang_share: float = 0
@@ -378,6 +401,9 @@ class Config:
     waivers: Mapping[str, Waiver] = field(default_factory=dict)
     allowances: Mapping[str, Allowance] = field(default_factory=dict)
     overrides: Overrides = Overrides()
+
+    def language_of(self, path: str) -> str | None:
+        return next((name for name, language in self.languages.items() if path in language.paths), None)
 
     def is_test(self, path: str) -> bool:
         """Whether any classifier of tests matches it."""

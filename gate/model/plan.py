@@ -45,9 +45,12 @@ class Graph:
     modules: frozenset[str] = frozenset()  # files whose dependencies gate can read
     tests: frozenset[str] = frozenset()  # files that a runner collects
     doctests: frozenset[str] = frozenset()  # those of them that are source as well
+    ends: frozenset[str] = frozenset()  # those that only stand for their tests, unless they change themselves
     collectable: frozenset[str] = frozenset()  # files that the project's own collector may turn into tests
     importable: frozenset[str] = frozenset()  # folders that are packages
     settings: frozenset[str] = frozenset()  # the runners' configuration files
+    built: frozenset[str] = frozenset()  # untracked output, such as dist/, that some file uses
+    needed: frozenset[str] = frozenset()  # the part of it that no alias leads around
     words: frozenset[str] = frozenset()  # strings in the code that may name environment variables
     flaws: Mapping[str, str] = field(default_factory=dict)  # files whose dependencies are not all known
 

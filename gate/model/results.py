@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from gate.model.trace import Trace
 
+OUTSIDE = "(outside any test)"  # the name of a failure in a hook, or one that nothing caught
+
 
 @dataclass(frozen=True)
 class Exit:
@@ -76,6 +78,7 @@ class Case:
     subtests: int = 0  # how many of them failed
     gone: str | None = None  # it failed only because the test uses this name, which the change removed
     obstacle: str | None = None  # why this side's result says nothing about this side's code
+    family: str = ""  # the function that it is a case of, where its id does not show that
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,7 @@ class Results:
 
     cases: dict[str, Case] = field(default_factory=dict)  # in collection order
     containers: dict[str, Case] = field(default_factory=dict)  # files and folders that did not load or were skipped
+    scopes: set[str] = field(default_factory=set)  # what is a test only when it fails, such as a parent, and did not
     problem: str | None = None  # why the run does not count as a whole
     listed: bool = True  # it got far enough to know every test in the selection
     lacks: tuple[str, ...] = ()  # ignored files that a clone looked for and did not have
@@ -117,7 +121,10 @@ class Results:
         for container in containers_of(test) if self.containers else ():
             if case := self.containers.get(container):
                 return case
-        return Case(Outcome.ABSENT if self.listed else Outcome.NOT_RUN)
+        return Case(Outcome.PASSED if test in self.scopes else Outcome.ABSENT if self.listed else Outcome.NOT_RUN)
+
+    def function_of(self, test: str) -> str:
+        return ((case := self.cases.get(test)) and case.family) or function_of(test)
 
     @property
     def executed(self) -> list[str]:
@@ -132,9 +139,10 @@ def file_of(test: str) -> str:
 
 
 def function_of(test: str) -> str:
-    """The id without its parameters."""
+    """The id without its parameters, or without a Go subtest's name. A title in words has neither."""
     file, separator, name = test.partition("::")
-    return file + separator + name.partition("[")[0]
+    function = name.partition("/" if file.endswith(".go") else "[")[0]
+    return file + separator + (function if function and " " not in function else name)
 
 
 def containers_of(test: str) -> Iterator[str]:
@@ -142,7 +150,7 @@ def containers_of(test: str) -> Iterator[str]:
     scope = function_of(test)
     while "::" in scope:
         yield scope
-        scope = scope.rpartition("::")[0]
+        scope = scope[: max(scope.rfind("::"), scope.rfind(" > "))]
     while scope:
         yield scope
         scope = scope.rpartition("/")[0]

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -174,6 +174,12 @@ class Job:
         run = Run(side.name, self.purpose, tuple(shown), self.command.folder, ended, kept, began, sha256, self.command)
         launcher.runs.append(run)
         return Finished(ended, started.log)
+
+    def amend(self, done: Finished, code: int) -> None:
+        """Record the runner's own exit status, where gate kept that from the script around it."""
+        runs = self.launcher.runs
+        at = next(at for at, run in enumerate(runs) if run.exit is done.exit)
+        runs[at] = replace(runs[at], exit=replace(done.exit, code=code))
 
     def is_missing(self, done: Finished) -> bool:
         """Whether the command failed because its tool is not installed."""

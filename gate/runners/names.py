@@ -8,7 +8,8 @@ from gate.model.change import Change
 _NAME = re.compile(r"[A-Za-z_$][\w$]*")
 _MISSING = re.compile(
     r"is not (a function|a constructor|defined)|undefined|has no (attribute|field or method)|cannot (find|import)"
-    r"|does not provide an export|unresolved import|no (method|function or associated item) named|not found",
+    r"|does not provide an export|unresolved import|no (method|function or associated item) named|not found"
+    r"|unknown field|no (field|variant)|has no exported member|failed to resolve|undeclared",
     re.IGNORECASE,
 )
 

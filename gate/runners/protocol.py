@@ -27,8 +27,8 @@ class Runner(Protocol):
     def run(self, job: Job, selection: Selection) -> Results:
         """Run the selection in a fresh process."""
 
-    def observe(self, job: Job) -> Results:
-        """Run the command just as it is, and record what it does."""
+    def observe(self, job: Job) -> Results | None:
+        """Run the command just as it is, and record what it does if that leaves it as it is."""
 
     def stand_by(self, job: Job) -> None:
         """Start a process for a later `run` on this side, if the runner can wait before it loads the project."""
@@ -38,6 +38,9 @@ class Runner(Protocol):
 
     def muters(self, plan: Plan, muted: Collection[str]) -> Iterable[str]:
         """The changed files that may keep tests from running. `muted` is the test files in which some did not run."""
+
+    def unchanged(self, plan: Plan, command: Command, support: Collection[str], head: Results) -> Iterable[str]:
+        """Test files that the base need not run: nothing failed, and their source shows that it has no other tests."""
 
     def test_edits(self, plan: Plan, support: Collection[str], hunks: Callable[[str], list[Hunk]]) -> TestEdits:
         """`support` is the changed files that are tests or exist for them."""

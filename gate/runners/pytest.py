@@ -5,7 +5,7 @@ import marshal
 import re
 import time
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,14 @@ from gate import process
 from gate.engine.planner import operand
 from gate.model import paths
 from gate.model.command import Command, typed
+from gate.model.plan import Plan
 from gate.model.results import Case, Outcome, Results, Selection, file_of
 from gate.runners import events
 from gate.runners.launch import Finished, Job, Standby
 from gate.runners.pytest_edits import muters, test_edits
 from gate.runners.pytest_events import Session
 
-__all__ = ["muters", "observe", "reproduce", "run", "stand_by", "test_edits"]
+__all__ = ["muters", "observe", "reproduce", "run", "stand_by", "test_edits", "unchanged"]
 
 _NO_TESTS = 5
 _PLUGIN = "_gate_pytest"
@@ -72,6 +73,11 @@ def reproduce(command: Command, tests: Collection[str]) -> str:
         operand(paths.relative(file_of(test), command.folder)) + test[len(file_of(test)) :] for test in tests if test
     ]
     return typed((*run, *(name.removesuffix("::") for name in named)), command.folder, command.env)
+
+
+def unchanged(plan: Plan, command: Command, support: Collection[str], head: Results) -> Iterable[str]:
+    """None: pytest can list its tests without running them."""
+    return ()
 
 
 def _argv(job: Job) -> list[str] | None:

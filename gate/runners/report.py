@@ -7,7 +7,7 @@ from gate.engine import identity
 from gate.model.change import Hunk
 from gate.model.command import Command, typed
 from gate.model.plan import Plan
-from gate.model.results import Outcome, Results, Selection
+from gate.model.results import OUTSIDE, Outcome, Results, Selection
 from gate.reports import source
 from gate.reports.results import Grader
 from gate.runners import events, written
@@ -15,7 +15,7 @@ from gate.runners.launch import Job
 from gate.runners.names import missing_name, removed_names
 from gate.runners.protocol import TestEdits
 
-__all__ = ["muters", "observe", "reproduce", "run", "stand_by", "test_edits"]
+__all__ = ["muters", "observe", "reproduce", "run", "stand_by", "test_edits", "unchanged"]
 
 
 def run(job: Job, selection: Selection) -> Results:
@@ -34,7 +34,7 @@ def run(job: Job, selection: Selection) -> Results:
         stopped = events.case(job.side, Outcome.UNLOADABLE, error.problem, done.tail())
         return Results(containers={"": stopped}, lacks=lacks)
     found = identity.line_up([], [sheet], str(job.side.root))[1]
-    outside = {f"{name}::(outside any test)": case for name, case in found.containers.items()}
+    outside = {f"{name}::{OUTSIDE}": case for name, case in found.containers.items()}
     results = Results(lacks=lacks, exit_code=done.exit.code, environment=str(done.exit))
     for test, case in (found.cases | outside).items():
         gone = missing_name(case.message, selection.removed) if case.outcome.failing else None
@@ -59,6 +59,10 @@ def reproduce(command: Command, tests: Collection[str]) -> str:
 
 def muters(plan: Plan, muted: Collection[str]) -> Iterable[str]:
     """Which files steer this command is not known."""
+    return ()
+
+
+def unchanged(plan: Plan, command: Command, support: Collection[str], head: Results) -> Iterable[str]:
     return ()
 
 

@@ -4,31 +4,54 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gate.checkout import clone
+from gate.engine.packages import Layout
+from gate.engine.radius import closure
 from gate.git import diff
 from gate.model import paths
 from gate.model.change import Status
-from gate.model.command import Command, steps_of
+from gate.model.command import Command, Kind, steps_of, typed
 from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Plan
 from gate.model.report import Debt
 from gate.model.results import Outcome, Results
-from gate.workflows.context import Context, Contribution
+from gate.workflows.context import TESTLESS, Context, Contribution
 
 
 def stale_builds(context: Context) -> Iterator[Finding]:
     if context.config.baseline.setup:
         return  # each side builds its own
-    for output, source in sorted(context.sides.ignored.stale.items()):
+    for output, source in sorted(context.sides.ignored.builds.untrusted.items()):
         message = f"It is built from sources that this change touches, such as {source}, so neither side can trust it."
         remedy = "Name the command that builds it as baseline.setup in gate.yaml."
         yield Finding(Source.EVIDENCE, Cell.STALE_BUILD, output, message, remedy=remedy)
+
+
+def failed_builds(context: Context) -> Iterator[Finding]:
+    """Of those that the head needed before its tests. They are compared by exit status."""
+    for command, problem in context.sides.head().unbuilt.items():
+        first, _, detail = problem.partition("\n")
+        line, base = typed(command.run, command.folder), context.sides.base()
+        if base.problem or command in base.unbuilt:
+            message, remedy = f"{first} on both sides, and the tests need its output.", "Make it pass."
+            yield Finding(Source.COMMAND, Cell.UNVERIFIED, line, message, detail=detail, remedy=remedy)
+        else:
+            yield Finding(
+                Source.COMMAND,
+                Cell.REGRESSED,
+                line,
+                f"{first}.",
+                base="exited 0",
+                head="failed",
+                detail=detail,
+                reproduce=line,
+            )
 
 
 def unexercised(plan: Plan, done: dict[Command, Contribution]) -> Iterator[Finding]:
     for command in plan.commands:
         if command not in done:
             yield Finding(Source.PLAN, Cell.LEFT_OUT, command.line, "Not run, because --fail-fast found a blocker.")
-        elif (idle := done[command].idle) and not _has_a_result(command, done):
+        elif (idle := done[command].idle) and not (_has_a_result(command, done) or _has_no_tests(plan, command, done)):
             why, _, detail = idle.partition("\n")
             remedy = "Make at least one test run, or check the change another way."
             message = f"No test ran: {why}."
@@ -46,6 +69,17 @@ def _has_a_result(command: Command, done: dict[Command, Contribution]) -> bool:
     siblings = (part for other, part in done.items() if (other.package, other.kind) == (command.package, command.kind))
     breaks = (Cell.REGRESSED, Cell.NEW_FAILING, Cell.SILENCED)
     return any(part.vouches for part in siblings) or any(one.cell in breaks for one in done[command].findings)
+
+
+def _has_no_tests(plan: Plan, command: Command, done: dict[Command, Contribution]) -> bool:
+    """Whether it has none, and other packages' tests answer for what changed in its own."""
+    if done[command].idle != TESTLESS:
+        return False
+    layout = Layout(plan.packages)
+    vouching = {one.package for one, other in done.items() if other.vouches and one.kind is Kind.TEST}
+    own = [path for path in plan.code if layout.of(path) == command.package and path in plan.graph.modules]
+    users = layout.with_dependents({command.package, *map(layout.of, closure(plan.graph, own))})
+    return bool(vouching & users if own else vouching)
 
 
 def side_effects(context: Context) -> tuple[list[Finding], str]:

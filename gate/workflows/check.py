@@ -71,6 +71,7 @@ def run(
         parts = schedule.carry_out(context, reuse, blocks if options.fail_fast else None)
     finally:
         launcher.dismiss_standbys()
+    stale += audit.failed_builds(context) if launcher.runs else ()
     shares = [share for command in plan.commands for share in parts.get(command, ())]
     done = {command: merged([part for _, part in parts[command]]) for command in plan.commands if command in parts}
     findings = [*plan.findings, *reviewed, *(one for part in done.values() for one in part.findings)]
@@ -112,7 +113,7 @@ def run(
 
 def _gaps(context: Context, shares: list[tuple[Command, Contribution]], all_done: bool, skip: bool) -> Gaps:
     """A record without a trace closes no gap."""
-    blind = [part for share, part in shares if share.runner and part.reused and not (part.head and part.head.trace)]
+    blind = [part for share, part in shares if share.is_traced and part.reused and not (part.head and part.head.trace)]
     heads = [part.head for _, part in shares if part.head and not any(part is one for one in blind)]
     whole = all_done and not blind and not any(part.partial for _, part in shares)
     try:

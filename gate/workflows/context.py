@@ -16,6 +16,8 @@ from gate.model.results import Results
 from gate.runners.launch import Job, Launcher
 from gate.workflows.session import Session
 
+TESTLESS = "it has no tests"  # and none was foreseen
+
 
 @dataclass(frozen=True)
 class Context:

@@ -53,7 +53,8 @@ def of_command(session: Session, argv: Iterable[str], command: Command) -> Envir
         for folder in (command.folder, *paths.ancestors(command.folder))
         for name in config.baseline.linked
     )
-    modules = [[(name, content_of(folder / name)) for name in _listing(folder)] for folder in folders]
+    idle = (*config.baseline.unlinked, ".bin")
+    modules = [[(name, content_of(one / name)) for name in _listing(one) if name not in idle] for one in folders]
     tool = "" if Path(program).is_relative_to(root) or program == python else _stamp(program)
     ignored = [(entry, content_of(root / entry)) for entry in _lone_ignored(session)]
     env = {**session.repo.env, **dict(command.env)}
@@ -108,7 +109,7 @@ def _named(session: Session, graph: Graph, stated: Mapping[str, str]) -> list[tu
 
 def _listing(folder: Path) -> list[str]:
     try:
-        return sorted(name for name in os.listdir(folder) if name not in (".cache", ".vite", ".vite-temp", ".bin"))
+        return sorted(os.listdir(folder))
     except OSError:
         return []
 

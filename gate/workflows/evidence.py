@@ -17,6 +17,7 @@ from gate.ledger import exchange, journal, ledger, records
 from gate.ledger.cache import digest
 from gate.ledger.state import FOLDER
 from gate.model.change import Snapshot
+from gate.model.command import TRACED
 from gate.model.record import Details, Record
 from gate.model.results import Results, file_of
 from gate.reports import results
@@ -63,7 +64,7 @@ def take_report(session: Session, argv: Sequence[str], commit: str, exit_code: i
         raise GateError(f"--commit {commit} is not a commit in this clone", "Check the name, or fetch it first.")
     snapshot = trees.snapshot(repo, repo.tree_of(sha))
     verifier = Tools(repo.root, snapshot, config, repo.env).verifier(argv)
-    if verifier and verifier.runner and report is None:
+    if verifier and verifier.runner == TRACED and report is None:
         raise GateError(f"a run of {verifier.runner} needs its --report", "Write one with --junitxml=FILE.")
     found = None
     if report is not None:

@@ -65,7 +65,7 @@ def _selection(session: Session, plan: Plan, test: str) -> Iterator[str]:
     selected = [one for one in running if (one.files is None or file in one.files) and test not in one.spared.tests]
     spared = any(file in one.files or test in one.tests for one in plan.spared)
     if file not in plan.graph.tests:
-        yield f"pytest's settings do not collect {file}, as far as gate can tell."
+        yield f"No test runner collects {file}, as far as gate can tell."
     elif spared and not _is_recorded(session, plan, test):
         yield f"No recorded test of {file} has this id."
     elif selected:

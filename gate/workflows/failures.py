@@ -75,7 +75,7 @@ class Failures:
         whole = not set(different).isdisjoint(doubtful)
         narrowed = bool(suite.radius.skip or suite.radius.exclude & suite.context.plan.graph.tests)
         needy = doubtful if narrowed else _after_an_unrun_test(base, doubtful, whole)
-        if needy:
+        if needy and suite.command.is_traced:  # the others run whole files
             files = {file_of(test) for test in base.cases} if whole else set()
             again = suite.run(self.base_side, "old failures, among their neighbours", suite.in_company(needy, files))
             for test in needy:

@@ -164,9 +164,11 @@ class Gaps:
     def _measured(self) -> bool:
         """Whether the lack of a touch means that no test executed the function."""
         plan = self.context.plan
-        whole = all(head.trace and not head.problem and not head.stopped for head in self.heads)
-        loaded = not any(case.outcome.failing for head in self.heads for case in head.containers.values())
-        known = bool(self.heads or plan.spared) and not any(command.runner for command in plan.left_out)
+        others = {file for one in plan.commands if one.runner and not one.is_traced for file in one.collects}
+        heads = [head for head in self.heads if others.isdisjoint(map(file_of, (*head.cases, *head.scopes)))]
+        whole = all(head.trace and not head.problem and not head.stopped for head in heads)
+        loaded = not any(case.outcome.failing for head in heads for case in head.containers.values())
+        known = bool(heads or plan.spared) and not any(command.is_traced for command in plan.left_out)
         return known and whole and loaded and self.measured
 
     @cached_property

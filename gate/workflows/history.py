@@ -49,7 +49,7 @@ class History:
     @cached_property
     def recordings(self) -> dict[Command, list[Recording]]:
         return {
-            command: found for command in self.commands if command.runner and (found := list(self._usable(command)))
+            command: found for command in self.commands if command.is_traced and (found := list(self._usable(command)))
         }
 
     def extended_graph(self, is_prose: Callable[[str], bool]) -> Graph:

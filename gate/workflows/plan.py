@@ -1,10 +1,10 @@
 """gate plan: gather the facts about a change, and let the engine choose what verifies it."""
 
-import os
 from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from gate import graph as graphs
 from gate.config import load
 from gate.config.schema import suggest
 from gate.discovery import manifests, packages
@@ -16,7 +16,6 @@ from gate.engine.classify import Classifying
 from gate.engine.packages import Layout
 from gate.errors import GateError
 from gate.git import ci
-from gate.graph import python
 from gate.model import paths
 from gate.model.command import Command, Confidence, Package
 from gate.model.config import Config
@@ -142,40 +141,10 @@ def _spared(history: History, reading: _Reading, code: set[str]) -> dict[Command
 
 
 def _graph(session: Session, found: Sequence[Package], commands: Sequence[Command]) -> tuple[Graph, list[Command]]:
-    config, root = session.config, session.repo.root
-    classifiers = config.classifiers.values()
-
-    def is_generated(stem: str) -> bool:
-        """A version file, or an extension that is built from another language."""
-        if stem + ".py" in config.baseline.generated or stem + ".py" in config.baseline.carry:
-            return True
-        folder, start = paths.parent(stem), paths.name(stem) + "."
-        names = [*session.change.after.folders.get(folder, ()), *_listing(root / folder)]
-        return any(_is_built(name, config) for name in names if name.startswith(start))
-
-    project = python.Project(
-        change=session.change,
-        packages=found,
-        settings=config.radius.python,
-        env=session.repo.env,
-        rules=[(one.paths, one.code, one.tests) for one in classifiers],
-        is_prose=lambda path: radius.is_prose(path, config),
-        is_test_support=lambda path: any(path in one.paths for one in classifiers if one.tests),
-        is_generated=is_generated,
-    )
-    graph, commands = python.build(project, commands, session.state.cache)
+    repo = session.repo
+    project = graphs.Project(repo.root, session.change, found, session.config, repo.env, session.state.cache)
+    graph, commands = graphs.build(project, commands)
     return graph, [command for command in commands if not _configured_above(command, commands)]
-
-
-def _listing(folder: os.PathLike[str]) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
-
-
-def _is_built(name: str, config: Config) -> bool:
-    return any(name in built.outputs or name in built.sources for built in config.baseline.built.values())
 
 
 def _configured_above(command: Command, commands: Sequence[Command]) -> bool:

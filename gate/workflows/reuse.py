@@ -17,7 +17,7 @@ from gate.model.results import Outcome, Results, file_of
 from gate.model.words import counted
 from gate.runners import get as runner
 from gate.workflows import environments, recording
-from gate.workflows.context import Context, Contribution
+from gate.workflows.context import TESTLESS, Context, Contribution
 from gate.workflows.gaps import Gaps
 
 # A run that ended in one of these is worth another try, wherever one is allowed.
@@ -63,7 +63,7 @@ class Reuse:
             part = Contribution(vouches=True, clean=not command.runner)
             if head is not None and not head.executed:
                 part.vouches, part.idle = False, "every selected test was skipped"
-            part.findings += self._unasked(command, head) if head and command.runner else ()
+            part.findings += self._unasked(command, head or Results()) if command.runner else ()
         else:
             superseded = {file for one in newer for file in one.share.files}
             findings = [
@@ -110,7 +110,8 @@ class Reuse:
             return command.needs if planned == ran else Share()
         if _needs_a_check(command):
             return Share()
-        return coverage.covered(command, planned, ran)
+        is_as_planned = command.runner and ran == self._tools.invocation(command.argv, command)
+        return command.needs if is_as_planned and not command.is_traced else coverage.covered(command, planned, ran)
 
     def _piece(self, command: Command, record: Record, details: Details, share: Share) -> Piece | None:
         if self._objection(command, record):
@@ -118,7 +119,9 @@ class Reuse:
         context, comparison = self.context, details.comparison
         compared = comparison and record.base == context.plan.change.before.tree
         if comparison and compared and comparison.settings == recording.settings(context, command):
-            doubted = any(one.cell in _DOUBTS for one in comparison.findings) or (comparison.idle and not command.share)
+            doubted = any(one.cell in _DOUBTS for one in comparison.findings) or (
+                comparison.idle not in (None, TESTLESS) and not command.share
+            )
             if (self.may_run and doubted) or context.full_baseline > comparison.full_baseline:
                 return None
             by_traces = comparison.spared if context.plan.radius.method is Method.TRACE else frozenset()
@@ -128,14 +131,9 @@ class Reuse:
                 Share(comparison.share.files | by_traces, comparison.share.rest and not comparison.spared - by_traces),
                 comparison,
             )
-        unfit = (
-            details.results is None or details.results.problem
-            if command.runner
-            else bool(command.probe or command.report)
-        )
         if (
             record.failed
-            or unfit
+            or self._is_unfit(command, details.results)
             or context.full_baseline
             or (comparison and comparison.spared and not comparison.share)
         ):
@@ -145,6 +143,14 @@ class Reuse:
         elif details.results and command.runner:
             share = self._shown(command, record, share, details.results)
         return Piece(record, details, share, None)
+
+    def _is_unfit(self, command: Command, results: Results | None) -> bool:
+        if not command.runner:
+            return bool(command.probe or command.report)
+        if results is not None or command.is_traced:
+            return results is None or bool(results.problem)
+        # Only its exit status is known, which says nothing of tests that are gone or of what they reach.
+        return self.may_run and (self._needs_a_trace or any(self._unasked(command, Results())))
 
     def _objection(self, command: Command, record: Record) -> str | None:
         context, session = self.context, self.context.session
@@ -161,7 +167,7 @@ class Reuse:
         kept = session.state.traces.named(record.recording) if record.recording else None
         if kept and any(content_of(session.repo.root / path) != content for path, content in kept.ignored.items()):
             return "an ignored file that it read has changed"
-        if self.may_run and command.runner and not kept and self._needs_a_trace:
+        if self.may_run and command.is_traced and not kept and self._needs_a_trace:
             return "it has no trace"
         return None
 

@@ -32,9 +32,8 @@ def carry_out(context: Context, reuse: Reuse | None, blocks: Callable[[list[Find
         parts = done[command] = []
         for at, piece in enumerate(pieces) if reuse else ():
             share = replace(command, share=piece.share)
-            if (
-                reuse and reuse.may_run and command.runner and not piece.comparison
-            ):  # its tests need no run, but the base's may be gone
+            if reuse and reuse.may_run and command.runner and piece.details.results and not piece.comparison:
+                # Its tests need no run, but the base's may be gone.
                 part = tests.compare(context, share, known=reuse.results(piece))
                 parts.append(
                     (share, replace(part, reused=piece.record, recording=piece.record.recording, compared=True))

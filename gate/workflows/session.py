@@ -168,7 +168,8 @@ class Session:
 
     def left_behind(self, created: Iterable[str]) -> list[str]:
         """Keep what a run created out of the change. A test stays in: someone may have saved it meanwhile."""
-        residue = [path for path in created if not (path.endswith(".py") and self.config.is_test(path))]
+        config = self.config
+        residue = [path for path in created if not (config.language_of(path) and config.is_test(path))]
         if residue:
             self.state.add_residue(residue)
         return residue

@@ -1,5 +1,6 @@
 """Tests that the change removed, muted or edited: would the base's version have caught something?"""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -112,19 +113,22 @@ class Silence:
         file, _, name = test.partition("::")
         tails = (f"{file}::{'.'.join(name.split('.')[start:])}" for start in range(name.count(".") + 1))
         return self.head[test].outcome is Outcome.ABSENT and not self.edits.orphans.isdisjoint(
-            (file, function_of(test), *tails)
+            (*containers_of(re.sub(r" #\d+$", "", test)), *tails)
         )
 
     def _has_successor(self, test: str) -> str | None:
-        heirs = self.edits.successors.get(function_of(test), ())
+        heirs = self.edits.successors.get(self.base.function_of(test), ())
         passing = (name for name, case in self.head.cases.items() if heirs and case.outcome is Outcome.PASSED)
-        found = (name for name in passing if function_of(name) in heirs)
+        found = (name for name in passing if self.head.function_of(name) in heirs)
         return next(found, None) if self.head[test].outcome is Outcome.ABSENT else None
 
     def _has_passing_siblings(self, test: str, replayed: Results) -> bool:
-        function = function_of(test)
-        cases = (*self.head.cases.items(), *replayed.cases.items())
-        return any(function_of(name) == function and case.outcome is Outcome.PASSED for name, case in cases)
+        function = self.base.function_of(test)
+        return any(
+            side.function_of(name) == function and case.outcome is Outcome.PASSED
+            for side in (self.head, replayed)
+            for name, case in side.cases.items()
+        )
 
 
 def is_edited(test: str, edits: TestEdits) -> bool:

@@ -109,7 +109,7 @@ class Suite:
             cases = [first[test] for _, tests in asks for test in tests]
             waiting = sum(math.inf if case.outcome is Outcome.HUNG else case.seconds for case in cases)
             limit = self.context.launcher.limit(self.command) or math.inf
-            can_wait = self.command.runner and waiting < limit * settings.hang_share * _MARGIN
+            can_wait = self.command.is_traced and waiting < limit * settings.hang_share * _MARGIN
             if len(asks) == 1 or self.context.jobs == 1 or not can_wait:
                 answers = [rerun(*ask) for ask in asks]
             else:

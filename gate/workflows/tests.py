@@ -5,16 +5,20 @@ from functools import cache
 
 from gate.checkout.side import Side
 from gate.engine import flips
+from gate.ledger.cache import digest
 from gate.model.command import Command
 from gate.model.finding import Cell
-from gate.model.results import Outcome, Results, file_of
+from gate.model.results import Case, Outcome, Results, file_of
 from gate.model.words import counted
 from gate.runners.protocol import TestEdits
+from gate.workflows import environments
 from gate.workflows.answers import Answers
-from gate.workflows.context import Context, Contribution
+from gate.workflows.context import TESTLESS, Context, Contribution
 from gate.workflows.failures import Failures
 from gate.workflows.silence import Silence, is_edited
 from gate.workflows.suite import CARRY, Suite
+
+_LISTED = Case(Outcome.NOT_RUN)
 
 
 def compare(context: Context, command: Command, stop: bool = False, known: Results | None = None) -> Contribution:
@@ -41,6 +45,8 @@ def compare(context: Context, command: Command, stop: bool = False, known: Resul
     if head.missing_runner:
         tool = command.runner or command.run[0]
         remedy = f"Install {tool} in the project's environment, or name the right one with `python:` in gate.yaml."
+        if command.runner and not command.is_traced:
+            tool, remedy = f"What `{command.line}` needs", "Install it, or state another command in gate.yaml."
         suite.doubt(Cell.MISSING_RUNNER, f"{tool} is not installed.\n{head.problem}", remedy)
         return suite.result
     if head.problem:
@@ -49,6 +55,8 @@ def compare(context: Context, command: Command, stop: bool = False, known: Resul
     if not head.listed:
         return suite.result
 
+    if command.runner and not command.is_traced:
+        head.environment = digest(environments.of_command(context.session, command.run, command))
     answers, exclude = Answers(context, command, head.environment), suite.radius.exclude
     edits = suite.runner.test_edits(context.plan, context.changed("tests"), context.session.hunks)
     base = _known(suite, kept(head.environment), head)
@@ -71,8 +79,7 @@ def _known(suite: Suite, kept: Results | None, head: Results) -> Results | None:
     context, change = suite.context, suite.context.plan.change
     if not change.files:
         return head
-    failing = any(case.outcome.failing for case in (*head.cases.values(), *head.containers.values()))
-    if context.full_baseline or head.lacks or (failing and context.changed_dependencies(suite.command)):
+    if context.full_baseline or head.lacks or (_fails(head) and context.changed_dependencies(suite.command)):
         return None
     return kept if kept is not None and flips.nothing_changed(kept, head) else None
 
@@ -87,7 +94,12 @@ def _without_the_base(suite: Suite, base: Results, head: Results, edits: TestEdi
 
 
 def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
-    side, answer, no_excuses = _base_results(suite, head)
+    same = _unchanged(suite, head)
+    if same and same >= suite.command.collects - suite.radius.exclude and not _fails(head):
+        _without_the_base(suite, answer := _foreseen(Results(), head, same), head, edits)
+        return answer
+    side, answer, no_excuses = _base_results(suite, head, same)
+    answer = _foreseen(answer, head, same)
     base, head = _paired(suite, answer, head)
     subjects = flips.subjects(base, head)
     failures = Failures(suite, base, head, side, no_excuses)
@@ -111,7 +123,34 @@ def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
     return answer
 
 
-def _base_results(suite: Suite, head: Results) -> tuple[Side, Results, str | None]:
+def _fails(results: Results) -> bool:
+    return any(case.outcome.failing for case in (*results.cases.values(), *results.containers.values()))
+
+
+def _unchanged(suite: Suite, head: Results) -> frozenset[str]:
+    """The files that the runner need not ask the base about. Settings or data may decide which tests there are."""
+    context, plan = suite.context, suite.context.plan
+    broken = (case.outcome.failing and name not in suite.command.collects for name, case in head.containers.items())
+    only_source = all(path in plan.graph.modules and path not in plan.graph.settings for path in plan.code)
+    if context.full_baseline or head.problem or head.lacks or any(broken) or not only_source:
+        return frozenset()
+    return frozenset(suite.runner.unchanged(plan, suite.command, context.changed("tests"), head)) - suite.radius.exclude
+
+
+def _foreseen(base: Results, head: Results, files: frozenset[str]) -> Results:
+    """With the tests of `files` as a listing would have given them."""
+    listed, skipped = (
+        {
+            test: _LISTED if case.outcome is Outcome.PASSED else case
+            for test, case in part.items()
+            if file_of(test) in files
+        }
+        for part in (head.cases, head.containers)
+    )
+    return replace(base, cases=base.cases | listed, containers=base.containers | skipped) if files else base
+
+
+def _base_results(suite: Suite, head: Results, same: frozenset[str]) -> tuple[Side, Results, str | None]:
     """The side that answered, its answer, and why its failures excuse nothing if they do not."""
     context = suite.context
     # In an edited file an old failure may have moved to another id, so the base runs all of that file.
@@ -119,6 +158,7 @@ def _base_results(suite: Suite, head: Results) -> tuple[Side, Results, str | Non
     quiet = (test for test, case in head.cases.items() if case.outcome in (Outcome.PASSED, Outcome.NOT_RUN))
     settled = (test for test in quiet if file_of(test) not in shaken)
     question = suite.radius if context.full_baseline else replace(suite.radius, skip=suite.radius.skip.union(settled))
+    question = replace(question, exclude=question.exclude | same)
     side = context.sides.base()
     base = suite.run(side, "tests", question)
     dependencies = context.changed_dependencies(suite.command)
@@ -202,6 +242,7 @@ def _account(suite: Suite, head: Results) -> None:
     """Whether this command exercised anything, and if not, whether that was to be expected."""
     result, plan, files = suite.result, suite.context.plan, suite.command.files
     outcomes = {case.outcome for case in (*head.cases.values(), *head.containers.values())}
+    foreseen = suite.command.collects - suite.radius.exclude
     if outcomes & {Outcome.PASSED, Outcome.FAILED, Outcome.XFAILED}:
         result.vouches = True
     elif suite.command.spared:
@@ -212,5 +253,7 @@ def _account(suite: Suite, head: Results) -> None:
         result.vouches = True  # all that it would have run is gone, and has been accounted for
     elif broken := next((case for case in head.containers.values() if case.outcome.failing), None):
         result.idle = f"its tests do not load\n{broken.message}"
+    elif suite.command.runner and not (outcomes or suite.command.is_traced or foreseen - plan.graph.doctests):
+        result.idle = TESTLESS
     else:
         result.idle = f"every selected test was {' or '.join(sorted(outcomes))}" if outcomes else "it found no test"

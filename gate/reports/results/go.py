@@ -1,6 +1,7 @@
 """`go test -json`."""
 
 import re
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,10 +17,15 @@ _FRAMING = ("=== ", "--- FAIL", "--- PASS", "--- SKIP", "PASS\n")
 
 
 @dataclass
-class _Package:
+class Package:
+    name: str
     results: dict[str, Case | None] = field(default_factory=dict)  # None while it runs
     output: dict[str, str] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    paused: set[str] = field(default_factory=set)
     started: bool = False
+    outcome: str | None = None  # pass, fail or skip
+    build: str = ""  # what the compiler said, if it did not build
 
 
 def recognises(source: Source, document: Any) -> bool:
@@ -29,32 +35,46 @@ def recognises(source: Source, document: Any) -> bool:
 
 
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
-    packages: dict[str, _Package] = {}
+    for package in packages(source):
+        if not package.outcome and (package.started or None in package.results.values()):
+            raise data.Misshapen(f"it is cut short: the package {package.name} has no result")
+        _close(sheet, package)
+
+
+def packages(source: Source) -> Iterator[Package]:
+    """Each as it ends, and then those that never did."""
+    running: dict[str, Package] = {}
     builds: dict[str, str] = {}
+    failed = set()
     for event in json_stream.documents(source, noise=True):
         action, name, test, said = (data.words(event.get(key)) for key in ("Action", "Package", "Test", "Output"))
         if action == "build-output":
             _append(builds, data.words(event.get("ImportPath")), said)
         elif name:
-            package = packages.setdefault(name, _Package())
+            package = running.setdefault(name, Package(name))
             package.started = package.started or action == "start"
             if action == "output" and not said.lstrip().startswith(_FRAMING):
                 _append(package.output, test, said)
             elif action in ("pass", "fail", "skip") and not test:
-                build = builds.get(data.words(event.get("FailedBuild")), "")
-                _close(sheet, name, packages.pop(name), action == "fail", build)
+                package.outcome, package.build = action, builds.get(data.words(event.get("FailedBuild")), "")
+                failed.update([name] * (action == "fail"))
+                yield running.pop(name)
             elif test and action in ("run", "pass", "fail", "skip", "bench"):
                 _note(package, test, action)
-    for name, package in packages.items():
-        if package.started or None in package.results.values():
-            raise data.Misshapen(f"it is cut short: the package {name} has no result")
-        _close(sheet, name, package, False, "")
-    known = {row[0] for row in sheet.errors}
-    unbuilt = {match[1] for match in map(_UNBUILT.match, source.lines()) if match} - known
-    sheet.errors += [(name, "", "", data.failure("It failed to build.")) for name in sorted(unbuilt)]
+                package.seconds[test] = seconds if isinstance(seconds := event.get("Elapsed"), int | float) else 0
+            elif action in ("pause", "cont"):
+                (package.paused.add if action == "pause" else package.paused.discard)(test)
+    yield from running.values()
+    for name in sorted({match[1] for match in map(_UNBUILT.match, source.lines()) if match} - failed):
+        yield Package(name, output={"": "It failed to build."}, outcome="fail")
 
 
-def _note(package: _Package, test: str, action: str) -> None:
+def outer(test: str, tests: Container[str]) -> list[str]:
+    """The tests that it is a subtest of."""
+    return [one for match in re.finditer("/", test[: data.LONGEST]) if (one := test[: match.start()]) in tests]
+
+
+def _note(package: Package, test: str, action: str) -> None:
     """With -count, a test runs several times, and one failure stands."""
     old = package.results.get(test)
     if action == "fail":
@@ -64,24 +84,21 @@ def _note(package: _Package, test: str, action: str) -> None:
         package.output.pop(test, None)
 
 
-def _close(sheet: Sheet, name: str, package: _Package, failed: bool, build: str) -> None:
+def _close(sheet: Sheet, package: Package) -> None:
+    name, failed = package.name, package.outcome == "fail"
     # A test that never ended was stopped by a panic or the time limit. A benchmark that passes has no result event.
     unended = data.PASSED if not failed else data.failure("It never ended.", package.output.get("", ""))
     results = {test: case or unended for test, case in package.results.items()}
-    parents = {outer for test in results for outer in _outer(test, results)}
-    explained = {outer for test, case in results.items() if case.outcome.failing for outer in _outer(test, results)}
+    parents = {one for test in results for one in outer(test, results)}
+    explained = {one for test, case in results.items() if case.outcome.failing for one in outer(test, results)}
     for test, case in results.items():
         if test not in parents:
             sheet.rows.append((name, test, "", case))
         elif case.outcome.failing and test not in explained:
             sheet.errors.append((name, test, "", case))
     if failed and not any(case.outcome.failing for case in results.values()):
-        said = build.partition("\n")[2] or package.output.get("", "")
+        said = package.build.partition("\n")[2] or package.output.get("", "")
         sheet.errors.append((name, "", "", data.failure("", said or "The package failed outside its tests.")))
-
-
-def _outer(test: str, results: dict[str, Case]) -> list[str]:
-    return [outer for match in re.finditer("/", test[: data.LONGEST]) if (outer := test[: match.start()]) in results]
 
 
 def _append(texts: dict[str, str], key: str, more: str) -> None:

@@ -1,0 +1,227 @@
+"""What is particular to vitest, jest and `node --test`, and to the scripts and workspaces around them."""
+
+import json
+
+import pytest
+from harness import cells, only_tests, stopping
+from shops import IGNORE, SHOPS
+
+BREAK, HARMLESS = ("n * 2", "n * 3"), ("n * 2", "2 * n")
+HEADERS = {
+    "vitest": "import { beforeAll, describe, expect, test } from 'vitest';\n",
+    "jest": "",
+    "node": "import { before as beforeAll, describe, test } from 'node:test';\n",
+}
+IMPORTS = "import assert from 'node:assert';\nimport { double } from '../src/price.js';\n"
+MORE = "test/more.test.js"
+
+
+@pytest.fixture(params=HEADERS)
+def shop(request):
+    return SHOPS[request.param]
+
+
+def start(shop, project, source, files=None):
+    """With `source` as the only test that uses the code."""
+    return shop.start(project, files={shop.suite: None, MORE: HEADERS[shop.runner] + IMPORTS + source} | (files or {}))
+
+
+def scripts(**given):
+    return {"package.json": json.dumps({"name": "shop", "type": "module", "scripts": given})}
+
+
+def test_ids_have_their_groups_and_equal_titles_stay_apart(project, shop):
+    source = (
+        "describe('a [b]', () => {\n  test('same', () => {});\n  test('same', () => assert.equal(double(2), 4));\n});\n"
+    )
+    report = start(shop, project, source).edit(shop.source, *BREAK).check(exits=1)
+    assert cells(report) == {"regressed": [f"{MORE}::a [b] > same #2"]}
+
+
+def test_a_hook_that_now_throws_breaks_its_tests(project, shop):
+    source = (
+        "describe('group', () => {\n  beforeAll(() => assert.equal(double(2), 4));\n  test('one', () => {});\n});\n"
+    )
+    report = start(shop, project, source).edit(shop.source, *BREAK).check(exits=1)
+    assert f"{MORE}::group > one" in cells(report)["regressed"]
+    assert set(stopping(report)) == {"regressed"}
+
+
+def test_titles_that_differ_between_runs_are_compared_by_their_declaration(project, shop):
+    source = "test(`at ${process.hrtime.bigint()}`, () => assert.equal(double(2), 4));\n"
+    assert cells(start(shop, project, source).edit(shop.source, *HARMLESS).check(exits=0)) == {}
+    report = project.edit(shop.source, "2 * n", "3 * n").check(exits=1)
+    assert cells(report) == {"regressed": [f"{MORE}::at ${{process.hrtime.bigint()}}"]}
+
+
+def test_a_test_that_the_code_switches_off_is_silenced(project, shop):
+    source = "test('stays', () => {});\nif (double(2) === 4) test('goes', () => {});\n"
+    assert cells(start(shop, project, source).edit(shop.source, *BREAK).check(exits=1)) == {
+        "silenced": [f"{MORE}::goes"]
+    }
+
+
+def test_a_module_may_go_with_its_tests(project, shop):
+    tests = "import { old } from '../src/old.js';\ndescribe('old', () => {\n  const made = old();\n  test('works', () => assert(made));\n});\n"
+    kept = "test('kept', () => assert.equal(double(2), 4));\n"
+    start(shop, project, tests + kept, {"src/old.js": "export const old = () => 1;\n"})
+    report = project.edit(MORE, tests, "").write({"src/old.js": None}).check(exits=0)
+    assert cells(report) == {"retired": [f"{MORE}::old > works"]}
+
+
+@pytest.mark.parametrize("runner", ["vitest", "node"])
+def test_a_rejection_that_nothing_handles_blocks(project, runner):
+    source = "test('one', async () => {\n  setTimeout(async () => assert.equal(double(2), 4), 1);\n});\n"
+    source += "test('two', () => new Promise((done) => setTimeout(done, 50)));\n"
+    report = start(SHOPS[runner], project, source).edit("src/price.js", *BREAK).check(exits=1)
+    assert cells(report) == {"regressed": [f"{MORE}::(outside any test)"]}
+
+
+def test_node_does_not_pass_a_file_that_exits_halfway(project):
+    start(SHOPS["node"], project, "test('one', () => assert.equal(double(2), 4));\n")
+    report = project.edit("src/price.js", "return n * 2", "process.exit(0)").check(exits=1)
+    assert cells(report) == {"regressed": [f"{MORE}::one"]}
+
+
+def test_node_sees_a_parent_fail_after_its_subtests_and_tests_that_a_helper_declares(project):
+    helper = "import test from 'node:test';\nexport const shared = (check) => test('shared', check);\n"
+    source = "import { shared } from '../support/shared.js';\nshared(() => assert.equal(double(2), 4));\n"
+    source += "test('parent', async (t) => {\n  await t.test('child', () => {});\n  assert.equal(double(2), 4);\n});\n"
+    start(
+        SHOPS["node"], project, source, {"support/shared.js": helper} | scripts(test="node --test --test-reporter=dot")
+    )
+    report = project.edit("src/price.js", *BREAK).check(exits=1)
+    assert cells(report) == {"regressed": [f"{MORE}::parent", f"{MORE}::shared"]}
+
+
+@pytest.mark.parametrize("runner", ["vitest", "jest"])
+def test_snapshots_are_never_written_and_an_updated_one_is_shown(project, runner):
+    start(SHOPS[runner], project, "test('snap', () => expect(double(2)).toMatchSnapshot());\n")
+    assert cells(project.write({"src/new.js": ""}).check("--all", exits=0)) == {"still_failing": [f"{MORE}::snap"]}
+    assert not (project.root / "test/__snapshots__").exists()
+
+    project.run("npm", "test", "--", "-u").exits(0)
+    base = project.commit()
+    project.edit("src/price.js", *BREAK).edit("test/__snapshots__/more.test.js.snap", "`4`", "`6`")
+    assert cells(project.check("--base", base, exits=0)) == {"rewritten": [f"{MORE}::snap"]}
+
+
+def test_a_setting_that_drops_the_file_which_would_catch_the_break_blocks(project):
+    SHOPS["vitest"].start(project).edit("src/price.js", *BREAK)
+    project.write({"vitest.config.js": "export default { test: { include: ['test/other.*'] } };\n"})
+    found = cells(project.check(exits=1))
+    assert found == {"silenced": ["test/cart.test.js::doubles"], "retired": ["test/cart.test.js::halves"]}
+
+
+def test_fail_fast_a_coverage_floor_and_an_unforeseen_name_change_nothing(project):
+    settings = {
+        "bail": 1,
+        "collectCoverage": True,
+        "coverageThreshold": {"global": {"lines": 100}},
+        "testRegex": "check",
+    }
+    project.using("node", "npm", "jest").start(
+        IGNORE
+        | {
+            "package.json": json.dumps({"scripts": {"test": "jest --bail --coverage"}, "jest": settings}),
+            "price.js": "exports.double = (n) => n * 2;\nexports.unused = () => {\n  return 1;\n};\n",
+            "a-check.js": "require('./price');\ntest('old', () => expect(1).toBe(2));\n",
+            "b-check.js": "const run = it;\nrun('doubles', () => expect(require('./price').double(2)).toBe(4));\n",
+        }
+    ).node_modules()
+    assert cells(project.edit("price.js", *HARMLESS).check(exits=0)) == {"still_failing": ["a-check.js::old"]}
+    assert cells(project.edit("price.js", "2 * n", "3 * n").check(exits=1))["regressed"] == ["b-check.js::doubles"]
+
+
+def test_a_later_step_of_the_script_is_compared_despite_an_old_failure(project):
+    shop = SHOPS["node"]
+    smoke = {"smoke.js": "import { half } from './src/price.js';\nprocess.exit(half(8) === 4 ? 0 : 1);\n"}
+    shop.start(project, shop.declare("old", "throw 1;"), files=smoke | scripts(test="node --test && node smoke.js"))
+    report = project.edit(shop.source, "n / 2", "n - 1").check(exits=1)
+    assert cells(report) == {
+        "regressed": ["package.json::(the script's other steps)"],
+        "still_failing": [shop.id("old")],
+    }
+
+
+def test_clones_that_lack_an_ignored_file_excuse_nothing(project):
+    source = (
+        "import fs from 'node:fs';\ntest('reads', () => assert.equal(double(2), Number(fs.readFileSync('.env'))));\n"
+    )
+    start(SHOPS["node"], project, source).write({".env": "4"}).edit("src/price.js", *BREAK).commit()
+    assert stopping(project.check("--head", "HEAD", exits=3)) == ["unverified"]
+    assert stopping(project.check(exits=3)) == ["unverified"]
+    project.write({"gate.yaml": "baseline: {carry: [.env]}\n"}).check(exits=1)
+
+
+def test_output_that_no_test_uses_is_left_alone(project):
+    SHOPS["node"].start(project).write({"dist/price.js": "old"}).edit("src/price.js", *HARMLESS)
+    assert [run["purpose"] for run in project.check(exits=0)["runs"]] == ["tests"]
+
+
+def test_a_run_under_gate_run_is_evidence_until_a_test_is_removed(project):
+    shop = SHOPS["node"]
+    shop.start(project).edit(shop.source, *HARMLESS).gate("run", "--", "npm", "test").exits(0)
+    assert project.check(exits=0)["runs"] == project.check("--no-run", exits=0)["runs"] == []
+
+    project.edit(shop.source, "2 * n", "3 * n").edit(shop.suite, shop.doubles, "").gate(
+        "run", "--", "npm", "test"
+    ).exits(0)
+    assert stopping(project.check("--no-run", exits=3)) == ["not_compared"]
+    assert cells(project.check(exits=1)) == {"silenced": [shop.id("doubles")]}
+
+
+def workspace(manager):
+    """`cart` imports what `price` builds, and its tests import what it builds itself."""
+    wish = "workspace:*" if manager == "pnpm" else "*"
+    options = {"outDir": "dist", "rootDir": "src", "module": "nodenext", "declaration": True, "types": []}
+    files = IGNORE | {"package.json": json.dumps({"private": True, "workspaces": ["packages/*"]})}
+    for name, needs in (("price", {}), ("cart", {"@shop/price": wish})):
+        manifest = {"name": f"@shop/{name}", "version": "1.0.0", "type": "module", "exports": "./dist/index.js"}
+        manifest |= {"dependencies": needs, "scripts": {"build": "tsc", **({"test": "node --test"} if needs else {})}}
+        files[f"packages/{name}/package.json"] = json.dumps(manifest)
+        files[f"packages/{name}/tsconfig.json"] = json.dumps({"compilerOptions": options, "include": ["src"]})
+    return files | {
+        "pnpm-workspace.yaml": "packages: [packages/*]\n" if manager == "pnpm" else None,
+        "packages/price/src/index.ts": "export const double = (n: number): number => n * 2;\n",
+        "packages/cart/src/index.ts": "import { double } from '@shop/price';\nexport const pair = (n: number) => double(n);\n",
+        "packages/cart/cart.test.js": "import test from 'node:test';\nimport assert from 'node:assert';\n"
+        "import { pair } from './dist/index.js';\ntest('pairs', () => assert.equal(pair(2), 4));\n",
+    }
+
+
+@pytest.mark.parametrize("manager", ["pnpm", "npm", "yarn"])
+def test_a_break_in_built_output_is_caught_in_the_package_that_imports_it(project, manager):
+    project.using("node", manager, "tsc").start(workspace(manager)).run(manager, "install", "--offline").exits(0)
+    for name in ("price", "cart") if manager != "npm" else ():  # output that was never built is built too
+        project.run(manager, "run", "build", cwd=f"packages/{name}").exits(0)
+    base = project.commit()
+    project.edit("packages/price/src/index.ts", *BREAK)
+    before = {file: content for file, content in project.state().items() if "dist" in file.parts}
+    assert cells(only_tests(project, "--base", base, exits=1)) == {"regressed": ["packages/cart/cart.test.js::pairs"]}
+    assert {file: content for file, content in project.state().items() if "dist" in file.parts} == before
+    if manager == "pnpm":
+        project.edit("packages/price/src/index.ts", "n * 3", "2 * n").check("--base", base, exits=0)
+        report = only_tests(
+            project.edit("packages/price/src/index.ts", "): number", "): string"), "--base", base, exits=1
+        )
+        assert [one["subject"] for one in report["findings"] if one["action"] == "block"] == [
+            "cd packages/price && pnpm run build"
+        ]
+
+
+def test_an_absolute_workspace_link_does_not_leak_into_the_base(project):
+    project.using("node", "npm").start(
+        IGNORE
+        | {
+            "package.json": '{"workspaces": ["*"], "scripts": {"test": "npm test --workspaces --if-present"}}',
+            "price/package.json": '{"name": "price"}',
+            "price/index.js": "exports.double = (n) => n * 2;\n",
+            "cart/package.json": '{"name": "cart", "scripts": {"test": "node --test"}}',
+            "cart/a.test.js": "require('node:test')('doubles', () => require('assert').equal(require('price').double(2), 4));\n",
+        }
+    )
+    (project.root / "node_modules").mkdir()
+    (project.root / "node_modules/price").symlink_to(project.root / "price")
+    report = project.edit("price/index.js", *BREAK).check("--all", exits=1)
+    assert cells(report) == {"regressed": ["cart/a.test.js::doubles"]}
