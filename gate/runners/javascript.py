@@ -71,7 +71,8 @@ def _once(job: Job, selection: Selection, options: Sequence[str]) -> tuple[Resul
     session = Session(folder / "events", job.side, paths.join(job.command.folder, "package.json"))
     if not session.begun or not (session.started or session.ended or done.exit.timed_out):
         return whole_files.never_started(job, done), set()
-    if done.exit.ok and any(session.codes):
+    cut = _stops_at_the_runner(job.command, selection) and bool(session.codes)
+    if session.codes and (done.exit.ok or cut):
         job.amend(done, max(session.codes))
     results = session.results(selection.exclude)
     stopped = whole_files.interrupted(job, done, folder / "events")
@@ -82,13 +83,20 @@ def _once(job: Job, selection: Selection, options: Sequence[str]) -> tuple[Resul
         return results, session.started if stopped and session.unfinished else set()
     results.problem = _disagreement(job, session, results, done)
     steps = f"{session.manifest}::{_OTHER_STEPS}"
-    if done.exit.ok or results.problem:
+    if done.exit.ok or cut or results.problem:
         results.scopes.add(steps)
     else:
         case = whole_files.failure(job.side, Outcome.FAILED, f"Apart from its tests, `{job.command.line}` {done.exit}.")
         why = "it fails on both sides, and its exit status cannot show whether something more is broken"
         results.cases[steps] = replace(case, detail=job.side.portable(done.tail()), obstacle=why)
     return results, set()
+
+
+def _stops_at_the_runner(command: Command, selection: Selection) -> bool:
+    """Another attempt at some tests has no use for the script's later steps. A first run does, even after a failure."""
+    own = [step for step in command.steps if re.search(r"\b(jest|vitest)\b| --test\b", step)]
+    asked = selection.only or selection.until or ()
+    return len(own) == 1 and bool(asked) and not any(test.endswith(_OTHER_STEPS) for test in asked)
 
 
 def _disagreement(job: Job, session: Session, results: Results, done: Finished) -> str | None:
@@ -111,6 +119,7 @@ def _prepare(job: Job, selection: Selection, options: Sequence[str], folder: Pat
         "within": whole_files.scopes(selection),
         "events": str(folder / "events"),
         "cache": str(side.settings.with_name("cache") / "node") if side.is_clone else None,
+        "status": int(_stops_at_the_runner(job.command, selection)),
         "options": words,
         "node": str(shim),
     }

@@ -25,7 +25,7 @@ function emit(kind, fields = {}) {
   fs.appendFileSync(request.events, `${JSON.stringify({ kind, ...fields })}\n`);
 }
 
-// The runner's own status is reported apart, so that a script goes on to its later steps after an old failure.
+// The runner's own status is reported apart, so that gate decides whether the script goes on to its later steps.
 function begin() {
   emit('begin');
   const reallyExit = process.reallyExit;
@@ -36,14 +36,14 @@ function begin() {
   };
   process.reallyExit = (code) => {
     tell(code);
-    reallyExit.call(process, 0);
+    reallyExit.call(process, request.status);
   };
   const notify = process.emit;
   process.emit = function (name, ...rest) {
     const heard = notify.call(this, name, ...rest);
     if (name === 'exit') {
       tell(process.exitCode ?? rest[0]);
-      process.exitCode = 0;
+      process.exitCode = request.status;
     }
     return heard;
   };
