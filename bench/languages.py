@@ -97,11 +97,11 @@ def trial(name: str, entry: dict, breaks: int, seed: int) -> bool:
         original = file.read_bytes()
         try:
             file.write_bytes(content)
-            seconds, _, report = gate(root, "check", "--rerun", "--only", "test", "--timeout", str(LIMIT), exits=None)
-            whole, done = timed(suite, root)
+            _, _, report = gate(root, "check", "--rerun", "--only", "test", "--timeout", str(LIMIT), exits=None)
+            done = timed(suite, root)[1]
         finally:
             file.write_bytes(original)
-        rows.append((bool(done.returncode), report["verdict"], report["tests"]["ran"] / total, seconds / whole))
+        rows.append((bool(done.returncode), report["verdict"], report["tests"]["ran"] / total))
         print(
             f"  {kind:8}{file.relative_to(root)}: {'breaks' if done.returncode else 'harmless'}, {report['verdict']}",
             flush=True,
@@ -110,12 +110,8 @@ def trial(name: str, entry: dict, breaks: int, seed: int) -> bool:
             break
     breaking, harmless = ([row for row in rows if row[0] is broke] for broke in (True, False))
     caught, passed = sum(row[1] == "block" for row in breaking), sum(row[1] == "pass" for row in harmless)
-    times = [statistics.median(row[3] for row in some) for some in (harmless, breaking)]
-    print(
-        f"{name}: caught {caught}/{len(breaking)}, passed {passed}/{len(harmless)} harmless, ran "
-        f"{statistics.mean(row[2] for row in rows):.0%} of {total} tests; "
-        f"time {times[0]:.2f} harmless, {times[1]:.2f} breaking"
-    )
+    share = statistics.mean(row[2] for row in rows)
+    print(f"{name}: caught {caught}/{len(breaking)}, passed {passed}/{len(harmless)}, ran {share:.0%} of {total} tests")
     return (caught, passed) == (len(breaking), len(harmless))
 
 

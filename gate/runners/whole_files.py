@@ -54,6 +54,8 @@ def run(job: Job, selection: Selection, execute: Callable[[Job, Selection], Resu
         for name, case in part.items():
             if case.outcome.failing and (gone := missing_name(case.message, selection.removed)):
                 part[name] = replace(case, gone=gone)
+    if results.problem:  # a test that it did not get to is not gone
+        results.containers.setdefault("", Case(Outcome.NOT_RUN))
     results.lacks = tuple(_lacks(job, results))
     return results
 

@@ -49,7 +49,7 @@ async function* report(events) {
   let current;
   let stack = [];
   for await (const { type, data } of events) {
-    const isFile = data?.nesting === 0 && data.file && run.relative(data.file) === run.relative(data.name);
+    const isFile = data?.nesting === 0 && data.file && data.name && run.relative(data.file) === run.relative(data.name);
     if (type === 'test:stdout' || type === 'test:stderr') {
       if (current !== fileOf(data.file)) flush(current);
       current = fileOf(data.file);
