@@ -55,7 +55,6 @@ def build(name: str, entry: dict) -> Path:
         next(Path(scratch).glob(entry.get("folder", "package"))).rename(root)
     shell(entry.get("prepare", ""), root)
     shell("npm install --no-audit --no-fund --no-package-lock --ignore-scripts" * ("npm" in entry), root)
-    shell(entry.get("drop_failing", ""), root)
     committed(root, {".gitignore": "node_modules/\ntarget/\nCargo.lock\ncoverage/\n"})
     return root
 

@@ -27,7 +27,12 @@ def build(project: Project, commands: Sequence[Command]) -> tuple[Graph, list[Co
     reader = store.Reader(_LANGUAGE, SUFFIXES, partial(_read, settings), (_VERSION, settings))
     how = [(one.runner, one.folder, one.steps) for one in commands], project.config.baseline.built
     made = store.linked(project, reader, how, lambda facts: _Builder(project, facts).finish(commands))
-    return made.with_flaws(partial(_is_on_disk, project)), [
+    graph = made.with_flaws(partial(_is_on_disk, project))
+    if not (project.config.baseline.setup or any(len(command.steps) > 1 for command in commands)):
+        # Output that is not there, and that nothing is going to build, leads nowhere.
+        absent = {output for output in graph.built - graph.needed if not (project.root / output).exists()}
+        graph = replace(graph, dependents={**graph.dependents, **dict.fromkeys(absent, ())}) if absent else graph
+    return graph, [
         replace(command, collects=collects) for command, collects in zip(commands, made.collects, strict=True)
     ]
 
