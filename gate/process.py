@@ -183,6 +183,11 @@ def raise_if_stopped() -> None:
         raise Interrupted(_state.stopped_by)
 
 
+def forget_stop() -> None:
+    """For a hook, which must end with status 0 even after a signal."""
+    _state.stopped_by = None
+
+
 @contextmanager
 def shielded() -> Iterator[None]:
     """A section that a signal must not cut in two. The caller checks `raise_if_stopped` later."""

@@ -88,6 +88,12 @@ def only_tests(project, *args, exits):
     return project.check("--only", "test", *args, exits=exits)
 
 
+def responses(project):
+    document = json.loads(project.gate("quality", "stats", "--export", "json").exits(0).out)
+    validator("quality-export").validate(document)
+    return document["responses"]
+
+
 def alive(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()
     return bool(state) and not state.startswith("Z")
@@ -185,12 +191,12 @@ class Project:
         file = Path(self.env["NOTES"])
         return file.read_text().split() if file.exists() else []
 
-    def run(self, *argv, cwd=".", env=None):
+    def run(self, *argv, cwd=".", env=None, stdin=""):
         done = subprocess.run(
             list(map(str, argv)),
             cwd=self.root / cwd,
             env=self.env | (env or {}),
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",

@@ -28,6 +28,8 @@ _COMMANDS = (
     "review",
     "run",
     "evidence",
+    "quality",
+    "hook",
     "explain",
     "init",
     "config",

@@ -20,6 +20,10 @@ _SWITCHES = frozenset(
         "nested",
         "default",
         "steps",
+        "in_scripts",
+        "enabled",
+        "logging",
+        "check_on_stop",
     }
 )
 _NAMED = frozenset(

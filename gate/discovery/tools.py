@@ -12,7 +12,7 @@ from gate.errors import GateError
 from gate.model import paths
 from gate.model.change import Snapshot
 from gate.model.command import Command
-from gate.model.config import Config, Verifier
+from gate.model.config import Config, Discovery, Verifier
 
 
 @dataclass(frozen=True)
@@ -48,18 +48,10 @@ class Tools:
         return self.fill(["{python}", *argv[1:]] if argv[0] in ("python", "python3") else argv, folder)
 
     def unwrapped(self, argv: Sequence[str]) -> tuple[str, ...]:
-        """The real program and its arguments, without `uv run`, `python -m` and the like."""
-        words = [os.path.basename(argv[0]), *argv[1:]]
-        line = " ".join(re.sub(r"\s", "_", word) or "_" for word in words) + " "
-        for pattern in self.config.discovery.wrappers.values():
-            if (match := re.match(pattern, line)) and 0 < match[0].count(" ") < len(words):
-                return self.unwrapped(words[match[0].count(" ") :])
-        return tuple(words)
+        return unwrapped(argv, self.config.discovery)
 
     def verifier(self, argv: Sequence[str]) -> Verifier | None:
-        line = " ".join(self.unwrapped(argv))
-        known = self.config.discovery.verifiers.values()
-        return next((entry for entry in known if re.match(f"(?:{entry.match})(?![\\w.-])", line)), None)
+        return verifier_of(argv, self.config.discovery)
 
     def invocation(self, argv: Sequence[str], job: Command) -> coverage.Invocation:
         """A command line, as far as it bears on doing `job`."""
@@ -103,6 +95,21 @@ class Tools:
 
     def _on_path(self, name: str) -> bool:
         return shutil.which(name, path=self.env.get("PATH", os.defpath)) is not None
+
+
+def unwrapped(argv: Sequence[str], rules: Discovery) -> tuple[str, ...]:
+    """The real program and its arguments, without `uv run`, `python -m` and the like."""
+    words = [os.path.basename(argv[0]), *argv[1:]]
+    line = " ".join(re.sub(r"\s", "_", word) or "_" for word in words) + " "
+    for pattern in rules.wrappers.values():
+        if (match := re.match(pattern, line)) and 0 < match[0].count(" ") < len(words):
+            return unwrapped(words[match[0].count(" ") :], rules)
+    return tuple(words)
+
+
+def verifier_of(argv: Sequence[str], rules: Discovery) -> Verifier | None:
+    line = " ".join(unwrapped(argv, rules))
+    return next((one for one in rules.verifiers.values() if re.match(f"(?:{one.match})(?![\\w.-])", line)), None)
 
 
 def _upwards(folder: str) -> list[str]:

@@ -11,9 +11,11 @@ class NewerDatabase(sqlite3.DatabaseError):
     """Written by a later gate."""
 
 
-def connect(path: Path | None, migrations: Sequence[Sequence[str]]) -> sqlite3.Connection:
+def connect(path: Path | None, migrations: Sequence[Sequence[str]], wait: float | None = None) -> sqlite3.Connection:
     """Open `path`, or a database in memory, and bring it to the last of `migrations`."""
-    db = sqlite3.connect(path or ":memory:", timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(
+        path or ":memory:", timeout=wait or _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+    )
     try:
         if _version(db) != len(migrations):
             db.execute("BEGIN IMMEDIATE")

@@ -27,7 +27,7 @@ class Environment:
 @dataclass(frozen=True)
 class Record:
     id: str
-    source: str  # check, run or report
+    source: str  # check, run, report or hook
     level: str  # command or ci
     argv: tuple[str, ...]
     folder: str

@@ -37,6 +37,8 @@ figure { margin: 0; overflow-x: auto } svg { display: block; width: 100%; min-wi
 svg rect { fill: var(--card); stroke: var(--tone); stroke-width: 1.5 } svg .empty rect { stroke-dasharray: 3 3 }
 svg text { fill: var(--ink) } svg .empty text, svg .heading { fill: var(--dim) }
 svg path { fill: none; stroke: var(--tone); stroke-opacity: .55 }
+svg line, svg polyline { fill: none; stroke: var(--tone); stroke-width: 2 } svg circle { fill: var(--tone) }
+svg .grid { stroke: var(--rule); stroke-width: 1 } figure table { margin-top: 1rem }
 figcaption span { color: var(--tone); margin-right: 1rem; font-size: .85rem; white-space: nowrap }
 """
 

@@ -37,6 +37,7 @@ class CheckOptions:
     no_run: bool = False
     rerun: bool = False
     shard: Shard | None = None
+    by_an_agent: bool = False  # it can write a commit's trailer itself
 
 
 def refuse_bad_usage(session: Session, options: CheckOptions) -> None:
@@ -52,15 +53,10 @@ def run(
     session: Session, plan: Plan, options: CheckOptions, progress: Progress, reviewed: Sequence[Finding] = ()
 ) -> Report:
     """`reviewed` is what --findings brings."""
-    config, state = session.config, session.state
     if options.shard:
         plan = replace(plan, commands=share_of(plan, options.shard))
-    launcher = Launcher(session.repo.root, session.scratch, state, config, options.timeout, progress)
-    cache = state.folder / "tools" if state.folder else None
-    sides = Sides(session.repo, plan, config, session.scratch, cache, launcher.prepare)
-    context = Context(
-        session, plan, sides, launcher, options.full_baseline, options.jobs or config.runs.jobs or os.cpu_count() or 1
-    )
+    context = context_for(session, plan, options, progress)
+    launcher = context.launcher
 
     def blocks(found: list[Finding]) -> bool:
         return _judge(session, plan, [*reviewed, *found], options.leniency).verdict is Verdict.BLOCK
@@ -83,7 +79,8 @@ def run(
     findings += effects + gaps.findings
     findings += recording.keep(context, {share: part for share, part in shares if part.compared}, stale, tree_after)
 
-    leniency = replace(options.leniency, override=options.leniency.override or _trailer(session))
+    trailer = None if options.by_an_agent else _trailer(session)
+    leniency = replace(options.leniency, override=options.leniency.override or trailer)
     fixed = [finding for part in done.values() for finding in part.fixed_findings]
     is_mended = partial(audit.is_mended, plan, done, [part.head for _, part in shares if part.head])
     judgement = ruling.record(
@@ -109,6 +106,15 @@ def run(
         reused=tuple(_described(part.reused) for _, part in shares if part.reused),
         shard=str(options.shard) if options.shard else None,
     )
+
+
+def context_for(session: Session, plan: Plan, options: CheckOptions, progress: Progress) -> Context:
+    config, state = session.config, session.state
+    launcher = Launcher(session.repo.root, session.scratch, state, config, options.timeout, progress)
+    cache = state.folder / "tools" if state.folder else None
+    sides = Sides(session.repo, plan, config, session.scratch, cache, launcher.prepare)
+    jobs = options.jobs or config.runs.jobs or os.cpu_count() or 1
+    return Context(session, plan, sides, launcher, options.full_baseline, jobs)
 
 
 def _gaps(context: Context, shares: list[tuple[Command, Contribution]], all_done: bool, skip: bool) -> Gaps:

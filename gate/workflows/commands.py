@@ -6,7 +6,7 @@ from gate.checkout.side import Side
 from gate.engine.confirm import Ask, Attempt, tally
 from gate.engine.planner import operand
 from gate.model import paths
-from gate.model.change import Status
+from gate.model.change import Change, Status
 from gate.model.command import Command, Kind, typed
 from gate.model.finding import Cell, Finding, Source
 from gate.runners.launch import Finished
@@ -20,6 +20,15 @@ def compare(context: Context, command: Command) -> Contribution:
     comparison = _Comparison(context, command)
     comparison.run()
     return comparison.result
+
+
+def base_argv(command: Command, change: Change) -> tuple[str, ...] | None:
+    """None if every file that it was given is new."""
+    if command.files is None:
+        return command.run
+    earlier = {new: old for old, new in change.renames.items()}
+    files = [old for path in command.files if (old := earlier.get(path, path)) in change.before]
+    return (*command.run, *(operand(paths.relative(path, command.folder)) for path in files)) if files else None
 
 
 @dataclass
@@ -43,7 +52,7 @@ class _Comparison:
             self.result.vouches = self.result.clean = True
             self._deleted_tests()
         elif linting and said and said.remarks:
-            outcome = linting.against_the_base(said, self._base_argv())
+            outcome = linting.against_the_base(said, base_argv(command, self.context.plan.change))
             self.result.findings += outcome.compared.findings
             self.result.fixed_findings += outcome.compared.fixed
             self.result.vouches = True
@@ -59,7 +68,7 @@ class _Comparison:
         if head.exit.code is None and not touched:
             self._missing(head)
             return
-        argv = self._base_argv()
+        argv = base_argv(command, self.context.plan.change)
         if argv is None and missing:
             self._missing(head)
         elif argv is None:  # every file that it was given is new
@@ -88,22 +97,14 @@ class _Comparison:
     def _execute(self, side: Side, argv: tuple[str, ...]) -> Finished:
         return self.context.job(side, self.command, self.command.kind).execute(argv)
 
-    def _base_argv(self) -> tuple[str, ...] | None:
-        command, change = self.command, self.context.plan.change
-        if command.files is None:
-            return command.run
-        earlier = {new: old for old, new in change.renames.items()}
-        files = [old for path in command.files if (old := earlier.get(path, path)) in change.before]
-        return (*command.run, *(operand(paths.relative(path, command.folder)) for path in files)) if files else None
-
-    def _worse(self, head: Finished, base_argv: tuple[str, ...]) -> None:
+    def _worse(self, head: Finished, before: tuple[str, ...]) -> None:
         if self.command.kind not in _TESTS:
             self._report(Cell.REGRESSED, head, base="exited 0")
             return
         sides = self.context.sides
 
         def rerun(asks: list[tuple[Ask, list[str]]]) -> list[attempts.Failed]:
-            runs = [(sides.head(), self.command.argv) if ask.head else (sides.base(), base_argv) for ask, _ in asks]
+            runs = [(sides.head(), self.command.argv) if ask.head else (sides.base(), before) for ask, _ in asks]
             return [{"": not self._execute(*run).exit.ok} for run in runs]
 
         tried = {"": [Attempt(Ask(batch=True, head=True), True), Attempt(Ask(batch=False, head=False), False)]}

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from gate import process
@@ -77,9 +78,15 @@ def is_current(session: Session, graph: Graph, command: Command, argv: Iterable[
 def is_planned_interpreter(session: Session, command: Command, started: str, interpreter: Interpreter) -> bool:
     """Whether a pytest that someone started ran on the interpreter that a plan would use."""
     planned, actual = Path(_program(session, command.python or "python", "")), Path(interpreter.executable)
-    launcher = Path(_program(session, started, command.folder))
-    through_a_shim = launcher == planned or (launcher.parent == planned.parent and launcher.name == "pytest")
-    return through_a_shim or (actual.parent == planned.parent and actual.resolve() == planned.resolve())
+    is_same = actual.parent == planned.parent and actual.resolve() == planned.resolve()
+    return is_same or starts_the_planned_interpreter(session, replace(command, run=(started,)))
+
+
+def starts_the_planned_interpreter(session: Session, command: Command) -> bool:
+    """By its first word alone: that interpreter, or the `pytest` beside it."""
+    planned = Path(_program(session, command.python or "python", ""))
+    launcher = Path(_program(session, command.run[0], command.folder))
+    return launcher == planned or (launcher.parent == planned.parent and launcher.name == "pytest")
 
 
 def _lone_ignored(session: Session) -> list[str]:

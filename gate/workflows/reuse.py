@@ -133,7 +133,7 @@ class Reuse:
             )
         if (
             record.failed
-            or self._is_unfit(command, details.results)
+            or self._is_unfit(command, record, details.results)
             or context.full_baseline
             or (comparison and comparison.spared and not comparison.share)
         ):
@@ -144,10 +144,10 @@ class Reuse:
             share = self._shown(command, record, share, details.results)
         return Piece(record, details, share, None)
 
-    def _is_unfit(self, command: Command, results: Results | None) -> bool:
+    def _is_unfit(self, command: Command, record: Record, results: Results | None) -> bool:
         if not command.runner:
             return bool(command.probe or command.report)
-        if results is not None or command.is_traced:
+        if results is not None or (command.is_traced and record.source != "hook"):
             return results is None or bool(results.problem)
         # Only its exit status is known, which says nothing of tests that are gone or of what they reach.
         return self.may_run and (self._needs_a_trace or any(self._unasked(command, Results())))

@@ -31,7 +31,7 @@ def run(session: Session, argv: Sequence[str]) -> tuple[Exit, str | None]:
     command, verifier, made = as_typed(session, argv), tools.verifier(argv), None
     with suppress(GateError):  # a command that no plan can be made for still runs
         made = plan.make(session, Narrowing(), method=Method.GRAPH)
-    planned = _planned(made, tools, command)
+    planned = planned_as(made, tools, command)
     if planned:
         stated = planned.env if all(repo.env.get(name) == value for name, value in planned.env) else ()
         command = replace(command, python=planned.python, env=stated)
@@ -77,7 +77,7 @@ def keep(session: Session, record: Record, details: Details) -> str | None:
     return None
 
 
-def _planned(made: Plan | None, tools: Tools, command: Command) -> Command | None:
+def planned_as(made: Plan | None, tools: Tools, command: Command) -> Command | None:
     """The project's own command that this one is, whatever files it names."""
     same = (one for one in (made.discovered if made else ()) if one.folder == command.folder)
     return next(

@@ -30,12 +30,15 @@ class Options:
     head: str | None = None
     fetch: bool = False
     base_policy: bool = False
+    given: Base | None = None  # the base itself, with no merge base taken
+    objects: Path | None = None  # a further store to read from
 
 
 @contextmanager
 def opened(options: Options, leave_alone: bool = False) -> Iterator["Session"]:
     """With `leave_alone`, not even .gate/ is written."""
     repo = repository.find(options.folder, os.environ)
+    repo = repo.writing_to(options.objects) if options.objects else repo
     state = State(repo.root, trusted=not (leave_alone or repo.tracks(FOLDER)))
     try:
         with scratch.folder(outside=repo.root) as folder:
@@ -194,6 +197,8 @@ class Session:
         return (stated, loaded) if stated.sha == chosen.sha else (stated, self._load(self._from_commit(stated.sha)))
 
     def _choose_base(self, config: Config) -> Base:
+        if self.options.given:
+            return self.options.given
         merging = base.merging(self.repo) if self.options.head is None else []
         heads = [self.commit, *merging] if self.commit else []
         return base.choose(self.repo, heads, config, self.options.base, self.state.pins(), self.options.fetch)

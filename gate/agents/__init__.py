@@ -1,0 +1,1 @@
+"""Coding agents: their events in one form, following a session, holding it to the gate, and installing the hooks."""

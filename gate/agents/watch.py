@@ -1,0 +1,131 @@
+"""The repository as one agent session sees it: how it was at the start, at each prompt, and now."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from gate.agents.conversation import Conversation, Start, Turn
+from gate.config import load
+from gate.errors import GateError
+from gate.git import diff, moments, repository, trees
+from gate.git.repository import Repository
+from gate.model.change import Base
+from gate.model.config import Config
+from gate.workflows import session as sessions
+from gate.workflows.session import Options, Session
+
+
+class Watch(ExitStack):
+    def __init__(self, options: Options, root: Path, folder: Path, conversation: Conversation) -> None:
+        super().__init__()
+        self._objects = folder / "objects"
+        self.options, self.root, self.conversation = replace(options, objects=self._objects), root, conversation
+
+    @cached_property
+    def session(self) -> Session:
+        """With the configuration in the working tree. If that is broken, with the one that the session began with."""
+        current = self.enter_context(sessions.opened(replace(self.options, base="HEAD")))
+        try:
+            current.config  # noqa: B018
+        except GateError:
+            if not self.conversation.start:
+                raise
+            return self.enter_context(self.against(Base(self.conversation.start.commit, "")))
+        return current
+
+    @property
+    def config(self) -> Config:
+        return self.session.config
+
+    def against(self, base: Base) -> AbstractContextManager[Session]:
+        """Under the base's configuration, so that the agent cannot loosen its gate, unless git ignores that file."""
+        present = (name for name in load.NAMES if (self.root / name).exists() and name not in self.files(base.sha))
+        ignored = any(self._repo.attempt("check-ignore", "--quiet", name).code == 0 for name in present)
+        return sessions.opened(replace(self.options, given=base, base_policy=not ignored))
+
+    def begin(self) -> None:
+        if self.conversation.start is None:
+            head = self._repo.resolve("HEAD")
+            self.conversation.start = Start(self.now(), head, self.branch(), self._fork(), time.time())
+
+    def now(self) -> str:
+        """The working tree, as a commit."""
+        return moments.commit(self._repo, self.session.working_tree(self._repo), self._repo.resolve("HEAD"))
+
+    def branch(self) -> str | None:
+        return moments.branch(self._repo)
+
+    def files(self, commit: str) -> Mapping[str, str]:
+        return {path: entry[1] for path, entry in trees.listing(self._repo, commit).items() if entry}
+
+    def inside(self, file: str) -> str | None:
+        path = Path(os.path.realpath(self.options.folder / file))
+        return path.relative_to(self.root).as_posix() if file and path.is_relative_to(self.root) else None
+
+    def edits(self, turn: Turn, now: str) -> dict[str, list[str | None]]:
+        if turn.before is None:
+            return {}
+        old, new = self.files(turn.before), self.files(now)
+        return {path: [old.get(path), new.get(path)] for path, _ in sorted(old.items() ^ new.items())}
+
+    def base(self) -> Base:
+        """What the agent's work is compared with. Its own commits do not move that; others' that it takes in do."""
+        start, repo = self.conversation.start, self._repo
+        head = repo.resolve("HEAD")
+        if start is None:
+            return Base(head or trees.empty_tree(repo), "HEAD, as gate did not see the session begin")
+        branch, fork = self.branch(), self._fork()
+        switched = (
+            branch != start.branch
+            and bool(head and start.head)
+            and not moments.is_ancestor(repo, start.head or "", head or "")
+        )
+        if fork and head and (fork != start.fork or switched):
+            own = {
+                sha
+                for ref in {start.branch or "HEAD", branch or "HEAD"}
+                for sha in moments.made_on(repo, ref, start.at)
+            }
+            is_behind = start.head and not switched and moments.is_ancestor(repo, fork, start.head)
+            if not is_behind and not any(moments.is_ancestor(repo, sha, fork) for sha in own - {start.head}):
+                return Base(fork, "the merge base, which has moved since the session began")
+        return Base(start.commit, "the working tree when the session began")
+
+    def diagnostics(self, turn: Turn, now: str) -> list[dict[str, int]] | None:
+        """Before and after: by the agent's language servers, else by the project's cheap linters."""
+        if turn.reported:
+            before = (kind for path in turn.reported for kind in self._earlier(turn, path))
+            return [Counter(before), Counter(kind for found in turn.reported.values() for kind, _ in found)]
+        if not (turn.edits and turn.before and self.config.quality.enabled):
+            return None
+        from gate.agents import diagnostics
+
+        with self.against(Base(turn.before, "the prompt")) as current:
+            return diagnostics.count(current)
+
+    def _earlier(self, turn: Turn, path: str) -> list[str]:
+        """With no earlier report on a file, what stands on lines that the turn left alone is taken to be old."""
+        if (known := self.conversation.diagnosed.get(path)) is not None:
+            return [kind for kind, _ in known]
+        old, new = turn.edits.get(path, (None, None))
+        hunks = diff.hunks(self._repo, old, new) if old and new else None
+        return [
+            kind
+            for kind, line in turn.reported[path]
+            if hunks is not None and not any(line in one.new for one in hunks)
+        ]
+
+    def _fork(self) -> str | None:
+        with suppress(GateError), sessions.opened(self.options) as current:
+            return current.base.sha if current.commit else None
+        return None
+
+    @cached_property
+    def _repo(self) -> Repository:
+        """It writes to the session's own objects, which last from one hook call to the next."""
+        return repository.find(self.root, os.environ).writing_to(self._objects)

@@ -1,0 +1,97 @@
+"""The figures of `gate quality stats`."""
+
+import sqlite3
+from collections.abc import Iterator
+from itertools import groupby
+from statistics import fmean, quantiles
+from typing import Any
+
+from gate.model.stats import Day, Distribution, Entry, Model, Summary, Timeline, Trend
+from gate.quality.store import COLUMNS, DAY, Store, now
+
+_JOINED = "FROM responses r LEFT JOIN regressions ON response_id = r.id"
+_ENTRY = f"SELECT r.{', '.join(Entry.__dataclass_fields__)} {_JOINED}"
+_ORDER = "ORDER BY timestamp, r.rowid"
+_LATEST = 1 << 62
+
+
+def summary(store: Store, days: int) -> Summary:
+    db, moment, rules = store.db, now(), store.rules.stats
+    since = moment - days * DAY
+    models = []
+    for name, rows in groupby(_days(db, since, None), key=lambda row: str(row[0])):
+        each = tuple(Day(*row[1:]) for row in rows)
+        count = sum(day.count for day in each)
+        mean = sum(day.mean * day.count for day in each) / count
+        models.append(Model(name, mean, count, _trend(db, moment, rules.week, name), each))
+    count = sum(model.count for model in models)
+    latest = db.execute(
+        "SELECT session_id FROM responses WHERE timestamp >= ? ORDER BY timestamp DESC, rowid DESC", (since,)
+    ).fetchone()
+    worse = f"{_ENTRY} WHERE timestamp >= ? AND +severity IS NOT NULL ORDER BY timestamp DESC, r.rowid DESC LIMIT ?"
+    return Summary(
+        days,
+        moment,
+        sum(model.mean * model.count for model in models) / count if count else None,
+        count,
+        _trend(db, moment, rules.week, None),
+        tuple(sorted(models, key=lambda model: (-model.count, model.model_id))),
+        tuple(Entry(*row) for row in db.execute(worse, (since, rules.regressions))),
+        timeline(store, latest[0], None) if latest else None,
+    )
+
+
+def timeline(store: Store, session: str, days: int | None) -> Timeline | None:
+    rows = store.db.execute(f"{_ENTRY} WHERE session_id = ? AND timestamp >= ? {_ORDER}", (session, _since(days)))
+    entries = tuple(Entry(*row) for row in rows)
+    return Timeline(session, fmean(one.composite_score for one in entries), entries) if entries else None
+
+
+def distribution(store: Store, model: str, days: int) -> Distribution | None:
+    db, moment, rules = store.db, now(), store.rules.stats
+    query = "SELECT composite_score FROM responses WHERE model_id = ? AND timestamp >= ? ORDER BY 1"
+    values = [row[0] for row in db.execute(query, (model, _since(days)))]
+    if not values:
+        return None
+    q1, median, q3 = quantiles(values, method="inclusive") if len(values) > 1 else values * 3
+    trends = tuple(_trend(db, moment, length, model) for length in (rules.week, rules.month))
+    each = tuple(Day(*row[1:]) for row in _days(db, _since(days), model))
+    return Distribution(model, len(values), values[0], q1, median, q3, values[-1], fmean(values), trends, each)
+
+
+def rows(store: Store, session: str | None, model: str | None, days: int | None) -> Iterator[dict[str, Any]]:
+    where = (
+        "timestamp >= :since AND (:session IS NULL OR session_id = :session) AND (:model IS NULL OR model_id = :model)"
+    )
+    query = f"SELECT r.{', '.join(COLUMNS)}, severity {_JOINED} WHERE {where} {_ORDER}"
+    for row in store.db.execute(query, {"since": _since(days), "session": session, "model": model}):
+        yield dict(row) | {"is_collaborative": bool(row["is_collaborative"])}
+
+
+def names(store: Store, column: str) -> list[str]:
+    """The latest sessions or models."""
+    query = f"SELECT {column} FROM responses GROUP BY 1 ORDER BY max(timestamp) DESC LIMIT 10"
+    return [row[0] for row in store.db.execute(query)]
+
+
+def _days(db: sqlite3.Connection, since: int, model: str | None) -> sqlite3.Cursor:
+    return db.execute(
+        f"SELECT model_id, timestamp / {DAY} * {DAY}, avg(composite_score), count(*) FROM responses"
+        " WHERE timestamp >= :since AND (:model IS NULL OR +model_id = :model)"
+        " GROUP BY +model_id, 2 ORDER BY +model_id, 2",
+        {"since": since, "model": model},
+    )
+
+
+def _trend(db: sqlite3.Connection, moment: int, days: int, model: str | None) -> Trend:
+    query = "SELECT avg(composite_score), count(*) FROM responses WHERE timestamp >= :start AND timestamp < :end"
+    query += " AND model_id = :model" * (model is not None)
+    spans = ((moment - days * DAY, _LATEST), (moment - 2 * days * DAY, moment - days * DAY))
+    (mean, count), (before, _) = (
+        db.execute(query, {"start": start, "end": end, "model": model}).fetchone() for start, end in spans
+    )
+    return Trend(days, mean, count, None if mean is None or before is None else mean - before)
+
+
+def _since(days: int | None) -> int:
+    return now() - days * DAY if days else 0
