@@ -60,7 +60,7 @@ baseline:
       beside: package.json
   # Dependency folders that a clone shares, entry by entry.
   linked: [node_modules]
-  unlinked: [.cache, .vite, .vite-temp, .vitest, .tmp] # the caches in them
+  unlinked: [.cache, .vite, .vite-temp, .vitest, .tmp, ".pnpm-task-*"] # the caches in them
   # How the base gets dependencies of its own when the change alters them.
   recipes:
     uv:

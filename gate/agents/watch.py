@@ -100,7 +100,8 @@ class Watch(ExitStack):
         """Before and after: by the agent's language servers, else by the project's cheap linters."""
         if turn.reported:
             before = (kind for path in turn.reported for kind in self._earlier(turn, path))
-            return [Counter(before), Counter(kind for found in turn.reported.values() for kind, _ in found)]
+            after = (kind for found in turn.reported.values() for kind, _ in found)
+            return [dict(Counter(before)), dict(Counter(after))]
         if not (turn.edits and turn.before and self.config.quality.enabled):
             return None
         from gate.agents import diagnostics

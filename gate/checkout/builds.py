@@ -1,6 +1,6 @@
 """Ignored build output: what a clone may be given, what each side must build for itself, and what nobody can trust."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from gate.engine.packages import Layout
 from gate.engine.radius import closure
 from gate.model import paths
+from gate.model.change import Head
 from gate.model.command import Command, Kind
 from gate.model.config import Baseline, Built
 from gate.model.plan import Plan
@@ -63,7 +64,14 @@ class Builds:
                     if source := next((path for path in sources if paths.within(path, home)), None):
                         found[output] = source
         if self._in_graph and plan.code:
-            reached, layout = closure(plan.graph, plan.code), Layout(plan.packages)
+            layout, used = Layout(plan.packages), {*plan.radius.tests, *plan.code}
+            outputs = (one.rstrip("/") for one in self._in_graph if self._builder(one))
+            outdated = [
+                one
+                for one in outputs
+                if not used.isdisjoint(closure(plan.graph, [one])) and self._is_outdated(one, layout)
+            ]
+            reached = closure(plan.graph, [*plan.code, *outdated])
             for output in self._in_graph:
                 if output.rstrip("/") in reached or layout.of(output.rstrip("/")) in plan.radius.widened:
                     found.setdefault(output, min(plan.code))
@@ -90,6 +98,15 @@ class Builds:
         built = self.plan.graph.built
         return [entry for entry in self.ignored if entry.rstrip("/") in built] if built else []
 
+    def _is_outdated(self, output: str, layout: Layout) -> bool:
+        """Whether it may come from other sources than the sides', as after a pull or a switch of branches."""
+        change, home = self.plan.change, layout.of(output)
+        if change.head is not Head.WORKTREE:
+            return True
+        sources = (path for path in self.plan.graph.modules - self.plan.graph.tests if path in change.after)
+        built = [self.root / output, *(self.root / output).rglob("*")]
+        return _newest(self.root / path for path in sources if layout.of(path) == home) > _newest(built)
+
     def _outputs(self, built: Built) -> Iterator[tuple[str, str]]:
         for entry in self.ignored:
             home = paths.parent(entry.rstrip("/")) if built.beside else ""
@@ -114,3 +131,7 @@ class Builds:
         """Whether its package's test script has steps before the runner, as `tsc && node --test dist` has."""
         own = (one for one in self.plan.commands if one.folder == paths.parent(output.rstrip("/")))
         return output in self._in_graph and any(one.runner and len(one.steps) > 1 for one in own)
+
+
+def _newest(files: Iterable[Path]) -> float:
+    return max((file.stat().st_mtime for file in files if file.is_file()), default=0)

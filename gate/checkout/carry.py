@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gate.checkout.builds import Builds
+from gate.engine.moves import Moves
 from gate.git import trees
 from gate.git.repository import Repository
 from gate.ledger.state import content_of
@@ -71,6 +72,7 @@ class Ignored:
 
     def link_into(self, clone: Path, but: Collection[str]) -> None:
         """`but` names the dependency folders that the clone will install for itself."""
+        moves = Moves.of(self.plan.change, self.plan.packages)
         homes = {package.folder for package in self.plan.packages}
         homes.update(
             paths.parent(entry[:-1]) for entry in self.entries if paths.name(entry[:-1]) in self.settings.linked
@@ -79,6 +81,7 @@ class Ignored:
             paths.join(home, name) for home in homes for name in self.settings.linked if name not in but
         ):
             source, target = self.repo.root / folder, clone / folder
+            target = target if target.parent.is_dir() else clone / moves.back(folder)
             if source.is_dir() and target.parent.is_dir() and not target.exists():
                 self._link_entries(source, target, clone)
 

@@ -98,7 +98,20 @@ class _Builder(Links):
         broken = self.note_errors(path, [facts.get("error", "") for facts in self.facts[path]])
         if not broken and path in self.project.change.after and not path.endswith(".d.ts"):
             found = ((name, resolve(name, folder).expected) for name in self.facts[path][-1].get("imports", ()))
-            self.unresolved += [(path, name, expected) for name, expected in found if expected]
+            for name, expected in found:
+                if expected and not self._link_alias(path, name):
+                    self.unresolved.append((path, name, expected))
+
+    def _link_alias(self, path: str, name: str) -> bool:
+        """A name that the runner's settings spell out is an alias for one of the paths that they spell out."""
+        configs = (one for one in self.configs if paths.within(path, paths.parent(one)) and name in self._words_of(one))
+        places = (
+            paths.join(paths.parent(one), word.replace("<rootDir>", "."))
+            for one in configs
+            for word in self._words_of(one)
+        )
+        self.link(path, files := [file for place in places for file in self.modules.at(place)])
+        return bool(files)
 
     def _name(self, path: str) -> None:
         """Files that a string names: a worker, a fixture, a program to start."""

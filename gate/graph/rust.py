@@ -21,15 +21,14 @@ def build(project: Project, commands: Sequence[Command]) -> tuple[Graph, list[Co
     reader = store.Reader("rust", (".rs",), _read, _VERSION)
     how = [(one.folder, one.run) for one in commands]
     made = store.linked(project, reader, how, lambda facts: _Builder(project, facts).finish(commands))
-    crates = {package.folder for package in project.packages if package.names}
-    return made.trusting(project.change).graph, [
-        replace(
-            command,
-            collects=collects,
-            scope=command.scope if command.folder in crates or command.stated else Scope.WORKSPACE,
-        )
-        for command, collects in zip(commands, made.collects, strict=True)
-    ]
+    head = Crates(project.change.after)
+
+    def informed(command: Command, collects: frozenset[str]) -> Command:
+        features = head.features(head.tested_by(command.run, command.folder))
+        scope = command.scope if command.folder in head.crates or command.stated else Scope.WORKSPACE
+        return replace(command, collects=collects, scope=scope, forward=tuple(f"--features={one}" for one in features))
+
+    return made.trusting(project.change).graph, list(map(informed, commands, made.collects))
 
 
 def _read(suffix: str, source: bytes) -> Facts:

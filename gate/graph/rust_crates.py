@@ -55,7 +55,29 @@ class Crates:
         return next((place for place in places if "workspace" in self.manifests.get(place, {})), folder)
 
     def needs(self, crate: Crate, kinds: Collection[str]) -> Iterator[Crate]:
-        """By path, or by name, which also covers a workspace's dependencies and [patch]."""
+        return (other for _, other, _ in self._wishes(crate, kinds))
+
+    def features(self, crates: Collection[Crate]) -> list[str]:
+        """Those of theirs that other members turn on, as a test of the whole workspace would have them."""
+        found: set[str] = set()
+        for root in {self.workspace(crate.folder) for crate in crates}:
+            members = self._members(root) if "workspace" in self.manifests.get(root, {}) else []
+            for member in (one for one in members if one not in crates):
+                table = next(iter(documents.lookup(member.manifest, "features")), None)
+                enabled = ["default"]
+                for name in enabled:
+                    enabled += [one for one in documents.strings(table, (name,)) if one not in enabled]
+                for alias, other, asked in self._wishes(member, ("dependencies", "dev-dependencies")):
+                    asked += [
+                        one.partition("/")[2]
+                        for one in enabled
+                        if one.partition("/")[0].rstrip("?") == alias and "/" in one
+                    ]
+                    found.update(f"{other.name}/{one}" for one in asked if other in crates)
+        return sorted(found)
+
+    def _wishes(self, crate: Crate, kinds: Collection[str]) -> Iterator[tuple[str, Crate, list[str]]]:
+        """Each local dependency with its alias and features. Going by name covers paths, a workspace's and [patch]."""
         shared = documents.lookup(self.manifests[self.workspace(crate.folder)], "workspace.dependencies")
         tables = (
             one for kind in kinds for key in (kind, f"target.*.{kind}") for one in documents.lookup(crate.manifest, key)
@@ -63,7 +85,8 @@ class Crates:
         for name, wish in (item for table in tables if isinstance(table, dict) for item in table.items()):
             wishes = [wish, *(table.get(name) for table in shared if isinstance(table, dict))]
             names = {name, *(other for one in wishes for other in documents.strings(one, ("package",)))}
-            yield from (one for one in self.crates.values() if one.name in names and one is not crate)
+            asked = [feature for one in wishes for feature in documents.strings(one, ("features",))]
+            yield from ((name, one, [*asked]) for one in self.crates.values() if one.name in names and one is not crate)
 
     def tested_by(self, run: Sequence[str], folder: str) -> list[Crate]:
         own = " ".join(run[: run.index("--")] if "--" in run else run)

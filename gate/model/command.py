@@ -77,7 +77,7 @@ class Command:
     exit_codes: tuple[int, ...] = ()  # any other status is a crash
     collects: frozenset[str] = frozenset()  # the test files that its runner is expected to find
     names: str | None = "files"  # what narrows it on a command line: files, folders or nothing
-    forward: tuple[str, ...] = ()  # what goes before those, for a package manager to pass them on
+    forward: tuple[str, ...] = ()  # what a narrower run needs before those, such as npm's `--`
     operands: tuple[int, ...] = ()  # where `run` names files or folders
     files: tuple[str, ...] | None = None  # what it is focused on, from the root; None for everything
     spared: Spared = field(default_factory=Spared)

@@ -256,7 +256,7 @@ class Baseline:
     built: Mapping[str, Built] = field(default_factory=dict)
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
     linked: Words = ()
-    unlinked: Words = ()
+    unlinked: Globs = NOTHING
     env: Mapping[str, str] = field(default_factory=dict)
     loaders: Mapping[str, Globs] = field(default_factory=dict)
 

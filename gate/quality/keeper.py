@@ -29,12 +29,12 @@ class Keeper:
     @contextmanager
     def opened(self, wait: float | None = None, create: bool = True) -> Iterator[Store]:
         path = self._path(self.rules.db_path)
+        create = create or any(self._waiting.glob("*.json"))
         try:
             if create:
                 path.parent.mkdir(parents=True, exist_ok=True)
             with store.opened(path if create or path.exists() else None, self.rules, wait) as found:
-                if path.exists():
-                    self._catch_up(found)
+                self._catch_up(found)
                 yield found
         except (sqlite3.Error, FileExistsError, NotADirectoryError) as error:
             raise GateError(f"{self.rules.db_path}: {error}; it is left as it was", _REMEDY) from None

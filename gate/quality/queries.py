@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterator
-from itertools import groupby
 from statistics import fmean, quantiles
 from typing import Any
 
@@ -19,11 +18,11 @@ def summary(store: Store, days: int) -> Summary:
     db, moment, rules = store.db, now(), store.rules.stats
     since = moment - days * DAY
     models = []
-    for name, rows in groupby(_days(db, since, None), key=lambda row: str(row[0])):
-        each = tuple(Day(*row[1:]) for row in rows)
-        count = sum(day.count for day in each)
-        mean = sum(day.mean * day.count for day in each) / count
-        models.append(Model(name, mean, count, _trend(db, moment, rules.week, name), each))
+    for (name,) in db.execute("SELECT DISTINCT model_id FROM responses").fetchall():
+        if each := tuple(_days(db, since, name)):
+            count = sum(day.count for day in each)
+            mean = sum(day.mean * day.count for day in each) / count
+            models.append(Model(name, mean, count, _trend(db, moment, rules.week, name), each))
     count = sum(model.count for model in models)
     latest = db.execute(
         "SELECT session_id FROM responses WHERE timestamp >= ? ORDER BY timestamp DESC, rowid DESC", (since,)
@@ -55,7 +54,7 @@ def distribution(store: Store, model: str, days: int) -> Distribution | None:
         return None
     q1, median, q3 = quantiles(values, method="inclusive") if len(values) > 1 else values * 3
     trends = tuple(_trend(db, moment, length, model) for length in (rules.week, rules.month))
-    each = tuple(Day(*row[1:]) for row in _days(db, _since(days), model))
+    each = tuple(_days(db, _since(days), model))
     return Distribution(model, len(values), values[0], q1, median, q3, values[-1], fmean(values), trends, each)
 
 
@@ -74,13 +73,14 @@ def names(store: Store, column: str) -> list[str]:
     return [row[0] for row in store.db.execute(query)]
 
 
-def _days(db: sqlite3.Connection, since: int, model: str | None) -> sqlite3.Cursor:
-    return db.execute(
-        f"SELECT model_id, timestamp / {DAY} * {DAY}, avg(composite_score), count(*) FROM responses"
-        " WHERE timestamp >= :since AND (:model IS NULL OR +model_id = :model)"
-        " GROUP BY +model_id, 2 ORDER BY +model_id, 2",
-        {"since": since, "model": model},
-    )
+def _days(db: sqlite3.Connection, since: int, model: str) -> Iterator[Day]:
+    """One stretch of the index for each, which GROUP BY would sort."""
+    rows = "FROM responses WHERE model_id = ? AND timestamp >= ?"
+    while (first := db.execute(f"SELECT min(timestamp) {rows}", (model, since)).fetchone()[0]) is not None:
+        start = first // DAY * DAY
+        since = start + DAY
+        query = f"SELECT avg(composite_score), count(*) {rows} AND timestamp < ?"
+        yield Day(start, *db.execute(query, (model, first, since)).fetchone())
 
 
 def _trend(db: sqlite3.Connection, moment: int, days: int, model: str | None) -> Trend:

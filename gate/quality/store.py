@@ -31,7 +31,7 @@ _MIGRATIONS = [
         " diagnostic_notes TEXT NOT NULL, is_collaborative INTEGER NOT NULL, tokens_input INTEGER,"
         " tokens_output INTEGER, cost REAL, signals TEXT NOT NULL, feedback TEXT)",
         "CREATE INDEX responses_by_session ON responses (session_id)",
-        "CREATE INDEX responses_by_model ON responses (model_id, timestamp)",
+        "CREATE INDEX responses_by_model ON responses (model_id, timestamp, composite_score)",
         "CREATE INDEX responses_by_time ON responses (timestamp)",
         "CREATE TABLE regressions (id INTEGER PRIMARY KEY,"
         " response_id TEXT NOT NULL UNIQUE REFERENCES responses (id) ON DELETE CASCADE, detected_at INTEGER NOT NULL,"

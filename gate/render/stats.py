@@ -71,10 +71,10 @@ def sections(view: View) -> Iterator[Section]:
 
 
 def sparkline(scores: Sequence[float]) -> str:
-    """On one scale, 0 to 100. Of many scores, each bar is the mean of a few."""
-    count = min(len(scores), _WIDEST_SPARKLINE)
+    """From the lowest score, or 80, up to 100. Of many scores, each bar is the mean of a few."""
+    count, floor = min(len(scores), _WIDEST_SPARKLINE), min(*scores, 80)
     parts = (scores[at * len(scores) // count : (at + 1) * len(scores) // count] for at in range(count))
-    return "".join(_BARS[round(sum(part) / len(part) / 100 * (len(_BARS) - 1))] for part in parts)
+    return "".join(_BARS[round((sum(part) / len(part) - floor) / (100 - floor) * (len(_BARS) - 1))] for part in parts)
 
 
 def number(value: float | None) -> str:

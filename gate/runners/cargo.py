@@ -42,7 +42,7 @@ def run(job: Job, selection: Selection) -> Results:
 def reproduce(command: Command, tests: Collection[str]) -> str:
     names = [name for test in tests if (name := test.partition("::")[2]) and " " not in name]
     only = [*["--"] * ("--" not in command.run), "--exact", *names] if names else []
-    return typed((*command.run, *only), command.folder, command.env)
+    return typed((*command.run, *command.forward * ("--" not in command.run), *only), command.folder, command.env)
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,8 @@ class _Suite:
         own, harness, target = self.own, f" {self.harness}", task.target
         if len(task.crates) < len(self.tested) and not re.search(r" (-F|--features)", own):
             own = _PACKAGES.sub("", own) + "".join(f" -p {crate.name}" for crate in task.crates)
+        if not re.search(r" (-F|--(all-|no-default-)?features)", own):
+            own += "".join(f" --features {name}" for name in self.layout.features(task.crates))
         if target and not _TARGETS.search(own):
             own += " --doc" if task.docs else " --lib" if target.kind == "lib" else f" --{target.kind} {target.name}"
         names = [one.partition("::")[2] for one in self.selection.only or ()]

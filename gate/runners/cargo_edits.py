@@ -87,14 +87,22 @@ def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list
     identify = partial(_ids, layouts)
     found = outlines.compare(change, files, lambda path, source: _read(path, source, path in whole), identify, hunks)
     data = [path for path in support if path not in plan.graph.modules]
-    restore = {path: change.before.read(path) for path in (*whole, *data) if path in change.before}
-    orphans: set[str] = set()
+    owners = {path: layouts[0].of(path) for path in (*files, *data) if layouts}
+    crateless = {path for path, crate in owners.items() if crate and crate.folder not in layouts[1].crates}
+    restore = {
+        path: change.before.read(path) for path in (*whole, *data) if path in change.before and path not in crateless
+    }
+    orphans = set(crateless)
     for path in (path for path in files if path in change.before and path not in whole):
         old, new = _read(path, change.before.read(path) or b""), _read(path, change.after.read(path) or b"")
         heir = _read(path, change.after.read(change.renames[path]) or b"") if path in change.renames else None
         gone = {name for name in old.tests if name.startswith("doc ") and name[4:] not in new.places}
         if path not in change.after:
-            gone = {name for name in old.tests if heir is None or name in heir.tests}
+            gone = {
+                name
+                for name in old.tests
+                if heir is None or (name in heir.tests and heir.tests[name].code == old.tests[name].code)
+            }
         elif old.tests != new.tests or old.rest != new.rest:
             restore[path] = _grafted(old, new)
         orphans.update(test for name in gone for test in identify(path, name))

@@ -57,7 +57,6 @@ def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list
     change, graph = plan.change, plan.graph
     tests = [path for path in change.paths if path.endswith("_test.go")]
     data = [path for path in support if path not in tests and ("testdata/" in path or path not in graph.modules)]
-    # A folder of test helpers may be all that a test in it has of the code, so only a change beside it restores it.
     restore = {path: change.before.read(path) for path in (*tests, *data)}
     found = outlines.compare(change, tests, outline, lambda path, name: [f"{path}::{name}"], hunks)
     shaken = {*found.altered, *(path for path in data if path in change.before)}
@@ -67,14 +66,14 @@ def test_edits(plan: Plan, support: Collection[str], hunks: Callable[[str], list
         *("" for path in shaken - graph.modules),
     }
     removed = outlines.removed(change, (path for path in change.paths if path.endswith(".go")), _definitions)
-    emptied = {
-        paths.parent(path)
-        for path in tests
-        if not any(name.endswith(".go") for name in change.after.folders.get(paths.parent(path), ()))
+    gone = outlines.deleted(change, (path for path in change.paths if path.endswith(".go") and path not in support))
+    emptied = {paths.parent(path) for path in gone} - {
+        paths.parent(path) for path in graph.modules if path in change.after
     }
-    coded = {paths.parent(path) for path in change.paths if path.endswith(".go") and path not in tests}
-    orphans = frozenset(path for path in tests if paths.parent(path) in emptied & coded and path not in change.renames)
-    return TestEdits(restore, frozenset(edited), found.successors, removed, found.lost, orphans)
+    orphans = {path for path in outlines.deleted(change, tests) if paths.parent(path) in emptied}
+    for path in tests if gone else ():
+        orphans.update(outlines.launchers(change, path, outline(path, change.before.read(path) or b""), gone))
+    return TestEdits(restore, frozenset(edited), found.successors, removed, found.lost, frozenset(orphans))
 
 
 def cut(node: Node, complaint: Complaint) -> Cut | None:

@@ -60,12 +60,13 @@ class Session:
         outline = javascript_outline.read(file, whole_files.read(self._side, file))
         for test in event["tests"]:
             name = unique = " > ".join(map(str, test["titles"]))
-            outcome = Outcome(test["outcome"])
+            outcome, family = Outcome(test["outcome"]), outline.family(name)
+            if outcome is Outcome.PASSED and (test.get("doomed") or (family or name) in outline.doomed):
+                outcome = Outcome.XFAILED
             case = self._failure(outcome, test, file) if outcome is Outcome.FAILED else Case(outcome)
             count = 1
             while f"{file}::{unique}" in results.cases:
                 unique = f"{name} #{(count := count + 1)}"
-            family = outline.family(name)
             results.cases[f"{file}::{unique}"] = replace(
                 case, seconds=(test.get("milliseconds") or 0) / 1000, family=f"{file}::{family}" if family else ""
             )

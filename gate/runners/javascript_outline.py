@@ -18,6 +18,7 @@ _PLACEHOLDER = re.compile(r"%[a-zA-Z#$]|\$[\w.#]+")
 class Script(Outline):
     patterns: dict[str, str] = field(default_factory=dict)  # what the names of a computed test look like
     skipped: set[str] = field(default_factory=set)
+    doomed: set[str] = field(default_factory=set)  # those that are expected to fail
     fixed: bool = True  # which tests exist depends on this file alone
 
     @property
@@ -66,7 +67,8 @@ def read(path: str, source: bytes) -> Script:
         name = " > ".join(within.titles)
         script.add(name, node, tokens(node) + (script.tests[name].code if name in script.tests else ""))
         script.patterns |= {name: pattern} if "\0" in (pattern := " > ".join(within.patterns)) else {}
-        script.skipped.update([name] * within.skipped)
+        script.doomed.update([name] * (not {"fails", "failing"}.isdisjoint(chain)))
+        script.skipped.update([name] * (within.skipped or name in script.doomed))
         declared.append(node.parent if node.parent and node.parent.type == "expression_statement" else node)
     script.rest = {tokens(root, but={*declared, *(one for one in root.children if one.type == "import_statement")})}
     return script

@@ -1,10 +1,12 @@
 """What a change did to tests, from the outlines of their files on both sides."""
 
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from gate.graph import syntax
 from gate.graph.syntax import Node
+from gate.model import paths
 from gate.model.change import Change, Hunk
 
 
@@ -63,11 +65,24 @@ def compare(
     return Compared(frozenset(altered), frozenset(test for one in lost for test in identify(*one)), successors)
 
 
+def launchers(change: Change, path: str, outline: Outline, deleted: Collection[str]) -> Iterator[str]:
+    """Tests that name `deleted` source or its folder, as one does to start it. A helper speaks for its file."""
+    gone = {place for one in deleted for place in (one, paths.parent(one)) if place not in change.after.all_folders}
+    parts = {f"{path}::{name}": test.code for name, test in outline.tests.items()}
+    for test, code in (parts | ({} if path in change.after else {path: " ".join(outline.rest)})).items():
+        named = re.findall(r"""["'`](\.\.?/[\w./-]+)["'`]""", code)
+        yield from [test] * any(paths.join(paths.parent(path), name) in gone for name in named)
+
+
+def deleted(change: Change, sources: Iterable[str]) -> list[str]:
+    return [path for path in sources if path not in change.after and path not in change.renames]
+
+
 def removed(change: Change, files: Iterable[str], names: Callable[[str, bytes], Iterable[str]]) -> frozenset[str]:
     """The names that these files defined, and that none of them defines any longer."""
-    paths = list(files)
+    changed = list(files)
     old, new = (
-        {name for path in paths for name in names(path, side.read(path) or b"")}
+        {name for path in changed for name in names(path, side.read(path) or b"")}
         for side in (change.before, change.after)
     )
     return frozenset(old - new)

@@ -105,7 +105,7 @@ def side_effects(context: Context) -> tuple[list[Finding], str]:
         )
     for path in (file.path for file in altered if file.status is not Status.ADDED):
         message = "It changed while the checks ran, so their results are not for this change as it stands."
-        remedy = "Stop the command from writing to it, or wait for edits to end; then check again."
+        remedy = "Keep the new content if it is right, or else stop the command from writing to it; then check again."
         findings.append(Finding(Source.EVIDENCE, Cell.TREE_CHANGED, path, message, path=path, remedy=remedy))
     return findings, now if len(findings) > bool(created) else change.after.tree
 

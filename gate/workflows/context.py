@@ -1,10 +1,12 @@
 """What the parts of one check share."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from gate.checkout.side import Side
 from gate.checkout.sides import Sides
+from gate.engine.moves import Moves
 from gate.model import paths
 from gate.model.command import Command
 from gate.model.config import Config
@@ -14,6 +16,7 @@ from gate.model.record import Record
 from gate.model.report import Cells
 from gate.model.results import Results
 from gate.runners.launch import Job, Launcher
+from gate.runners.protocol import Runner, TestEdits
 from gate.workflows.session import Session
 
 TESTLESS = "it has no tests"  # and none was foreseen
@@ -37,6 +40,20 @@ class Context:
         """What a kept result depends on besides its tree and its command: variables, and carried files."""
         variables = (item for item in self.session.repo.env.items() if item[0] not in self.config.runs.volatile_env)
         return sorted([*variables, *self.sides.ignored.carried])
+
+    @cached_property
+    def moves(self) -> Moves:
+        return Moves.of(self.plan.change, self.plan.packages)
+
+    def test_edits(self, runner: Runner) -> TestEdits:
+        plan, support = self.plan, self.changed("tests")
+        if self.moves:
+            plan = replace(plan, change=self.moves.undone())
+            support = sorted(set(map(self.moves.forward, support)).intersection(plan.change.paths))
+            plan = replace(
+                plan, graph=replace(plan.graph, tests=plan.graph.tests.union(map(self.moves.forward, plan.graph.tests)))
+            )
+        return runner.test_edits(plan, support, self.session.hunks)
 
     def job(self, side: Side, command: Command, purpose: str, shorter: float | None = None) -> Job:
         return Job(self.launcher, side, command, purpose, shorter, self.sides.ignored.is_input)

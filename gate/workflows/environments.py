@@ -13,6 +13,7 @@ from gate.ledger.cache import digest
 from gate.ledger.state import FOLDER, content_of
 from gate.model import paths
 from gate.model.command import Command
+from gate.model.globs import Globs
 from gate.model.plan import Graph
 from gate.model.record import Environment
 from gate.model.trace import Interpreter
@@ -54,7 +55,7 @@ def of_command(session: Session, argv: Iterable[str], command: Command) -> Envir
         for folder in (command.folder, *paths.ancestors(command.folder))
         for name in config.baseline.linked
     )
-    idle = (*config.baseline.unlinked, ".bin")
+    idle = Globs((*config.baseline.unlinked.patterns, ".bin"))
     modules = [[(name, content_of(one / name)) for name in _listing(one) if name not in idle] for one in folders]
     tool = "" if Path(program).is_relative_to(root) or program == python else _stamp(program)
     ignored = [(entry, content_of(root / entry)) for entry in _lone_ignored(session)]

@@ -214,7 +214,7 @@ class Reuse:
         """A pass says nothing of a test that the change removed or muted."""
         context = self.context
         tool = runner(command.runner or "")
-        edits = tool.test_edits(context.plan, context.changed("tests"), context.session.hunks)
+        edits = context.test_edits(tool)
         muted = sorted(name for name, case in (*head.cases.items(), *head.containers.items()) if case.outcome.muted)
         touched = {*edits.lost, *edits.edited, *(name for name in muted if file_of(name) in context.plan.change.paths)}
         subject, remedy = typed(command.argv, command.folder, command.env), "Run `gate check`, which asks the base."

@@ -78,9 +78,12 @@ class Silence:
                 self._retired(test, "The code no longer supplies this parameter.")
             elif is_lost:
                 why = replayed.problem or case.message
-                message = f"The base's version of it is {case.outcome} on the head's code{': ' * bool(why)}{why}"
-                cell = Cell.REWRITTEN if self._has_successor(test) else Cell.SILENCED
-                suite.report(cell, test, case, "passed", self._state(test), _RESTORE, message)
+                state = "cannot be run" if case.outcome is Outcome.ABSENT else f"is {case.outcome}"
+                message = f"The base's version of it {state} on the head's code{': ' * bool(why)}{why}"
+                if heir := self._has_successor(test):
+                    suite.report(Cell.REWRITTEN, test, case, "passed", f"replaced by {heir}", None, message)
+                else:
+                    suite.report(Cell.SILENCED, test, case, "passed", self._state(test), _RESTORE, message)
         for test, cell in suite.confirm(suspects, side, self.base_side, replayed, self.base).items():
             self._confirmed(test, cell, replayed, suspects[test], test not in edited)
 

@@ -60,6 +60,10 @@ class Suite:
         return runners.get(self.command.runner or "report")
 
     def run(self, side: Side, purpose: str, selection: Selection, shorter: float | None = None) -> Results:
+        moves = self.context.moves
+        if moves and self.command.runner and side.snapshot is moves.change.before:
+            job = self.context.job(side, moves.command(self.command), purpose, shorter)
+            return self.pairing.fold(moves.results(self.runner.run(job, moves.selection(selection))))
         job = self.context.job(side, self.command, purpose, shorter)
         return self.pairing.fold(self.runner.run(job, selection))
 

@@ -58,13 +58,14 @@ def compare(context: Context, command: Command, stop: bool = False, known: Resul
     if command.runner and not command.is_traced:
         head.environment = digest(environments.of_command(context.session, command.run, command))
     answers, exclude = Answers(context, command, head.environment), suite.radius.exclude
-    edits = suite.runner.test_edits(context.plan, context.changed("tests"), context.session.hunks)
-    base = _known(suite, kept(head.environment), head)
+    edits = context.test_edits(suite.runner)
+    base = None if context.moves else _known(suite, kept(head.environment), head)
     if base is not None:
         _without_the_base(suite, base, head, edits)
     else:
         base = _ask_the_base(suite, head, edits)
-        answers.keep(change.before, exclude, base, _doubted(suite))
+        if not context.moves:  # its ids are then not its own
+            answers.keep(change.before, exclude, base, _doubted(suite))
     # The head was traced. A failure that no untraced run has shown must not excuse anything later.
     unchecked = {test for test, case in head.cases.items() if case.outcome.failing and base is head}
     if not base.problem or command.runner:

@@ -140,3 +140,40 @@ def test_several_languages_get_one_plan_and_one_verdict_in_shards_too(project):
     for shard in ("1/2", "2/2"):
         only_tests(project, "--shard", shard, exits=1)
     assert cells(only_tests(project, "--no-run", exits=1)) == broken
+
+
+def test_a_crate_has_the_features_that_its_workspace_turns_on(project):
+    gated = '#[cfg(feature = "extra")]\n#[test]\nfn extra() { assert_eq!(half(8), 4); }\n'
+    files = {
+        "price/Cargo.toml": crate("price", "[features]\nextra = []\n"),
+        "price/src/lib.rs": CARGO.files["price/src/lib.rs"] + gated,
+        "cart/Cargo.toml": crate("cart", '[dependencies]\nprice = { path = "../price", features = ["extra"] }\n'),
+    }
+    report = only_tests(CARGO.start(project, files=files).edit(CARGO.source, "n / 2", "n - 1"), exits=1)
+    assert cells(report) == {"regressed": ["price/src/lib.rs::extra"]}
+    assert project.run("sh", "-c", report["findings"][0]["reproduce"]).code == 101
+
+
+def test_renaming_a_module_does_not_excuse_ignoring_its_test(project):
+    inner = "pub fn one() -> i32 { 1 }\n" + "// padding\n" * 9 + "#[test]\nfn is_one() { assert_eq!(one(), 1); }\n"
+    project.using("cargo").start(ALONE | {"src/lib.rs": "pub mod old;\n" + ALONE["src/lib.rs"], "src/old.rs": inner})
+    project.edit("src/lib.rs", "mod old", "mod new").write({"src/old.rs": None, "src/new.rs": inner})
+    assert cells(only_tests(project, exits=0)) == {"retired": ["src/lib.rs::old::is_one"]}
+    project.edit("src/new.rs", "{ 1 }", "{ 2 }").edit("src/new.rs", "#[test]", "#[test]\n#[ignore]")
+    assert cells(only_tests(project, exits=1)) == {"silenced": ["src/lib.rs::old::is_one"]}
+
+
+def test_a_crate_may_go_with_its_tests(project):
+    files = {
+        "Cargo.toml": '[workspace]\nresolver = "2"\nmembers = ["[cop]*"]\n',
+        "other/tests/it.rs": "#[test]\nfn it() {}\n",
+    }
+    CARGO.start(project, files=files).git("rm", "-rq", "other")
+    assert cells(only_tests(project, exits=0)) == {"retired": ["other/src/lib.rs::other", "other/tests/it.rs::it"]}
+
+
+def test_a_go_program_may_go_with_the_test_that_starts_it(project):
+    starts = 'package e2e\n\nimport (\n\t"os/exec"\n\t"testing"\n)\n\nfunc TestRuns(t *testing.T) {\n\tif exec.Command("go", "run", "../cmd").Run() != nil {\n\t\tt.Fail()\n\t}\n}\n'
+    GO.start(project, files={"cmd/main.go": "package main\n\nfunc main() {}\n", "e2e/e2e_test.go": starts})
+    project.git("rm", "-rq", "cmd", "e2e")
+    assert cells(only_tests(project, exits=0)) == {"retired": ["e2e/e2e_test.go::TestRuns"]}

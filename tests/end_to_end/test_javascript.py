@@ -225,3 +225,20 @@ def test_an_absolute_workspace_link_does_not_leak_into_the_base(project):
     (project.root / "node_modules/price").symlink_to(project.root / "price")
     report = project.edit("price/index.js", *BREAK).check("--all", exits=1)
     assert cells(report) == {"regressed": ["cart/a.test.js::doubles"]}
+
+
+@pytest.mark.parametrize(("runner", "mark"), [("vitest", "fails"), ("jest", "failing")])
+def test_expecting_the_break_silences_its_test(project, runner, mark):
+    shop = SHOPS[runner]
+    shop.start(project).edit(shop.source, *BREAK).edit(shop.suite, "test('doubles'", f"test.{mark}('doubles'")
+    assert cells(project.check(exits=1)) == {"silenced": [shop.id("doubles")]}
+
+
+def test_output_from_other_sources_excuses_nothing(project):
+    project.using("node", "npm", "tsc").start(workspace("npm")).run("npm", "install", "--offline").exits(0)
+    base = project.commit()
+    project.edit("packages/price/src/index.ts", *BREAK).run("npm", "run", "build", cwd="packages/price").exits(0)
+    project.edit("packages/price/src/index.ts", "n * 3", "n * 2").edit(
+        "packages/cart/src/index.ts", "double(n)", "double(n) + 1"
+    )
+    assert cells(only_tests(project, "--base", base, exits=1)) == {"regressed": ["packages/cart/cart.test.js::pairs"]}

@@ -1,7 +1,7 @@
 """The flip table, with each real runner beside pytest."""
 
 import pytest
-from harness import cells, only_tests, stopping
+from harness import ADD, ADD_SOURCE, OLD, OLD_FAILURE, cells, only_tests, stopping
 from shops import SHOPS
 
 BREAK, HARMLESS = ("n * 2", "n * 3"), ("n * 2", "2 * n")
@@ -107,3 +107,26 @@ def test_a_missing_runner_is_inconclusive(project):
     absent = {"package.json": '{"scripts": {"test": "node_modules/.bin/vitest run"}}'}
     project.using("node", "npm").start(SHOPS["vitest"].files | absent).edit("src/price.js", *HARMLESS)
     assert stopping(project.check(exits=3)) == ["missing_runner"]
+
+
+def move(project, folder):
+    (project.root / folder).mkdir()
+    for entry in (one for one in list(project.root.iterdir()) if not one.name.startswith((".", folder))):
+        entry.rename(project.root / folder / entry.name)
+    return project
+
+
+@pytest.mark.parametrize("runner", ["jest", "go", "cargo"])
+def test_a_project_that_moves_is_compared_with_itself(project, runner):
+    shop = SHOPS[runner]
+    move(shop.start(project, shop.declare("old", shop.expect("half(2)", 9))), "inner")
+    old = {"still_failing": [f"inner/{shop.id('old')}"]}
+    assert cells(only_tests(project, exits=0)) == old
+    project.edit(f"inner/{shop.source}", *BREAK).edit(f"inner/{shop.suite}", shop.doubles, "")
+    assert cells(only_tests(project, exits=1)) == old | {"silenced": [f"inner/{shop.id('doubles')}"]}
+
+
+def test_a_python_project_that_moves_is_too(project):
+    move(project.library(OLD_FAILURE).venv(), "inner").edit("inner/lib/sums.py", "a + b", "a - b")
+    found = cells(project.edit("inner/tests/test_sums.py", ADD_SOURCE, "").check(exits=1))
+    assert found == {"silenced": [f"inner/{ADD}"], "still_failing": [f"inner/{OLD}"]}

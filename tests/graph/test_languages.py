@@ -39,6 +39,7 @@ def radius(project, files, changed):
         ("import 'lib';", {"tsconfig.json": '{"extends": "./conf/base"}', "conf/base.json": '{/* c */ "compilerOptions": {"paths": {"lib": ["../src/a"],}}}'}),
         ("import 'a';", {"tsconfig.json": '{"compilerOptions": {"baseUrl": "src"}}'}),
         ("import '@/a';", {}),
+        ("import '#all';", {"src/index.ts": "import './a';", "vite.config.js": "export default {alias: {'#all': './src'}};"}),
         ("import 'child_process';", {"package.json": '{"bin": "src/a.ts", "scripts": {"test": "jest"}}'}),
     ],
 )  # fmt: skip

@@ -38,7 +38,7 @@ function gather(suite, titles, inherited, file) {
       explained = gather(task, path, cause, file) || explained;
     } else if (state === 'pass' || state === 'fail') {
       const failure = state === 'fail' ? run.describe(task.result.errors?.[0] ?? 'It failed.') : {};
-      file.tests.push({ titles: path, outcome: `${state}ed`, milliseconds: task.result.duration ?? 0, ...failure });
+      file.tests.push({ titles: path, outcome: `${state}ed`, doomed: task.fails, milliseconds: task.result.duration ?? 0, ...failure });
     } else if (cause && task.mode !== 'todo') {
       file.tests.push({ titles: path, outcome: 'failed', ...run.describe(cause) });
       explained = true;
