@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 
-from gate.model.config import Redo
+from gate.model.agent_settings import Redo
 from gate.model.quality import Feedback
 
 _SKETCH_BYTES = 128

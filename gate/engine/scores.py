@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from gate.model.config import Quality
+from gate.model.agent_settings import Quality
 from gate.model.quality import KINDS, PARTS, Drop, Feedback, Regression, Response, Scores
 from gate.model.words import counted
 

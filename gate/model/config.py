@@ -1,16 +1,15 @@
 """The merged configuration. The defaults here mean "nothing": every real default is in rules/."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from gate.model.agent_settings import Hooks, Quality
 from gate.model.command import Confidence, Kind, Scope
 from gate.model.finding import Action, Class, Severity
 from gate.model.globs import Globs
 from gate.model.plan import Method
-from gate.model.quality import Drop
 
 Predicate = Mapping[str, Any]
 Words = tuple[str, ...]
@@ -360,84 +359,6 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Weights:
-    correctness: float = 0
-    user_feedback: float = 0
-    static_analysis: float = 0
-
-
-@dataclass(frozen=True)
-class Correctness:
-    new_error: float = 0
-    new_errors_at_most: float = 0
-    failed_tools: float = 0
-    error: float = 0
-    test_regression: float = 0
-
-
-@dataclass(frozen=True)
-class Analysis:
-    error: float = 0
-    warning: float = 0
-    info: float = 0
-    resolved_share: float = 0
-
-
-@dataclass(frozen=True)
-class Drops:
-    window_size: int = 0
-    threshold: float = math.inf
-    minor: float = math.inf
-    moderate: float = math.inf
-    severe: float = math.inf
-    alert_level: Drop = Drop.SEVERE
-
-
-@dataclass(frozen=True)
-class Spans:
-    days: int = 1
-    week: int = 1
-    month: int = 1
-    regressions: int = 0
-
-
-@dataclass(frozen=True)
-class Quality:
-    enabled: bool = False
-    db_path: str = ""
-    retention_days: float | None = None
-    logging: bool = False
-    log_level: str = ""
-    log_path: str = ""
-    log_bytes: int = 0
-    log_files: int = 0
-    weights: Weights = Weights()
-    correctness: Correctness = Correctness()
-    analysis: Analysis = Analysis()
-    feedback: Mapping[str, float] = field(default_factory=dict)
-    regression: Drops = Drops()
-    stats: Spans = Spans()
-
-
-@dataclass(frozen=True)
-class Redo:
-    similarity: float = math.inf
-    min_words: int = 1
-    corrections: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Hooks:
-    check_on_stop: bool = False
-    keep_days: float = math.inf
-    undo_turns: int = 1
-    lint_cost: str | None = None
-    store_seconds: float | None = None
-    redo: Redo = Redo()
-    pytest_passed: str = ""
-
-
-@dataclass(frozen=True)
 class CiHint:
     """One place where a CI system may name the base."""
 
@@ -476,8 +397,8 @@ class Config:
     findings: FindingWords = FindingWords()
     evidence: Evidence = Evidence()
     prove: Prove = Prove()
-    quality: Quality = Quality()
-    hooks: Hooks = Hooks()
+    quality: Quality = field(default_factory=Quality)
+    hooks: Hooks = field(default_factory=Hooks)
     grades: Mapping[str, Grade] = field(default_factory=dict)
     rules: Mapping[str, Rule] = field(default_factory=dict)
     waivers: Mapping[str, Waiver] = field(default_factory=dict)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gate.errors import GateError
 from gate.ledger.state import FOLDER
-from gate.model.config import Quality
+from gate.model.agent_settings import Quality
 from gate.model.quality import Feedback, Response, Scored
 from gate.quality import log, store
 from gate.quality.store import Store

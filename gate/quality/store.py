@@ -11,7 +11,7 @@ from typing import Any
 
 from gate.engine import scores
 from gate.ledger import database
-from gate.model.config import Quality
+from gate.model.agent_settings import Quality
 from gate.model.quality import PARTS, Drop, Feedback, Response, Scored, Signals
 from gate.model.stored import known
 

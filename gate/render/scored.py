@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from gate.model.config import Quality
+from gate.model.agent_settings import Quality
 from gate.model.quality import Scored
 from gate.model.words import utc
 from gate.render import escape

@@ -242,3 +242,31 @@ def test_output_from_other_sources_excuses_nothing(project):
         "packages/cart/src/index.ts", "double(n)", "double(n) + 1"
     )
     assert cells(only_tests(project, "--base", base, exits=1)) == {"regressed": ["packages/cart/cart.test.js::pairs"]}
+
+
+@pytest.mark.parametrize("manager", ["npm", "pnpm"])
+def test_the_base_installs_its_own_dependencies_when_they_change(project, manager):
+    def depend_on(factor):
+        library = {
+            "package.json": f'{{"name": "dep", "version": "{factor}.0.0"}}',
+            "index.js": f"exports.factor = {factor};\n",
+        }
+        project.write({f"../package/{name}": text for name, text in library.items()})
+        project.run("tar", "czf", project.root / f"dep{factor}.tgz", "package", cwd="..").exits(0)
+        project.write(
+            {
+                "package.json": json.dumps(
+                    {"scripts": {"test": "node --test"}, "dependencies": {"dep": f"file:dep{factor}.tgz"}}
+                )
+            }
+        )
+        project.run(manager, "install", "--offline").exits(0)
+        return project
+
+    check = "require('node:test')('NAME', () => require('assert').equal(require('dep').factor, VALUE));\n"
+    tests = check.replace("NAME", "two").replace("VALUE", "2") + check.replace("NAME", "old").replace("VALUE", "9")
+    project.using("node", manager).write(IGNORE | {"a.test.js": tests})
+    depend_on(2).start({})
+    found = cells(depend_on(3).check(exits=1))
+    assert found["regressed"] == ["a.test.js::two"]
+    assert (project.root / "node_modules/dep/index.js").read_text() == "exports.factor = 3;\n"

@@ -1,0 +1,85 @@
+"""The `quality` and `hooks` sections. As in config.py, every real default is in rules/."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gate.model.quality import Drop
+
+
+@dataclass(frozen=True)
+class Weights:
+    correctness: float = 0
+    user_feedback: float = 0
+    static_analysis: float = 0
+
+
+@dataclass(frozen=True)
+class Correctness:
+    new_error: float = 0
+    new_errors_at_most: float = 0
+    failed_tools: float = 0
+    error: float = 0
+    test_regression: float = 0
+
+
+@dataclass(frozen=True)
+class Analysis:
+    error: float = 0
+    warning: float = 0
+    info: float = 0
+    resolved_share: float = 0
+
+
+@dataclass(frozen=True)
+class Drops:
+    window_size: int = 0
+    threshold: float = math.inf
+    minor: float = math.inf
+    moderate: float = math.inf
+    severe: float = math.inf
+    alert_level: Drop = Drop.SEVERE
+
+
+@dataclass(frozen=True)
+class Spans:
+    days: int = 1
+    week: int = 1
+    month: int = 1
+    regressions: int = 0
+
+
+@dataclass(frozen=True)
+class Quality:
+    enabled: bool = False
+    db_path: str = ""
+    retention_days: float | None = None
+    logging: bool = False
+    log_level: str = ""
+    log_path: str = ""
+    log_bytes: int = 0
+    log_files: int = 0
+    weights: Weights = Weights()
+    correctness: Correctness = Correctness()
+    analysis: Analysis = Analysis()
+    feedback: Mapping[str, float] = field(default_factory=dict)
+    regression: Drops = Drops()
+    stats: Spans = Spans()
+
+
+@dataclass(frozen=True)
+class Redo:
+    similarity: float = math.inf
+    min_words: int = 1
+    corrections: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Hooks:
+    check_on_stop: bool = False
+    keep_days: float = math.inf
+    undo_turns: int = 1
+    lint_cost: str | None = None
+    store_seconds: float | None = None
+    redo: Redo = Redo()
+    pytest_passed: str = ""
