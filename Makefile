@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint toolchains
+.PHONY: demo test lint check toolchains
 
 demo: $(READY)
 	@PATH="$(BIN):$$PATH" sh examples/demo.sh
@@ -15,6 +15,10 @@ lint: $(READY)
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+# gate on itself: only what this branch made worse fails.
+check: $(READY)
+	"$(BIN)/gate" check
 
 # What some tests drive, besides Node.js and cargo. Without it, those tests are skipped.
 toolchains:

@@ -214,10 +214,14 @@ discovery:
     coverage: 'coverage run( -[^m ]\S*)* -m '
     projects: '(uv|poetry|pdm|pipenv|hatch) run( --(group|extra|with|python|package) \S+| -\S+)* '
     node: '(npx|bunx|pnpm exec|yarn exec)( -\S+)* '
-    node-bin: '(pnpm|yarn)( run)? (?=(jest|vitest) )|node( -\S+)* (?=\S*/(jest|vitest)(\.m?js)? )'
-    node-env: '(cross-env|env)( \w+=\S*)* |dotenv( -\S+( [^-\s]\S*)?)* -- '
-    node-coverage: '(c8|nyc)( \S+)*? (?=(node|tsx|jest|vitest) )'
+    node-bin: '(pnpm|yarn)( run)? (?=(jest|vitest) )'
     display: 'xvfb-run( -\S+)* '
+
+  # These may change a result, so gate looks past them only to see which runner a script has.
+  script_wrappers:
+    node: 'node( -\S+)* (?=\S*/(jest|vitest)(\.m?js)? )'
+    env: '(cross-env|env)( \w+=\S*)* |dotenv( -\S+( [^-\s]\S*)?)* -- '
+    coverage: '(c8|nyc)( \S+)*? (?=(node|tsx|jest|vitest) )'
 
   # Steps of a script that check nothing.
   idle:

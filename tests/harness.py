@@ -170,6 +170,13 @@ class Project:
             (self.site / name.replace("_dot_", ".")).write_text(dedent(text))
         return self
 
+    def with_gate_on_path(self):
+        (self.home / "bin").mkdir(exist_ok=True)
+        (self.home / "bin/gate").write_text(f'#!/bin/sh\nexec "{sys.executable}" -P -m gate "$@"\n')
+        (self.home / "bin/gate").chmod(0o755)
+        self.env["PATH"] = os.pathsep.join([str(self.home / "bin"), self.env["PATH"]])
+        return self
+
     def using(self, *programs):
         """Put toolchains on PATH. Go's build cache is keyed by content, so the tests share one."""
         folders = [str(toolchain(name).parent) for name in programs]

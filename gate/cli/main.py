@@ -3,10 +3,12 @@
 import errno
 import gc
 import io
+import os
 import signal
 import sys
 import traceback
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn, cast
 
 import click
@@ -34,6 +36,7 @@ _COMMANDS = (
     "init",
     "config",
     "base",
+    "completion",
 )
 
 
@@ -64,11 +67,20 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    _leave_pre_commits_environment()
     process.stop_on_signals()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = _status()
     gc.freeze()  # spares the interpreter a last collection
     sys.exit(status)
+
+
+def _leave_pre_commits_environment() -> None:
+    """pre-commit activates the environment that it made for gate, which would pass for the project's."""
+    home = os.environ.get("VIRTUAL_ENV")
+    if home and "PRE_COMMIT" in os.environ and any(Path(home).glob(".install_state_v*")):
+        del os.environ["VIRTUAL_ENV"]
+        os.environ["PATH"] = os.pathsep.join(one for one in os.get_exec_path() if one != os.path.join(home, "bin"))
 
 
 def _status() -> int:

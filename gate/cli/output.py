@@ -1,5 +1,6 @@
 """Choosing formats, and writing them to stdout and to files."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -89,6 +90,12 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 def has_colour(stream: TextIO | None) -> bool:
     return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def use_utf8() -> None:
+    """For data, which must not depend on the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
 
 
 def show(text: str) -> None:

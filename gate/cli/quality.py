@@ -93,6 +93,7 @@ def stats(**given: Any) -> None:
         view = _view(store, one, model, given["days"]) if page or not given["export"] else None
         if given["export"]:
             rows = queries.rows(store, one, model, given["days"])
+            output.use_utf8()
             is_csv = given["export"] == "csv"
             output.show(
                 render.as_csv((*COLUMNS, "severity"), rows) if is_csv else json.dumps({"responses": list(rows)})

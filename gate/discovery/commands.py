@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.discovery.files import Files
 from gate.discovery.harm import Targets, bodies
-from gate.discovery.tools import Tools
+from gate.discovery.tools import Tools, verifier_of
 from gate.formats import pipelines
 from gate.formats.documents import lookup
 from gate.model import paths
@@ -192,11 +192,13 @@ class Discoverer:
     def _through_a_script(self, command: Command, manager: Manager) -> Command:
         """A script has a runner if that is the only kind of test that it runs."""
         steps = self._targets.steps(command.folder, " ".join(command.run))
-        found = [
-            self._tools.verifier(step.argv) for text in steps for step in pipelines.steps(text, "", {}, exact=False)
-        ]
+        rules = self._config.discovery
+        rules = replace(
+            rules, wrappers={**rules.wrappers, **{f"script {k}": v for k, v in rules.script_wrappers.items()}}
+        )
+        found = [verifier_of(step.argv, rules) for text in steps for step in pipelines.steps(text, "", {}, exact=False)]
         testers = {one for one in found if one and one.kind is Kind.TEST}
-        wide = self._config.discovery.workspace_wide.values()
+        wide = rules.workspace_wide.values()
         if len(testers) != 1 or any(re.search(pattern, " ".join((*command.run, *steps))) for pattern in wide):
             return replace(command, steps=steps)
         (tester,) = testers

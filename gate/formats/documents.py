@@ -63,7 +63,10 @@ def _jsonc(source: str) -> Any:
 def _ini(source: str) -> dict[str, dict[str, str]]:
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     parser.optionxform = str  # type: ignore[assignment,method-assign]
-    parser.read_string(source, "the file")
+    try:
+        parser.read_string(source, "the file")
+    except AttributeError:  # configparser's own, before Python 3.13
+        raise ValueError("an indented line follows a key that has no value") from None
     return {name: {key: value or "" for key, value in parser[name].items()} for name in parser.sections()}
 
 

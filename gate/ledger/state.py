@@ -10,11 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from gate import bundle
 from gate.errors import GateError
 from gate.ledger.cache import Cache
 from gate.ledger.traces import Traces
 
 FOLDER = ".gate"
+SCHEMA = "config.schema.json"  # for editors
 _LARGEST_HASHED = 8 << 20
 
 
@@ -103,6 +105,10 @@ def _prepare(folder: Path) -> Path | None:
         folder.mkdir(exist_ok=True)
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text("*\n")
+        schema, own = folder / SCHEMA, bundle.SCHEMAS / "config.json"
+        if not schema.exists() or schema.stat().st_size != own.stat().st_size:
+            with suppress(OSError):
+                shutil.copyfile(own, schema)
     except OSError:
         return None
     return folder if os.access(folder, os.W_OK) else None

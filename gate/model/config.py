@@ -171,6 +171,7 @@ class Discovery:
     never: Mapping[str, str] = field(default_factory=dict)
     idle: Mapping[str, str] = field(default_factory=dict)
     wrappers: Mapping[str, str] = field(default_factory=dict)
+    script_wrappers: Mapping[str, str] = field(default_factory=dict)
     workspace_wide: Mapping[str, str] = field(default_factory=dict)
     not_packages: Globs = NOTHING
     environments: Words = ()

@@ -1,17 +1,21 @@
 """gate init: a short gate.yaml that shows what was discovered and how to change it."""
 
 import json
+import os
 import shlex
 from pathlib import Path
+from urllib.parse import quote
 
 from gate.config import load
 from gate.errors import GateError
+from gate.ledger.state import FOLDER, SCHEMA
 from gate.model.command import Command
 from gate.model.plan import Narrowing
 from gate.workflows import plan
 from gate.workflows.session import Session
 
 _TEMPLATE = """\
+# yaml-language-server: $schema={schema}
 # gate merges this file over its bundled rules. `gate config show` prints the result.
 version: 1
 
@@ -43,9 +47,10 @@ def write(session: Session, target: Path) -> list[Command]:
     lines = [_entry(command, [one.kind for one in found[:at]].count(command.kind)) for at, command in enumerate(found)]
     if not found:
         introduction, lines = "gate found no test command. State one:", ["#   test: {kind: test, run: make test}"]
+    schema = quote(os.path.relpath(session.repo.root / FOLDER / SCHEMA, target.parent), errors="surrogateescape")
     try:
         with open(target, "x", encoding="utf-8") as file:
-            file.write(_TEMPLATE.format(introduction=introduction, commands="\n".join(lines)))
+            file.write(_TEMPLATE.format(schema=schema, introduction=introduction, commands="\n".join(lines)))
     except OSError as error:
         raise GateError(f"cannot write {target}: {error.strerror}", "Check the folder and its rights.") from None
     return found

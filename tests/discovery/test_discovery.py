@@ -144,3 +144,7 @@ def test_a_build_tool_can_be_added_in_yaml_alone(project):
     project.start({"gate.yaml": added, "chores.toml": chores, "chore.sh": "grep -q good a.x", "a.x": "good"})
     report = project.write({"a.x": "bad"}).check(exits=1)
     assert [one["command"] for one in report["plan"]["discovered"]] == ["sh chore.sh verify"]
+
+
+def test_a_line_that_continues_a_key_without_a_value_is_a_diagnostic(project):
+    assert [one.path for one in project.start({"setup.cfg": "[a]\nkey\n  more\n"}).plan().diagnostics] == ["setup.cfg"]

@@ -1,0 +1,127 @@
+#!/usr/bin/env python3
+"""Fuzz the parsers that gate wrote itself. Anything but a refusal with a message is a failure, and so is a hang.
+
+python -m pip install atheris; python bench/fuzz.py TARGET [SECONDS]
+"""
+
+import functools
+import json
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["gate"]):
+    from gate.agents import claude_code, opencode
+    from gate.config import load
+    from gate.errors import GateError
+    from gate.formats import documents, pipelines, recipes, yaml
+    from gate.graph import go_command, javascript_facts
+    from gate.graph.rust_crates import Crates
+    from gate.ledger.cache import Cache
+    from gate.model.change import Snapshot
+    from gate.quality import intake
+    from gate.reports import findings, results, source
+    from gate.runners import cargo_edits, go_edits, javascript_outline
+
+    for package in (results, findings):
+        for file in Path(package.__file__).parent.glob("[a-z]*.py"):
+            __import__(f"{package.__name__}.{file.stem}")
+
+ROOT = Path(__file__).resolve().parents[1]
+SCRATCH = Path(tempfile.mkdtemp(prefix="gate-fuzz-"))
+FILE, CACHE = SCRATCH / "input", Cache(None)
+yaml.parse_bundled = functools.cache(yaml.parse_bundled)
+CONFIG = load.load(lambda name: None, None, CACHE).config
+
+
+def test_results(data: bytes) -> None:
+    FILE.write_bytes(data)
+    results.read(FILE.name, SCRATCH, results.Grader(CONFIG.results))
+
+
+def lint_findings(data: bytes) -> None:
+    FILE.write_bytes(data)
+    with source.opened(FILE.name, FILE) as opened:
+        findings.read(opened, CONFIG.findings)
+
+
+def configuration(data: bytes) -> None:
+    load.load({"gate.yaml": data}.get, "gate.yaml", CACHE)
+
+
+def build_files(data: bytes) -> None:
+    text = documents.text(data)
+    recipes.make(text), recipes.just(text), go_command.read(text.split())
+    for reader in ("jsonc", "lines", "ini", "yaml"):
+        with suppress(documents.Unreadable):
+            document = documents.read(reader, "file", data)
+            [list(steps(document, exact)) for steps in pipelines.READERS.values() for exact in (True, False)]
+    crates = Crates(
+        Snapshot("", dict.fromkeys(["Cargo.toml", "a/Cargo.toml", "src/lib.rs"], "1"), lambda _: {"1": data})
+    )
+    crates.features(crates.tested_by(["cargo", "test"], "a"))
+
+
+def test_sources(data: bytes) -> None:
+    javascript_facts.read(CONFIG.radius.javascript, "tsx", data)
+    javascript_outline.read("a.js", data).family("a > b")
+    go_edits.outline("a_test.go", data)
+    cargo_edits._grafted(cargo_edits._read("a.rs", data), cargo_edits._read("a.rs", data[: len(data) // 2]))
+
+
+def agent_input(data: bytes) -> None:
+    payload = None
+    with suppress(ValueError, RecursionError):
+        payload = json.loads(data)
+    for agent in (claude_code, opencode):
+        list(agent.read(payload))
+    FILE.write_bytes(data)
+    intake.read(FILE.name, SCRATCH)
+
+
+FIXTURES = sorted((ROOT / "tests/reports/fixtures").rglob("*.*"))
+RECORD = {"id": "r", "session_id": "s", "model_id": "m", "provider_id": "p", "timestamp": "2026-01-01T00:00Z"}
+RECORD |= {"cost": 1.5, "tools": {"ok": 1}, "diagnostics": {"before": {"error": 1}, "after": {}}, "error": True}
+HOOK = {"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}}
+TOOL = {"hook": "tool.execute.after", "input": {"sessionID": "s"}, "output": {"metadata": {"diagnostics": {"a": [{}]}}}}
+SOURCES = [
+    b"import a from './a';\ndescribe.each([1])('a %i', () => { it.skip(`b ${c}\\u{41}`, () => require('./x' + y)) })",
+    b'package a\nimport "testing"\nfunc TestA(t *testing.T) {}\nfunc ExampleB() {\n// Output: 1\n}',
+    b"//! ```\n//! a\n//! ```\nimpl<T> A<T> {\n/// ```\n/// b\n/// ```\nfn b() {} }\n"
+    b"#[cfg(test)]\nmod t { #[test] fn c() {} }",
+]
+MANIFEST = (
+    b'[package]\nname = "a"\n[workspace]\nmembers = ["a"]\n[[test]]\nname = "t"\n[dependencies]\na = {features = ["b"]}'
+)
+TARGETS = {
+    "results": (test_results, FIXTURES),
+    "findings": (lint_findings, FIXTURES),
+    "configuration": (configuration, [ROOT / "gate.yaml.example", ROOT / "gate.yaml", ROOT / "rules/blockers.yaml"]),
+    "build-files": (build_files, [ROOT / "Makefile", *ROOT.glob("examples/ci/*"), MANIFEST]),
+    "sources": (test_sources, SOURCES),
+    "agents": (agent_input, [json.dumps(one).encode() for one in (RECORD, HOOK, TOOL)]),
+}
+
+
+def main(name: str, seconds: str = "600") -> None:
+    target, seeds = TARGETS[name]
+    (corpus := SCRATCH / "corpus").mkdir()
+    for number, seed in enumerate(seeds):
+        (corpus / str(number)).write_bytes(seed if isinstance(seed, bytes) else seed.read_bytes())
+
+    def one(data: bytes) -> None:
+        with suppress(GateError):
+            target(data)
+
+    limits = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=4096", f"-artifact_prefix={SCRATCH}/"]
+    atheris.Setup([sys.argv[0], *limits, str(corpus)], one)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if sys.argv[1:2] and sys.argv[1] in TARGETS else sys.exit(
+        f"{__doc__}Targets: {', '.join(TARGETS)}"
+    )

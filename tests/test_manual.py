@@ -1,0 +1,112 @@
+"""The manual says what gate does."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import click
+import pytest
+from harness import ROOT, configured
+from ruamel.yaml import YAML
+
+from gate.cli.main import gate
+from gate.config import schema
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text())
+
+
+def commands(command=gate, words=("gate",)):
+    yield words, command
+    for name in command.list_commands(None) if isinstance(command, click.Group) else ():
+        yield from commands(command.get_command(None, name), (*words, name))
+
+
+def invocations(text):
+    """The arguments of each `gate` in some shell lines."""
+    for part in re.split(r"\n|;|&&|\|", text.replace("\\\n", " ")):
+        if match := re.search(r'(?:^(?:\$ )?|^ (?! )|Example: |"\$\()gate ([^<>)]*)', part):
+            yield shlex.split(match[1], comments=True)
+
+
+def parse(words, command=gate):
+    """As far as running it: an unknown command or option, or a bad value, raises."""
+    with command.make_context("gate", list(words)) as context:
+        if isinstance(command, click.Group):
+            name, *rest = [*context._protected_args, *context.args]
+            parse(rest, command.resolve_command(context, [name])[1])
+
+
+def test_the_tutorial_prints_what_it_shows(project):
+    shutil.copytree(ROOT / "examples/demo", project.root / "examples/demo")
+    steps = [
+        step.partition("\n")
+        for block in blocks(ROOT / "docs/tutorial.md", "console")
+        for step in re.split(r"(?m)^\$ ", block)[1:]
+    ]
+    script = "".join(f"{line}\necho ====\n" for line, _, _ in steps)
+    printed = project.with_gate_on_path().run("sh", "-c", script).out.split("====\n")
+    assert len(printed) == len(steps) + 1
+    for (line, _, shown), out in zip(steps, printed, strict=False):
+        pattern = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
+        assert re.fullmatch(pattern, out, re.DOTALL), f"$ {line}\n{out}"
+
+
+def test_the_readme_shows_the_demos_real_output(project):
+    (shown,) = blocks(ROOT / "README.md", "console")
+    assert shown.partition("\n")[2] in project.with_gate_on_path().run("sh", ROOT / "examples/demo.sh").exits(0).out
+
+
+@each_page
+def test_its_command_lines_parse_and_its_configurations_load(page):
+    for words in (words for block in (*blocks(page, "sh"), *blocks(page, "console")) for words in invocations(block)):
+        parse(words)
+    for block in blocks(page, "yaml"):
+        document = YAML(typ="safe").load(block)
+        if isinstance(document, dict) and not document.keys().isdisjoint(
+            schema.schema()["properties"].keys() - {"findings"}
+        ):
+            assert configured(block) != configured() or "quality:" in block
+
+
+@each_page
+def test_its_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        headings = re.findall(r"(?m)^#+ (.*)", file.read_text()) if anchor else ()
+        assert file.exists(), target
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+
+
+@pytest.mark.parametrize(
+    ("words", "command"), list(commands()), ids=lambda value: " ".join(value) if isinstance(value, tuple) else ""
+)
+def test_every_help_has_an_example_that_parses_and_the_reference_names_every_option(words, command):
+    examples = list(invocations(command.help))
+    assert examples
+    for example in examples:
+        parse(example)
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [
+        one.opts[-1] for one in command.params if isinstance(one, click.Option) and one.opts[-1] not in manual
+    ] == []
+
+
+def test_the_shell_completes_commands_and_options(project):
+    def completed(*words):
+        script = f'eval "$(gate completion bash)"; COMP_WORDS=(gate {" ".join(words)}); COMP_CWORD={len(words)}; _gate_completion gate; echo "${{COMPREPLY[*]}}"'
+        return project.run("bash", "-c", script).out.split()
+
+    if subprocess.run(["bash", "-c", "((BASH_VERSINFO > 3))"]).returncode:
+        pytest.skip("needs bash 4.4")
+    project.with_gate_on_path()
+    assert (completed("qu"), completed("check", "--no"), completed("hook", "install", "o")) == (
+        ["quality"],
+        ["--no-run"],
+        ["opencode"],
+    )
