@@ -27,6 +27,12 @@ runs:
     shell: '(?m): (command )?not found$'
     make: '(?m)\] Error 127$'
     cargo: '(?m)^error: no such command'
+  # A failure which says that a name does not exist. If the change removed that name, a lost test is only retired.
+  undefined:
+    any: '(?i)undefined|not found|cannot (find|import)|has no attribute'
+    javascript: '(?i)is not (a function|a constructor|defined)|does not provide an export|has no exported member'
+    go: '(?i)has no field or method|unknown field|undeclared'
+    rust: '(?i)unresolved import|failed to resolve|no (method|function or associated item) named|no (field|variant)'
   # The base's kept answers hold as long as every other variable is the same.
   volatile_env: [_, PWD, OLDPWD, SHLVL, COLUMNS, LINES, "TERM*", "SSH_*", "TMUX*", "MAKE*", MFLAGS, "GIT_*"]
   # Untracked files that are never part of a change, even where .gitignore forgets them.

@@ -1,6 +1,7 @@
 radius:
   method: trace
   recordings: 12 # runs whose traces are kept, for each command
+  nearly_all: 0.8 # a recording of the base with this share of its tests complete makes older ones not worth reading
   # Changes to these reach no test, unless code names the file.
   inert:
     - /LICEN[CS]E

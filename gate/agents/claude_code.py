@@ -33,7 +33,7 @@ def answer(reply: Reply) -> dict[str, Any]:
 
 def _events(name: str, payload: Any, where: dict[str, Any]) -> Iterator[Event]:
     if name == "SessionStart":
-        yield events.Began(**where)
+        yield events.Began(**where, is_resumed=text(payload, "source") == "resume")
     elif name == "UserPromptSubmit":
         prompt, by_user = text(payload, "prompt"), text(payload, "source") in ("", "user", "sdk")
         yield events.Prompted(**where, text=prompt, by_user=by_user, is_scored=prompt.split()[:1] != [f"/{STATS}"])

@@ -77,7 +77,7 @@ class Start:
     commit: str  # the working tree, as a commit
     head: str | None
     branch: str | None
-    fork: str | None  # the base that `gate check` would have chosen
+    tips: list[str]  # of every branch
     at: float
 
 
@@ -101,9 +101,9 @@ class Conversation:
             self.begin(key)
         return self.named(key) or self.turns[-1]
 
-    def blamed_before(self, turn: Turn) -> list[str]:
-        """What was already worse when it began."""
-        earlier = self.turns[: self.turns.index(turn)]
+    def blamed_before(self, turn: Turn | None) -> list[str]:
+        """What was already worse when it began; without a turn, what is now."""
+        earlier = self.turns[: self.turns.index(turn) if turn else None]
         return next((one.blamed for one in reversed(earlier) if one.blamed is not None), [])
 
     def named(self, key: str) -> Turn | None:

@@ -16,6 +16,7 @@ def count(session: Session) -> list[dict[str, int]] | None:
     """Before and after the change. None if no linter could say."""
     made = plan.make(session, Narrowing(lints.KINDS, max_cost=session.config.hooks.lint_cost), method=Method.GRAPH)
     context = check.context_for(session, made, check.CheckOptions(), lambda *_: nullcontext())
+    context.launcher.logs = None  # they would push out those of the checks
     totals: list[Counter[str]] = []
     for command in made.commands:
         linting = lints.Lints(context, command)

@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from gate.agents.conversation import Turn
 from gate.agents.events import Reply
 from gate.agents.watch import Watch
-from gate.errors import GateError
 from gate.model.finding import Action, Cell, Class, Source, Verdict
 from gate.model.plan import Narrowing
 from gate.model.report import Report
@@ -22,19 +21,16 @@ _SHOWN = 5
 
 def hold(watch: Watch, turn: Turn, may_send_back: bool, reply: Reply) -> None:
     conversation = watch.conversation
-    try:
-        report = _check(watch)
-    except GateError as error:
-        reply.for_user.append(escape.line(f"gate could not check the agent's changes: {error.problem}"))
-        conversation.owes_a_check = False
-        raise
+    report = _check(watch)
     conversation.owes_a_check = False
     if report is None:
         return
     findings, verdict = report.judgement.findings, report.judgement.verdict
     worse = {one.subject for one in findings if one.class_ is Class.REGRESSION and one.source is not Source.LINT}
-    turn.regressions = max(turn.regressions, len(worse.difference(conversation.blamed_before(turn))))
-    turn.blamed = sorted(worse)
+    # A turn that was cut short is checked at the end of a later one.
+    author = next((one for one in reversed(conversation.turns) if one.edits or one.edited), turn)
+    author.regressions = max(author.regressions, len(worse.difference(conversation.blamed_before(author))))
+    author.blamed = sorted(worse)
     if verdict is not Verdict.PASS and may_send_back and turn.sent_back is None:
         reason = f"{_ADVICE[verdict]}\n\n{text.report(report, text.Style()).strip()}"
         reply.for_agent[conversation.id], turn.sent_back = reason, hashed(reason)
@@ -43,6 +39,8 @@ def hold(watch: Watch, turn: Turn, may_send_back: bool, reply: Reply) -> None:
     stopping = [phrases.name(one) for one in findings if one.action in (Action.BLOCK, Action.INCONCLUSIVE)]
     if stopping:
         reply.for_user.append(_listed(f"{verdict.upper()}: {phrases.verdict(report)}", stopping))
+        logs = (run.log.rpartition("/")[0] for run in report.runs[:1] if run.log)
+        reply.for_user += [f"gate: the runs' output is in {folder}." for folder in logs]
     if rewritten := [one.subject for one in findings if one.cell is Cell.REWRITTEN]:
         reply.for_user.append(_listed("the agent changed what these tests expect", rewritten))
 
@@ -60,4 +58,4 @@ def _check(watch: Watch) -> Report | None:
 
 def _listed(what: str, names: list[str]) -> str:
     more = f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
-    return escape.line(f"gate: {what}: {', '.join(names[:_SHOWN])}{more}. `gate check` has the details.")
+    return escape.line(f"gate: {what}: {', '.join(names[:_SHOWN])}{more}.")

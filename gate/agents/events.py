@@ -21,6 +21,7 @@ class Event:
 @dataclass(frozen=True, kw_only=True)
 class Began(Event):
     parent: str = ""  # the session that it is a subagent of
+    is_resumed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

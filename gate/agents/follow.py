@@ -89,7 +89,10 @@ class _Follower:
             self._store()
 
     def _on_began(self, event: events.Began) -> None:
-        self.conversation.model = event.model or self.conversation.model
+        conversation = self.conversation
+        conversation.model = event.model or conversation.model
+        if event.is_resumed and not (conversation.owes_a_check or conversation.blamed_before(None)):
+            conversation.start = None  # whatever has happened since is not the agent's
         self.watch.begin()
         conversations.forget_idle(self.home, self.watch.config.hooks.keep_days)
 
@@ -131,6 +134,7 @@ class _Follower:
                 turn.reported[name] = list(found)
 
     def _on_shell(self, event: events.Shell) -> None:
+        self.watch.begin(is_late=True)
         runs.note(self.watch, event)
 
     def _on_used(self, event: events.Used) -> None:
@@ -156,16 +160,31 @@ class _Follower:
         turn.stopped = True
         with self._step():
             self._read_transcript(turn, is_over=False)
+        try:
+            now = self._finish(turn)
+            self._judge(turn, now, event.may_send_back)
+        except GateError as error:
+            if conversation.owes_a_check or turn.edited or turn.tools:
+                self.reply.for_user.append(escape.line(f"gate could not check the agent's changes: {error.problem}"))
+            conversation.owes_a_check = False
+            raise
+
+    def _finish(self, turn: Turn) -> str:
+        """Note what it changed, and return the working tree. If its prompt was not seen, that may be anything."""
         now = self.watch.now()
-        turn.edits = self.watch.edits(turn, now)
-        conversation.owes_a_check |= bool(turn.edits or turn.edited)
+        turn.edits, turn.branch = self.watch.edits(turn, now), self.watch.branch()
+        self.conversation.owes_a_check |= bool(turn.edits or turn.edited or turn.before is None)
+        return now
+
+    def _judge(self, turn: Turn, now: str, may_send_back: bool) -> None:
+        conversation = self.conversation
         with self._step():
             self._notice_undoing(now, [one for one in conversation.turns if one is not turn])
         with self._step():
             turn.diagnostics = self.watch.diagnostics(turn, now) or turn.diagnostics
         if conversation.owes_a_check and turn.is_scored and not (turn.error or turn.interrupted):
             conversations.save(self.home, conversation)  # the check may be cut short
-            done.hold(self.watch, turn, event.may_send_back, self.reply)
+            done.hold(self.watch, turn, may_send_back, self.reply)
 
     def _on_ended(self, event: events.Ended) -> None:
         for turn in self.conversation.turns[-1:]:
@@ -184,7 +203,7 @@ class _Follower:
         self._read_transcript(turn, is_over=True)
         if not turn.stopped and (turn.tools or turn.messages):
             turn.stopped = True
-            self.conversation.owes_a_check |= bool(turn.edited or self.watch.edits(turn, self.watch.now()))
+            self._finish(turn)
         self.conversation.diagnosed |= turn.reported
 
     def _read_transcript(self, turn: Turn, is_over: bool) -> None:

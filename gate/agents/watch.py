@@ -48,10 +48,12 @@ class Watch(ExitStack):
         ignored = any(self._repo.attempt("check-ignore", "--quiet", name).code == 0 for name in present)
         return sessions.opened(replace(self.options, given=base, base_policy=not ignored))
 
-    def begin(self) -> None:
+    def begin(self, is_late: bool = False) -> None:
+        """If the agent may have edited already, its work is compared with HEAD."""
         if self.conversation.start is None:
-            head = self._repo.resolve("HEAD")
-            self.conversation.start = Start(self.now(), head, self.branch(), self._fork(), time.time())
+            repo, head = self._repo, self._repo.resolve("HEAD")
+            commit = (head or moments.commit(repo, trees.empty_tree(repo))) if is_late else self.now()
+            self.conversation.start = Start(commit, head, self.branch(), moments.tips(repo), time.time())
 
     def now(self) -> str:
         """The working tree, as a commit."""
@@ -75,26 +77,37 @@ class Watch(ExitStack):
 
     def base(self) -> Base:
         """What the agent's work is compared with. Its own commits do not move that; others' that it takes in do."""
-        start, repo = self.conversation.start, self._repo
-        head = repo.resolve("HEAD")
-        if start is None:
-            return Base(head or trees.empty_tree(repo), "HEAD, as gate did not see the session begin")
-        branch, fork = self.branch(), self._fork()
-        switched = (
-            branch != start.branch
-            and bool(head and start.head)
-            and not moments.is_ancestor(repo, start.head or "", head or "")
-        )
-        if fork and head and (fork != start.fork or switched):
-            own = {
-                sha
-                for ref in {start.branch or "HEAD", branch or "HEAD"}
-                for sha in moments.made_on(repo, ref, start.at)
-            }
-            is_behind = start.head and not switched and moments.is_ancestor(repo, fork, start.head)
-            if not is_behind and not any(moments.is_ancestor(repo, sha, fork) for sha in own - {start.head}):
-                return Base(fork, "the merge base, which has moved since the session began")
-        return Base(start.commit, "the working tree when the session began")
+        self.begin(is_late=True)
+        start, repo, head = self.conversation.start, self._repo, self._repo.resolve("HEAD")
+        assert start
+        commit, why = start.commit, "the working tree when the session began"
+        if not (head and start.head) or head == start.head:
+            return Base(commit, why)
+        older = moments.foundations(repo, head, [start.head, *start.tips])
+        if older and self.branch() != start.branch and not moments.is_ancestor(repo, start.head, head):
+            commit, why = older[0], "the branch that the agent switched to"
+        for theirs in (*older, *self._fetched(start)):
+            if not moments.is_ancestor(repo, theirs, commit):
+                commit, why = moments.merged(repo, commit, theirs) or theirs, "what the agent merged or rebased onto"
+        return Base(commit, why)
+
+    def _fetched(self, start: Start) -> list[str]:
+        """The merge base that `gate check` would choose, unless the agent's own commits are in it."""
+        with suppress(GateError), sessions.opened(self.options) as current:
+            repo, fork = self._repo, current.base.sha
+            others = {f"refs/heads/{name}" for name in current.config.default_branches} - {start.branch, self.branch()}
+            own = moments.made_on(repo, "HEAD", start.at).difference(
+                start.tips, *(moments.made_on(repo, ref, start.at) for ref in others)
+            )
+            return (
+                []
+                if any(
+                    moments.is_ancestor(repo, sha, fork) and not moments.is_ancestor(repo, sha, start.commit)
+                    for sha in own
+                )
+                else [fork]
+            )
+        return []
 
     def diagnostics(self, turn: Turn, now: str) -> list[dict[str, int]] | None:
         """Before and after: by the agent's language servers, else by the project's cheap linters."""
@@ -120,11 +133,6 @@ class Watch(ExitStack):
             for kind, line in turn.reported[path]
             if hunks is not None and not any(line in one.new for one in hunks)
         ]
-
-    def _fork(self) -> str | None:
-        with suppress(GateError), sessions.opened(self.options) as current:
-            return current.base.sha if current.commit else None
-        return None
 
     @cached_property
     def _repo(self) -> Repository:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from gate.cli import options, output
+from gate.errors import Interrupted
 from gate.render import escape
 
 _TOOLS = click.Choice(["claude-code", "opencode", "git"])
@@ -102,8 +103,9 @@ def _listen(agent: str) -> None:
         if happened := [event for payload in payloads for event in module.read(payload)]:
             place = follow.folder(text(payloads[0], "cwd"), place, os.environ if agent == "claude_code" else {})
             follow.handle(replace(given, folder=place.resolve()), happened, reply)
-    except BaseException:
+    except Interrupted:
         process.forget_stop()
+    except Exception:
         follow.note_failure(place)
     if answer := module.answer(reply):
         output.show(json.dumps(answer) + "\n")

@@ -31,5 +31,6 @@ def of_prompt(prompt: str, sketched: str, earlier: str, rules: Redo) -> Feedback
 
 def of_files(edits: Edits, now: Mapping[str, str]) -> Feedback | None:
     if edits and all(now.get(path) == before for path, (before, _) in edits.items()):
-        return Feedback.REVERT
+        created = {after for before, after in edits.values() if before is None}
+        return Feedback.REVERT if created.isdisjoint(now.values()) else Feedback.EDIT  # else it was only renamed
     return Feedback.EDIT if any(now.get(path) != after for path, (_, after) in edits.items()) else None

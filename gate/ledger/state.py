@@ -72,6 +72,8 @@ class State:
         if self.folder is None:
             return None
         logs = self.folder / "logs" / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}"
+        while logs.exists():  # a hook may check twice in a second
+            logs = logs.with_name("_-".join(logs.name.rsplit("-", 1)))
         try:
             logs.mkdir(parents=True, exist_ok=True)
         except OSError:

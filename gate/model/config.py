@@ -215,6 +215,7 @@ class RadiusSettings:
     method: Method = Method.GRAPH
     depth: int | None = None
     recordings: int = 1
+    nearly_all: float = 1
     edges: Mapping[str, Edge] = field(default_factory=dict)
     always: Globs = NOTHING
     inert: Globs = NOTHING
@@ -284,6 +285,7 @@ class Runs:
     keep_bytecode: int = 0
     env: Mapping[str, str] = field(default_factory=dict)
     missing: Mapping[str, str] = field(default_factory=dict)
+    undefined: Mapping[str, str] = field(default_factory=dict)
     volatile_env: Globs = NOTHING
     caches: Globs = NOTHING
 

@@ -109,7 +109,7 @@ def _counts(diagnostics: dict[str, Any], side: str) -> Counts | None:
 def _amount(table: dict[str, Any], key: str, where: str = "") -> float | None:
     value = table.get(key)
     if value is not None and not (type(value) in (int, float) and 0 <= value < _LARGEST):
-        raise _Mistake(f"{where}{key} must be a number, 0 or more")
+        raise _Mistake(f"{where}{key} must be a number from 0 to 2^53")
     return value
 
 
@@ -147,5 +147,5 @@ def _timestamp(value: Any) -> int | None:
     except (ValueError, TypeError, OverflowError):
         milliseconds = math.nan
     if not _EARLIEST <= milliseconds <= now() + DAY:
-        raise _Mistake("timestamp must be ISO 8601 or epoch milliseconds, and not in the future")
+        raise _Mistake("timestamp must be ISO 8601 or epoch milliseconds (not seconds), and not in the future")
     return round(milliseconds)

@@ -1,17 +1,11 @@
-"""Whether a test fails only for a name that the change took away, in a language that gate does not parse."""
+"""Whether a test fails only for a name that the change took away, by the words of its failure."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from gate.model.change import Change
 
 _NAME = re.compile(r"[A-Za-z_$][\w$]*")
-_MISSING = re.compile(
-    r"is not (a function|a constructor|defined)|undefined|has no (attribute|field or method)|cannot (find|import)"
-    r"|does not provide an export|unresolved import|no (method|function or associated item) named|not found"
-    r"|unknown field|no (field|variant)|has no exported member|failed to resolve|undeclared",
-    re.IGNORECASE,
-)
 
 
 def removed_names(change: Change, code: Collection[str], tests: Iterable[bytes | None]) -> frozenset[str]:
@@ -20,8 +14,8 @@ def removed_names(change: Change, code: Collection[str], tests: Iterable[bytes |
     return frozenset((before - after) & _names(tests))
 
 
-def missing_name(message: str, removed: Collection[str]) -> str | None:
-    lines = (line for line in message.split("\n") if _MISSING.search(line))
+def missing_name(message: str, removed: Collection[str], patterns: Mapping[str, str]) -> str | None:
+    lines = (line for line in message.split("\n") if removed and any(re.search(one, line) for one in patterns.values()))
     return next((name for line in lines for name in _NAME.findall(line) if name in removed), None)
 
 

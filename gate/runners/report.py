@@ -37,7 +37,11 @@ def run(job: Job, selection: Selection) -> Results:
     outside = {f"{name}::{OUTSIDE}": case for name, case in found.containers.items()}
     results = Results(lacks=lacks, exit_code=done.exit.code, environment=str(done.exit))
     for test, case in (found.cases | outside).items():
-        gone = missing_name(case.message, selection.removed) if case.outcome.failing else None
+        gone = (
+            missing_name(case.message, selection.removed, job.launcher.settings.undefined)
+            if case.outcome.failing
+            else None
+        )
         made = events.case(job.side, case.outcome, case.message)
         results.cases[test] = replace(made, detail=case.detail, line=case.line, gone=gone)
     for name, case in found.containers.items():

@@ -52,7 +52,9 @@ def run(job: Job, selection: Selection, execute: Callable[[Job, Selection], Resu
     results = execute(job, selection)
     for part in (results.cases, results.containers):
         for name, case in part.items():
-            if case.outcome.failing and (gone := missing_name(case.message, selection.removed)):
+            if case.outcome.failing and (
+                gone := missing_name(case.message, selection.removed, job.launcher.settings.undefined)
+            ):
                 part[name] = replace(case, gone=gone)
     if results.problem:  # a test that it did not get to is not gone
         results.containers.setdefault("", Case(Outcome.NOT_RUN))

@@ -19,8 +19,6 @@ from gate.model.trace import LISTED, OPENED, Edit, Spared, Touch, Trace
 from gate.workflows import environments
 from gate.workflows.session import Session
 
-_NEARLY_ALL = 0.8  # a recording of the base with this share of its tests complete makes older ones not worth reading
-
 
 def keep(session: Session, graph: Graph, command: Command, trace: Trace, excluded: frozenset[str]) -> str | None:
     """Returns the recording's name, if it was kept."""
@@ -103,7 +101,7 @@ class History:
     def _is_whole(self, recording: Recording) -> bool:
         trace, root = recording.trace, self.session.repo.root
         current = all(content_of(root / path) == content for path, content in recording.ignored.items())
-        return current and len(trace.complete) > len(trace.tests) * _NEARLY_ALL
+        return current and len(trace.complete) > len(trace.tests) * self.session.config.radius.nearly_all
 
     def _drift(self, recording: Recording, is_data: Callable[[str], bool]) -> Drift | None:
         change, trace = self.session.change, recording.trace

@@ -159,9 +159,11 @@ def test_tokens_and_the_model_come_from_a_transcript_that_lags(unchecked):
 
 
 def test_cheap_linters_supply_the_diagnostics(project):
-    files = {"gate.yaml": "hooks: {check_on_stop: false}\n", "ruff.toml": "lint.select = ['F']\n"}
+    files = {"ruff.toml": "lint.select = ['F']\n"}
     prompt(project.library(files | {"lib/words.py": "import os\n" + LIBRARY["lib/words.py"]}))
-    stop(project.edit("lib/words.py", "text.title()", "nope + nada"))
+    assert (
+        "2 regressions" in stop(project.edit("lib/words.py", "text.title()", "text.title() or nope + nada"))["reason"]
+    )
     (row,) = responses(project)
     assert (row["correctness_score"], row["analysis_score"], row["diagnostic_notes"]) == (70, 80, "2 new errors")
 
@@ -228,6 +230,88 @@ def test_nothing_disturbs_the_agent(project, agent, stdin):
         project.gate("hook", agent, stdin=stdin, cwd=".."),
     ):
         assert (done.code, done.out, done.err) == (0, "", "")
+
+
+def test_the_user_is_told_when_a_broken_configuration_prevents_the_check(project):
+    prompt(project.library({"gate.yaml": "nonsense: ["}))
+    send(project.edit(*BREAK), "PostToolUse", tool_name="Edit", tool_input={"file_path": BREAK[0]})
+    assert list(answer := stop(project)) == ["systemMessage"] and "gate.yaml:" in answer["systemMessage"]
+
+
+def with_a_remote(project):
+    """On main, which is one commit behind its remote."""
+    project.library().git("checkout", "-q", "main")
+    project.git("init", "-q", "--bare", project.home / "remote")
+    project.git("remote", "add", "origin", project.home / "remote")
+    project.commit({"README.md": "Sums\n"})
+    project.git("push", "-qu", "origin", "main")
+    project.git("reset", "-q", "--hard", "HEAD~1")
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    return project
+
+
+def test_pulling_and_pushing_does_not_launder_a_break(project):
+    prompt(with_a_remote(project))
+    project.edit(*BREAK).commit()
+    project.run("sh", "-c", "git pull -q --rebase && git push -q").exits(0)
+    assert stop(project)["decision"] == "block"
+
+
+def test_a_pull_does_not_make_the_users_unfinished_work_the_agents(project):
+    prompt(with_a_remote(project).edit(*BREAK))
+    project.git("pull", "-q")
+    assert stop(project) == {}
+
+
+@pytest.mark.parametrize("verb", ["checkout", "merge"])
+def test_a_branch_that_was_already_broken_is_not_the_agents(project, verb):
+    project.library().edit(*BREAK).commit()
+    project.git("checkout", "-q", "-b", "mine", "main")
+    project.commit({"README.md": "Sums\n"})
+    prompt(project)
+    project.git(verb, "-q", "work", env={"GIT_EDITOR": "true"})
+    assert stop(project) == {} and not failures(project)
+
+
+def test_merging_its_own_branch_into_main_does_not_launder_a_break(project):
+    project.library().git("checkout", "-q", "main")
+    prompt(project)
+    project.git("checkout", "-q", "work")
+    project.edit(*BREAK).commit()
+    project.run("sh", "-c", "git checkout -q main && git merge -q work && git branch -qd work").exits(0)
+    assert stop(project)["decision"] == "block"
+
+
+def test_losing_gates_folder_does_not_end_the_check(project):
+    prompt(project.library())
+    project.edit(*BREAK).git("clean", "-qfdx")
+    assert stop(project)["decision"] == "block"
+
+
+def test_a_resumed_session_begins_from_what_it_finds(project):
+    prompt(project.library())
+    stop(project)
+    send(project.edit(*BREAK), "SessionStart", source="resume")
+    prompt(project, "now the titles")
+    assert stop(project.edit("lib/words.py", "text.title()", "str.title(text)")) == {}
+
+
+def test_an_interrupted_turn_answers_for_its_own_break(project):
+    prompt(project.library())
+    send(project.edit(*BREAK), "PostToolUse", tool_name="Edit", tool_input={"file_path": BREAK[0]})
+    prompt(project, "what time is it")
+    assert stop(project)["decision"] == "block"
+    assert [row["correctness_score"] for row in responses(project)] == [75, 100]
+
+
+def test_leaving_the_agents_branch_is_no_revert(unchecked):
+    prompt(unchecked)
+    unchecked.git("checkout", "-q", "-b", "its-own")
+    unchecked.edit(*HARMLESS).commit()
+    stop(unchecked)
+    unchecked.git("checkout", "-q", "work")
+    prompt(unchecked, "something else entirely")
+    assert responses(unchecked)[0]["feedback_score"] == 100
 
 
 def test_a_configuration_that_the_agent_breaks_changes_nothing(project):
