@@ -9,7 +9,7 @@ _MAKE_VARIABLE = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*(\+|\?|!|:{
 _MAKE_RULE = re.compile(r"([^\s:=#][^:=#]*?)\s*&?::?(?!=)\s*([^;#]*)(?:;(.*))?")
 _JUST_VARIABLE = re.compile(r"(?:export\s+)?([\w-]+)\s*:=\s*(.*)")
 _JUST_ALIAS = re.compile(r"alias\s+([\w-]+)\s*:=\s*([\w-]+)")
-_JUST_RULE = re.compile(r"""@?([\w-]+)((?:"[^"]*"|'[^']*'|[^:])*):(?!=)([^#]*)""")
+_JUST_RULE = re.compile(r"""@?([\w-]++)((?:"[^"]*"|'[^']*'|[^:])*+):(?!=)([^#]*)""")
 _EXPANSIONS = 8
 _LONGEST = 100_000
 
@@ -73,8 +73,9 @@ def _command(line: str) -> str:
 
 def _expand(body: str, pattern: str, variables: dict[str, str]) -> str:
     for _ in range(_EXPANSIONS):
-        expanded = re.sub(pattern, lambda match: variables.get(match[1], match[0]), body)
-        if expanded == body or len(expanded) > _LONGEST:
+        if sum(len(variables.get(name, "")) for name in re.findall(pattern, body)) + len(body) > _LONGEST:
+            break
+        if (expanded := re.sub(pattern, lambda match: variables.get(match[1], match[0]), body)) == body:
             break
         body = expanded
     return body

@@ -148,3 +148,8 @@ def test_a_build_tool_can_be_added_in_yaml_alone(project):
 
 def test_a_line_that_continues_a_key_without_a_value_is_a_diagnostic(project):
     assert [one.path for one in project.start({"setup.cfg": "[a]\nkey\n  more\n"}).plan().diagnostics] == ["setup.cfg"]
+
+
+def test_a_justfile_line_of_many_quotes_is_passed_over(project):
+    found = project.start({"justfile": "odd " + '"' * 200 + "\ntest:\n  pytest\n"}).plan().discovered
+    assert [one.line for one in found] == ["just test"]
