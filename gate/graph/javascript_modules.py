@@ -201,6 +201,10 @@ class Modules:
             entries = [
                 one for data in manifests for one in (*_entries(data), *texts([data.get("exports"), data.get("bin")]))
             ]
+            configs = (one for path in self._extended(paths.join(home, "tsconfig.json")) for one in self.read(path))
+            entries += [
+                f"{folder}/*" for one in configs for folder in documents.strings(one, ("compilerOptions.outDir",))
+            ]
             builds = any(documents.lookup(data, "scripts.build") for data in manifests)
             named = (paths.join("", entry) for entry in entries if names and (builds or "/" in paths.join("", entry)))
             steps = ([place, *paths.ancestors(place)] for place in (paths.join(home, one) for one in (*names, *named)))

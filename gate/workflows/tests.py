@@ -57,6 +57,7 @@ def compare(context: Context, command: Command, stop: bool = False, known: Resul
 
     if command.runner and not command.is_traced:
         head.environment = digest(environments.of_command(context.session, command.run, command))
+        _doubt_built_tests(suite, head)
     answers, exclude = Answers(context, command, head.environment), suite.radius.exclude
     edits = context.test_edits(suite.runner)
     base = None if context.moves else _known(suite, kept(head.environment), head)
@@ -73,6 +74,17 @@ def compare(context: Context, command: Command, stop: bool = False, known: Resul
     _account(suite, head)
     _mention_other_ways(suite)
     return suite.result
+
+
+def _doubt_built_tests(suite: Suite, head: Results) -> None:
+    """A runner may find compiled tests by itself, where the graph saw nothing use that output."""
+    context = suite.context
+    if not context.plan.code or context.sides.head().is_clone or len(suite.command.steps) > 1:
+        return
+    files = set(map(file_of, head.cases)) - context.plan.change.after.files.keys()
+    if built := min((file for file in files if context.sides.ignored.builds.is_stale(file)), default=None):
+        message = f"It ran {built}, which is built from sources that this change touches."
+        suite.doubt(Cell.STALE_BUILD, message, "Name the command that builds it as baseline.setup in gate.yaml.")
 
 
 def _known(suite: Suite, kept: Results | None, head: Results) -> Results | None:

@@ -270,3 +270,22 @@ def test_the_base_installs_its_own_dependencies_when_they_change(project, manage
     found = cells(depend_on(3).check(exits=1))
     assert found["regressed"] == ["a.test.js::two"]
     assert (project.root / "node_modules/dep/index.js").read_text() == "exports.factor = 3;\n"
+
+
+@pytest.mark.parametrize(("script", "folder", "exits"), [("node --test out/", "out", 1), ("node --test", "dist", 3)])
+def test_compiled_tests_never_pass_on_old_output(project, script, folder, exits):
+    shop, build = (
+        SHOPS["node"],
+        f"mkdir -p {folder} && cp -R src {folder} && sed '' src/cart.txt > {folder}/src/cart.test.js",
+    )
+    source = "import test from 'node:test';\n" + IMPORTS + shop.doubles
+    files = {
+        ".gitignore": "out/\ndist/\n",
+        "tsconfig.json": json.dumps({"compilerOptions": {"outDir": folder}}),
+        "src/cart.txt": source,
+    }
+    shop.start(project, files=files | {shop.suite: None} | scripts(test=script, build=build)).run(
+        "npm", "run", "build"
+    ).exits(0)
+    report = only_tests(project.edit(shop.source, *BREAK), exits=exits)
+    assert stopping(report) == ["regressed" if exits == 1 else "stale_build"]
