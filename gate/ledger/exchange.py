@@ -104,19 +104,24 @@ def _read(name: str, file: Path) -> Iterator[dict[str, Any]]:
             raise ValueError
         if header["schema"] > SCHEMA:
             raise GateError(f"{name} has schema {header['schema']}; this gate knows up to {SCHEMA}", "Upgrade gate.")
-        count = 0
-        while line := stream.readline(_MAX_BYTES + 1 - stream.tell()):
-            if stream.tell() > _MAX_BYTES:
-                raise GateError(
-                    f"{name} unpacks to more than the limit of 1 GiB", "Lower evidence.retention_days where it is made."
-                )
+        _refuse_oversized(name, file)
+        for count, line in enumerate(stream):
             if (entry := json.loads(line))["kind"] == "end":
                 if entry["entries"] != count or stream.read(1):  # reading to the end checks gzip's own sum
                     raise ValueError
                 return
-            count += 1
             yield entry
     raise EOFError
+
+
+def _refuse_oversized(name: str, file: Path) -> None:
+    """Measured before anything is kept, since a small file can unpack to one enormous line."""
+    with gzip.open(file, "rb") as stream:
+        while stream.read(1 << 20):
+            if stream.tell() > _MAX_BYTES:
+                raise GateError(
+                    f"{name} unpacks to more than the limit of 1 GiB", "Lower evidence.retention_days where it is made."
+                )
 
 
 def _record(db: sqlite3.Connection, entry: dict[str, Any]) -> bool:
