@@ -18,13 +18,16 @@ with atheris.instrument_imports(include=["gate"]):
     from gate.config import load
     from gate.errors import GateError
     from gate.formats import documents, pipelines, recipes, yaml
-    from gate.graph import go_command, javascript_facts
-    from gate.graph.rust_crates import Crates
+    from gate.graph.go import command_line as go_command
+    from gate.graph.javascript import facts as javascript_facts
+    from gate.graph.rust.crates import Crates
     from gate.ledger.cache import Cache
     from gate.model.change import Snapshot
     from gate.quality import intake
     from gate.reports import findings, results, source
-    from gate.runners import cargo_edits, go_edits, javascript_outline
+    from gate.runners.cargo import edits as cargo_edits
+    from gate.runners.go import edits as go_edits
+    from gate.runners.javascript import scripts as javascript_outline
 
     for package in (results, findings):
         for file in Path(package.__file__).parent.glob("[a-z]*.py"):

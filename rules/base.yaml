@@ -2,10 +2,11 @@ default_branches: [main, master]
 
 # Where CI systems name the base; the first hint with a value counts. A name is an environment variable,
 # or event.KEY for a key of the JSON file that `event` names. `merge_of` says that the head may be a
-# trial merge of that commit, whose first parent is then the base.
+# trial merge of that commit, whose first parent is then the base. `actor` holds who an override is recorded for.
 ci:
   GitHub Actions:
     event: GITHUB_EVENT_PATH
+    actor: GITHUB_ACTOR
     base:
       - {merge_of: event.pull_request.head.sha}
       - {commit: event.pull_request.base.sha}
@@ -14,6 +15,7 @@ ci:
       - {commit: event.before}
       - {branch: event.repository.default_branch}
   GitLab CI:
+    actor: GITLAB_USER_LOGIN
     base:
       - {merge_of: CI_MERGE_REQUEST_SOURCE_BRANCH_SHA}
       - {commit: CI_MERGE_REQUEST_TARGET_BRANCH_SHA}

@@ -217,6 +217,9 @@ discovery:
     node-bin: '(pnpm|yarn)( run)? (?=(jest|vitest) )'
     display: 'xvfb-run( -\S+)* '
 
+  # Options of Python itself that can change a result, so that a run with them stands for no run without.
+  interpreter_flags: '[WX] ?\S+|[bIsO]'
+
   # These may change a result, so gate looks past them only to see which runner a script has.
   script_wrappers:
     node: 'node( -\S+)* (?=\S*/(jest|vitest)(\.m?js)? )'

@@ -8,3 +8,5 @@ evidence:
      "*.sw?", "*~"]
   # Words of MAKEFLAGS that a calling make hands down, and that change no result.
   idle_make_flags: '-[jlO]\S*|--jobserver\S*|--no-print-directory|-?[wsrR]+|--'
+  # Test code that can skip a test as it runs. Where a record has only an exit status, a check runs such a command again.
+  skips: '\b(skip|run)If\b|\.Skip(f|Now)?\(|\b(skip|todo)\s*:|\.skip\b(?!\s*\(\s*["''`][^\n]*,)'

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from gate.agents import events
-from gate.agents.events import Event, Reply, at, text
+from gate.agents.events import Event, Reply, text
+from gate.formats.documents import at
 
 STATS = "quality-stats"
 _LONGEST = 9500  # the client cuts a string at 10,000

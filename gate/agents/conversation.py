@@ -11,12 +11,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gate.ledger import drafts
 from gate.ledger.cache import digest
+from gate.model.clock import DAY_SECONDS
 from gate.model.quality import Feedback, Response, Signals
 from gate.model.stored import known
 
 _KEPT_TURNS = 50
-_DAY = 86400
 
 
 @dataclass
@@ -134,15 +135,13 @@ def opened(home: Path, session: str) -> Iterator[Conversation]:
 
 
 def save(home: Path, conversation: Conversation) -> None:
-    draft = folder_of(home, conversation.id) / "state.draft"
-    draft.write_text(json.dumps(asdict(conversation)))
-    draft.replace(draft.with_suffix(".json"))
+    drafts.write(folder_of(home, conversation.id) / "state.json", json.dumps(asdict(conversation)))
 
 
 def forget_idle(home: Path, days: float) -> None:
     for folder in home.iterdir():
         with suppress(OSError):
-            if folder.stat().st_mtime < time.time() - days * _DAY:
+            if folder.stat().st_mtime < time.time() - days * DAY_SECONDS:
                 shutil.rmtree(folder)
 
 

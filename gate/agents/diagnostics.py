@@ -1,12 +1,14 @@
 """Diagnostics for an agent that sends none: the project's cheap linters, on the files that it changed."""
 
 from collections import Counter
-from contextlib import nullcontext
 
 from gate.engine import remarks
+from gate.model.command import STATIC
 from gate.model.finding import Severity
 from gate.model.plan import Method, Narrowing
-from gate.workflows import check, commands, lints, plan
+from gate.model.progress import quietly
+from gate.workflows import check, plan
+from gate.workflows.checking import commands, lints
 from gate.workflows.session import Session
 
 _KINDS = {Severity.HIGH: "error", Severity.MEDIUM: "warning"}
@@ -14,8 +16,8 @@ _KINDS = {Severity.HIGH: "error", Severity.MEDIUM: "warning"}
 
 def count(session: Session) -> list[dict[str, int]] | None:
     """Before and after the change. None if no linter could say."""
-    made = plan.make(session, Narrowing(lints.KINDS, max_cost=session.config.hooks.lint_cost), method=Method.GRAPH)
-    context = check.context_for(session, made, check.CheckOptions(), lambda *_: nullcontext())
+    made = plan.make(session, Narrowing(STATIC, max_cost=session.config.hooks.lint_cost), method=Method.GRAPH)
+    context = check.context_for(session, made, check.CheckOptions(), quietly)
     context.launcher.logs = None  # they would push out those of the checks
     totals: list[Counter[str]] = []
     for command in made.commands:

@@ -1,13 +1,13 @@
 """The definition of done: an agent that has edited may stop once `gate check` passes, or has told it why not."""
 
-from contextlib import nullcontext
-
 from gate.agents.conversation import Turn
 from gate.agents.events import Reply
 from gate.agents.watch import Watch
-from gate.model.finding import Action, Cell, Class, Source, Verdict
+from gate.model.finding import Cell, Class, Source, Verdict
 from gate.model.plan import Narrowing
+from gate.model.progress import quietly
 from gate.model.report import Report
+from gate.model.words import some
 from gate.quality.intake import hashed
 from gate.render import escape, phrases, text
 
@@ -36,7 +36,7 @@ def hold(watch: Watch, turn: Turn, may_send_back: bool, reply: Reply) -> None:
         reply.for_agent[conversation.id], turn.sent_back = reason, hashed(reason)
         conversation.owes_a_check = True
         return
-    stopping = [phrases.name(one) for one in findings if one.action in (Action.BLOCK, Action.INCONCLUSIVE)]
+    stopping = [phrases.name(one) for one in findings if one.stops]
     if stopping:
         reply.for_user.append(_listed(f"{verdict.upper()}: {phrases.verdict(report)}", stopping))
         logs = (run.log.rpartition("/")[0] for run in report.runs[:1] if run.log)
@@ -53,9 +53,8 @@ def _check(watch: Watch) -> Report | None:
             return None
         options = check.CheckOptions(by_an_agent=True)
         check.refuse_bad_usage(current, options)
-        return check.run(current, plan.make(current, Narrowing()), options, lambda *_: nullcontext())
+        return check.run(current, plan.make(current, Narrowing()), options, quietly)
 
 
 def _listed(what: str, names: list[str]) -> str:
-    more = f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
-    return escape.line(f"gate: {what}: {', '.join(names[:_SHOWN])}{more}.")
+    return escape.line(f"gate: {what}: {some(names, _SHOWN)}.")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from gate.formats.documents import at
 from gate.quality.intake import storable
 
 
@@ -93,12 +94,6 @@ class Ended(Event):
 class Reply:
     for_user: list[str] = field(default_factory=list)
     for_agent: dict[str, str] = field(default_factory=dict)  # by session
-
-
-def at(payload: Any, *keys: str) -> Any:
-    for key in keys:
-        payload = payload.get(key) if isinstance(payload, dict) else None
-    return payload
 
 
 def text(payload: Any, *keys: str) -> str:

@@ -4,7 +4,7 @@ import os
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -18,9 +18,10 @@ from gate.engine import feedback, scores
 from gate.errors import GateError
 from gate.git import repository
 from gate.ledger.cache import digest
-from gate.ledger.state import FOLDER, State
+from gate.ledger.ledger import FOLDER
+from gate.ledger.state import State
+from gate.model.clock import utc
 from gate.model.quality import Feedback
-from gate.model.words import utc
 from gate.quality import log
 from gate.quality.intake import hashed
 from gate.quality.keeper import Keeper
@@ -42,24 +43,27 @@ def folder(stated: str, here: Path, env: Mapping[str, str]) -> Path:
 
 
 def handle(options: Options, happened: Iterable[Event], reply: Reply) -> None:
-    repo = repository.find(options.folder, os.environ)
-    state = State(repo.root, trusted=not repo.tracks(FOLDER))
-    state.close()
-    if not state.folder:
+    root, state = _state_of(options.folder)
+    if not state:
         return
-    home = state.folder / "agents"
     for session, some in groupby(happened, key=lambda event: event.session):
-        _follow(options, repo.root, home, session, list(some), reply)
+        _follow(options, root, state / "agents", session, list(some), reply)
 
 
 def note_failure(place: Path) -> None:
     """Log the exception that is being handled, if there is a repository to log it in."""
     with suppress(Exception):
-        repo = repository.find(place, os.environ)
-        state = State(repo.root, trusted=not repo.tracks(FOLDER))
-        state.close()
-        lines = escape.lines(f"{utc(time.time())} {traceback.format_exc().strip()}")
-        log.append(state.folder / _LOG, lines, _LOG_BYTES, 1) if state.folder else None
+        if state := _state_of(place)[1]:
+            log.append(
+                state / _LOG, escape.lines(f"{utc(time.time())} {traceback.format_exc().strip()}"), _LOG_BYTES, 1
+            )
+
+
+def _state_of(place: Path) -> tuple[Path, Path | None]:
+    """The repository's root, and .gate/ if that can be used."""
+    repo = repository.find(place, os.environ)
+    with closing(State(repo.root, trusted=not repo.tracks(FOLDER))) as state:
+        return repo.root, state.folder
 
 
 def _follow(options: Options, root: Path, home: Path, session: str, happened: list[Event], reply: Reply) -> None:

@@ -17,6 +17,7 @@ from gate.agents.claude_code import STATS
 from gate.errors import GateError
 from gate.formats.text import decode
 from gate.git.repository import Repository
+from gate.ledger import drafts
 
 _MARK = "gate hook uninstall"  # in every file that is wholly gate's
 _OURS = re.compile(r"\bgate'? hook claude-code$")
@@ -181,11 +182,9 @@ def _carry_out(edit: Edit, root: Path) -> None:
                 folder.rmdir()
     else:
         target = edit.file.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
-        draft.write_bytes(edit.content)
-        if target.exists():
-            shutil.copymode(target, draft)
-        if edit.executable:
-            draft.chmod(0o755)
-        draft.replace(target)
+        with drafts.replacing(target) as draft:
+            draft.write_bytes(edit.content)
+            if target.exists():
+                shutil.copymode(target, draft)
+            if edit.executable:
+                draft.chmod(0o755)

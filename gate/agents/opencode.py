@@ -5,7 +5,8 @@ from typing import Any
 
 from gate.agents import events
 from gate.agents.claude_code import STATS
-from gate.agents.events import Event, Reply, amount, at, items, text
+from gate.agents.events import Event, Reply, amount, items, text
+from gate.formats.documents import at
 
 _KINDS = {1: "error", 2: "warning", 3: "info"}  # the language server protocol's; 4 is a hint
 _EDITORS = ("edit", "write", "multiedit", "patch", "apply_patch")

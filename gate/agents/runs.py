@@ -10,10 +10,10 @@ from typing import Any
 
 from gate.agents.events import Shell
 from gate.agents.watch import Watch
-from gate.discovery.tools import Tools, verifier_of
+from gate.discovery.tools import verifier_of
 from gate.errors import GateError
 from gate.model import paths
-from gate.model.command import TRACED, Command, Confidence, Kind, Scope
+from gate.model.command import TRACED, Command
 from gate.model.plan import Method, Narrowing
 from gate.model.record import Details
 from gate.workflows import environments, plan, recording, run, session
@@ -51,8 +51,7 @@ def _command(watch: Watch, event: Shell) -> Command | None:
     folder = watch.inside(os.path.join(event.folder or ".", *moved))
     if not words or folder is None or not (watch.root / folder).is_dir():
         return None
-    how = (Kind.CHECK, "", Scope.PACKAGE, "", Confidence.HIGH, "")
-    return Command(tuple(words), paths.join("", folder), *how, env=tuple(sorted(env.items())))
+    return replace(Command.unplanned(words, paths.join("", folder)), env=tuple(sorted(env.items())))
 
 
 def _may_verify(watch: Watch, command: Command) -> bool:
@@ -68,8 +67,7 @@ def _may_verify(watch: Watch, command: Command) -> bool:
 
 
 def _record(current: Session, command: Command, event: Shell, began: list[Any] | None) -> str | None:
-    repo, head = current.repo, current.change.after
-    tools = Tools(repo.root, head, current.config, repo.env)
+    head, tools = current.change.after, current.tools
     verifier = tools.verifier(command.run)
     planned = run.planned_as(plan.make(current, Narrowing(), method=Method.GRAPH), tools, command)
     if not (verifier or planned):
@@ -90,4 +88,4 @@ def _record(current: Session, command: Command, event: Shell, began: list[Any] |
     passed = re.search(current.config.hooks.pytest_passed or "(?!)", event.out)
     if not is_pytest or (passed and environments.starts_the_planned_interpreter(current, command)):
         record = replace(record, environment=environments.of_command(current, command.run, command))
-    return run.keep(current, record, Details())
+    return recording.keep(current, record, Details())

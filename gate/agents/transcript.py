@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gate.agents.events import amount, at, items, text
+from gate.agents.events import amount, items, text
+from gate.formats.documents import at
 
 _READ = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 

@@ -52,6 +52,11 @@ class Builds:
             output not in self.untrusted and (output in self._stale or self._builder(output)) for output in self._wanted
         )
 
+    def stale_in_use(self, command: Command) -> str | None:
+        """Output that a run of `command` in the working tree would have used as it found it."""
+        stale = (output for output in self._wanted if output in self._stale and not self._builds_itself(output))
+        return None if command.kind is Kind.BUILD else min(stale, default=None)
+
     def is_stale(self, entry: str) -> bool:
         return any(paths.within(entry.rstrip("/"), output.rstrip("/")) for output in self._stale)
 
@@ -121,8 +126,9 @@ class Builds:
 
     def _builder(self, output: str) -> Command | None:
         """The build script of its package, or of the nearest one around it."""
+        manifests = {one.beside for one in self.settings.built.values()}
         scripts = [
-            one for one in self.plan.discovered if one.kind is Kind.BUILD and paths.name(one.source) == "package.json"
+            one for one in self.plan.discovered if one.kind is Kind.BUILD and paths.name(one.source) in manifests
         ]
         places = paths.ancestors(output.rstrip("/")) if self._is_a_bundle(output) else ()
         return next((one for place in places for one in scripts if one.folder == place), None)

@@ -14,6 +14,7 @@ from gate.checkout.builds import Builds
 from gate.engine.moves import Moves
 from gate.git import trees
 from gate.git.repository import Repository
+from gate.ledger.ledger import FOLDER
 from gate.ledger.state import content_of
 from gate.model import paths
 from gate.model.config import Baseline
@@ -40,7 +41,7 @@ class Ignored:
 
     def is_input(self, path: str) -> bool:
         """Whether a clone that looked for `path` missed something: not a cache, nor what this check's runs wrote."""
-        if path not in self or path in self.caches or path + "/" in self.caches or paths.within(path, ".gate"):
+        if path not in self or path in self.caches or path + "/" in self.caches or paths.within(path, FOLDER):
             return False
         with suppress(OSError):
             return (self.repo.root / path).stat().st_mtime < self.since
@@ -111,7 +112,7 @@ class Ignored:
     def _stated(self) -> Iterator[str]:
         carry = self.settings.carry
         for entry in self.entries if carry else ():
-            if entry.startswith(".gate/"):
+            if paths.within(entry, FOLDER):
                 continue
             if entry in carry:
                 yield entry

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from gate.git.repository import Repository, entries
-from gate.ledger.state import FOLDER
+from gate.ledger.ledger import FOLDER
 from gate.model import paths
 from gate.model.config import Prove
 

@@ -12,7 +12,7 @@ from gate.errors import GateError
 from gate.git.repository import Repository
 from gate.model import paths
 from gate.model.change import Head, Snapshot
-from gate.model.command import Command, Confidence, Kind, Scope
+from gate.model.command import Command, Kind
 from gate.model.config import Config, Recipe
 from gate.model.plan import Plan
 
@@ -54,7 +54,7 @@ class Sides:
         if self._config.baseline.setup:
             return self.base()
         before = self._plan.change.before
-        for folder in (command.folder, *paths.ancestors(command.folder)):
+        for folder in paths.upwards(command.folder):
             for name, recipe in self._config.baseline.recipes.items():
                 if recipe.language == command.language and paths.join(folder, recipe.lockfile) in before:
                     if not recipe.run:
@@ -108,7 +108,8 @@ class Sides:
         if setup := self._config.baseline.setup:
             python = next((command.python for command in self._plan.commands if not command.folder), None)
             python = python or next((command.python for command in self._plan.commands), None)
-            side.problem = self._prepare(side, _setup(setup, "", "baseline.setup", python))
+            command = Command.unplanned(setup, "", Kind.BUILD, "baseline.setup")
+            side.problem = self._prepare(side, replace(command, python=python))
         elif not unshared:
             self._build(side)
         return side
@@ -125,7 +126,7 @@ class Sides:
             "base", self._plan.change.before, self._base_commit, unshared=recipe.makes or recipe.lockfile
         )
         run = tuple(word.replace("{python}", side.interpreter(command) or "python") for word in recipe.run)
-        setup = replace(_setup(run, folder, recipe.lockfile, None), env=tuple(recipe.env.items()))
+        setup = replace(Command.unplanned(run, folder, Kind.BUILD, recipe.lockfile), env=tuple(recipe.env.items()))
         side.problem = side.problem or self._prepare(side, setup)
         if (python := side.root / makes / "bin/python").exists():
             side.python = python
@@ -155,10 +156,6 @@ class Sides:
             own = twin
         overlay.make(real, own, side.settings)
         side.environments[real] = own
-
-
-def _setup(run: tuple[str, ...], folder: str, source: str, python: str | None) -> Command:
-    return Command(run, folder, Kind.BUILD, source, Scope.REPOSITORY, "", Confidence.HIGH, source, python=python)
 
 
 def _lay_over(root: Path, files: Mapping[str, bytes | None]) -> None:

@@ -17,7 +17,7 @@ from gate.workflows import session
     "--pin", metavar="[REF]", is_flag=False, flag_value="HEAD", help="Keep REF (or HEAD) as this branch's base."
 )
 @click.option("--clear", is_flag=True, help="Remove this branch's pin.")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print.")
+@options.text_or_json
 def command(pin: str | None, clear: bool, form: str, **given: Any) -> None:
     """Show the commit that changes are compared with, or pin one.
 

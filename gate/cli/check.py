@@ -33,9 +33,7 @@ def _shard(context: click.Context, parameter: click.Parameter, value: str | None
 @options.override
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Commands to run side by side.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first blocker.")
-@click.option(
-    "--timeout", type=options.Number(0, 1e8, min_open=True), metavar="SECONDS", help="Time limit of each run."
-)
+@options.timeout
 @click.option("--no-run", is_flag=True, help="Run nothing: judge by the recorded evidence alone.")
 @click.option("--rerun", is_flag=True, help="Ignore the recorded evidence.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Run only share I of N, as one job of a CI matrix.")

@@ -22,14 +22,14 @@ def command() -> None:
 
 @command.command("list")
 @options.place
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print.")
+@options.text_or_json
 @click.option("-v", "--verbose", is_flag=True, help="List the older ones too.")
 def list_(form: str, verbose: bool) -> None:
     """List the records, newest first. A fresh one ran on exactly what the working tree holds now.
 
     Example: gate evidence list --format json
     """
-    with session.opened(_here()) as current:
+    with session.opened(options.here()) as current:
         found = evidence.listing(current)
     as_json = form == "json"
     output.show(
@@ -48,8 +48,7 @@ def export(name: str) -> None:
     Example: gate evidence export shard-1.evidence
     """
     target = output.destination(name, "FILE")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with session.opened(_here()) as current:
+    with session.opened(options.here()) as current:
         counts = evidence.export(current, target)
     output.show(escape.line(f"Wrote {_counted(counts)} to {name}.") + "\n")
 
@@ -70,16 +69,12 @@ def import_(words: tuple[str, ...], **given: Any) -> None:
     is_a_run = any(value is not None for value in given.values())
     if is_a_run and None in (given["commit"], given["exit_code"]):
         raise click.UsageError("A run that CI made needs --commit and --exit-code, and its command after --.")
-    with session.opened(_here()) as current:
+    with session.opened(options.here()) as current:
         if is_a_run:
             counts = Counter({"record": int(evidence.take_report(current, words, **given))})
         else:
             counts = evidence.take_in(current, words)
     output.show(f"Imported {_counted(counts, 'new ')}.\n")
-
-
-def _here() -> session.Options:
-    return options.session_options({"base": "HEAD"})
 
 
 def _counted(counts: Counter[str], adjective: str = "") -> str:

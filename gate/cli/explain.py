@@ -12,7 +12,7 @@ from gate.workflows import explain, session
 @click.argument("name", metavar="PATH|TEST|RULE")
 @options.place
 @options.change
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print.")
+@options.text_or_json
 def command(name: str, form: str, **given: Any) -> None:
     """Show how a file is classified and what it reaches, why a test is selected or left out, or where a rule is from.
 

@@ -77,7 +77,7 @@ def _edit(tool: str, install: bool, done: str, idle: str) -> None:
     from gate.agents.install import apply
     from gate.workflows import session
 
-    with session.opened(options.session_options({"base": "HEAD"})) as current:
+    with session.opened(options.here()) as current:
         edits, root = apply(tool, current.repo, install), current.repo.root
     verbs = (
         "Moved the earlier hook to" if one.moved_from else "Removed" if one.content is None else "Wrote"

@@ -16,7 +16,7 @@ def command() -> None:
 
     Example: gate init
     """
-    given = options.session_options({"base": "HEAD"})
+    given = options.here()
     with session.opened(replace(given, config=None)) as current:
         target = given.folder / given.config if given.config else current.repo.root / NAMES[0]
         init.refuse_to_overwrite(current.repo.root, target)

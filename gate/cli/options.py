@@ -87,6 +87,14 @@ def _reason(context: click.Context, parameter: click.Parameter, value: str | Non
 override = click.option("--override", metavar="REASON", callback=_reason, help="Pass whatever is found, and say why.")
 
 
+timeout = click.option(
+    "--timeout", type=Number(0, 1e8, min_open=True), metavar="SECONDS", help="Time limit of each run."
+)
+text_or_json = click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print."
+)
+
+
 def leniency(given: dict[str, Any]) -> "Leniency":
     from gate.workflows.ruling import Leniency
 
@@ -108,6 +116,11 @@ def session_options(given: dict[str, Any]) -> "Options":
         fetch=given.get("fetch", False),
         base_policy=given.get("policy") == "base",
     )
+
+
+def here() -> "Options":
+    """For a command that compares nothing, and so must not fail for want of a base."""
+    return session_options({"base": "HEAD"})
 
 
 def narrowing(given: dict[str, Any]) -> "Narrowing":

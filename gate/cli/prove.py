@@ -21,9 +21,7 @@ from gate.workflows import proofs, prove, session
 )
 @click.option("--allow-load-error", is_flag=True, help="Accept a red side whose tests only failed to load.")
 @click.option("--out", metavar="DIR", help="A new or empty folder outside the repository. Default: a temporary one.")
-@click.option(
-    "--timeout", type=options.Number(0, 1e8, min_open=True), metavar="SECONDS", help="Time limit of each run."
-)
+@options.timeout
 @click.option("--repeat", type=click.IntRange(1), default=1, metavar="N", help="Demand the same N times.")
 @click.option("--format", "form", type=click.Choice(output.FORMATS), default="text", help="What to print.")
 def command(argv: tuple[str, ...], form: str, **given: Any) -> int:

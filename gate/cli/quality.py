@@ -131,7 +131,7 @@ def _unknown(store: Store, kind: str, name: str) -> render.View:
 
 @contextmanager
 def _keeper() -> Iterator[Keeper]:
-    with session.opened(options.session_options({"base": "HEAD"})) as current:
+    with session.opened(options.here()) as current:
         yield Keeper(current, current.config.quality)
 
 

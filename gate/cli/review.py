@@ -34,7 +34,7 @@ def command(files: tuple[str, ...], **given: Any) -> int:
         raise click.UsageError("Give findings files, --debt or --brief: one of the three.")
     how, wanted = options.session_options(given), output.Output.of(given)
     if not files:
-        if wanted.form not in ("text", "json", "markdown") or wanted.files:
+        if wanted.form not in output.FORMATS or wanted.files:
             raise click.UsageError("--debt and --brief print text, json or markdown, and take no --output.")
         with session.opened(how) as current:
             listing = debt.render(review.debt(current), wanted.form) if given["debt"] else None

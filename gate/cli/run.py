@@ -19,7 +19,7 @@ def command(argv: tuple[str, ...]) -> int:
     """
     if not argv or not argv[0]:
         raise click.UsageError("Give the command to run, after --.")
-    with session.opened(options.session_options({"base": "HEAD"})) as current:
+    with session.opened(options.here()) as current:
         ended, problem = run.run(current, argv)
     if problem or ended.code is None:
         click.echo(

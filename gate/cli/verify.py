@@ -11,7 +11,7 @@ from gate.workflows import proofs, session
 @click.command("verify")
 @click.argument("name", metavar="DIR")
 @options.place
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print.")
+@options.text_or_json
 def command(name: str, form: str) -> int:
     """Hash the files of an evidence folder again, and work its status out again.
 

@@ -12,7 +12,7 @@ from gate.discovery.tools import Tools, verifier_of
 from gate.formats import pipelines
 from gate.formats.documents import lookup
 from gate.model import paths
-from gate.model.command import Command, Confidence, Diagnostic, Kind, Package, Scope
+from gate.model.command import STATIC, TESTING, Command, Confidence, Diagnostic, Kind, Package, Scope
 from gate.model.config import DiscoverySource, Manager, Offer, ProbeSet, StatedCommand
 
 
@@ -175,9 +175,9 @@ class Discoverer:
             package=self._package(folder),
             language=verifier.language if verifier else None,
             python=self._tools.python(folder),
-            steps=self._targets.steps(folder, " ".join(run)) if kind in (Kind.LINT, Kind.TYPECHECK) else (),
+            steps=self._targets.steps(folder, " ".join(run)) if kind in STATIC else (),
         )
-        if kind not in (Kind.TEST, Kind.CHECK):
+        if kind not in TESTING:
             return command
         if verifier:
             steps = (shlex.join(run),) if verifier.in_scripts else ()
@@ -211,7 +211,7 @@ class Discoverer:
         )
 
     def _package(self, folder: str) -> str:
-        return next(place for place in (folder, *paths.ancestors(folder)) if place in self._folders)
+        return next(place for place in paths.upwards(folder) if place in self._folders)
 
 
 def _body(value: Any) -> str:

@@ -9,6 +9,7 @@ from gate.model import paths
 from gate.model.config import Discovery, DiscoverySource
 
 _MOST_CALLS = 100
+_BETWEEN = re.compile(r"\n|&&|\|\||;")  # two commands of a script
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Targets:
 
     def harm(self, folder: str, body: str) -> str | None:
         """The name of the first `never` pattern that running `body` would reach."""
-        lines = [line for text in self.reached(folder, body) for line in re.split(r"\n|&&|\|\||;", text)]
+        lines = [line for text in self.reached(folder, body) for line in _BETWEEN.split(text)]
         never = self.settings.never.items()
         return next((name for name, pattern in never if any(re.search(pattern, line) for line in lines)), None)
 
@@ -43,7 +44,7 @@ class Targets:
         seen: set[tuple[str, str]] = set()
 
         def inside(folder: str, body: str) -> Iterator[str]:
-            for part in (part.strip() for part in re.split(r"\n|&&|\|\||;", body.replace("\\\n", " "))):
+            for part in (part.strip() for part in _BETWEEN.split(body.replace("\\\n", " "))):
                 calls = list(self._calls(folder, part))
                 for call in (call for call in calls if call not in seen and len(seen) < _MOST_CALLS):
                     seen.add(call)
@@ -64,7 +65,7 @@ class Targets:
                         yield folder, re.sub(r"(?m)^\s*#.*", "", script)
             for place in {folder, *(path for path in named if path in self.tables)}:  # as in `make -C sub test`
                 for source, table in self.tables.get(place, ()):
-                    for part in re.split(r"&&|\|\||;", line):
+                    for part in _BETWEEN.split(line):
                         if source.calls and (call := re.search(source.calls, part)):
                             for word in _words(call[call.re.groups] or ""):
                                 yield from ((place, text) for text in bodies(source, table, word))

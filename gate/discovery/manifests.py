@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from gate.discovery.packages import canonical
 from gate.formats import documents
 from gate.model.change import Change
 
@@ -27,5 +28,5 @@ def _without_versions(data: Any, own: Collection[str]) -> Any:
         return [_without_versions(item, own) for item in data]
     if not isinstance(data, dict):
         return data
-    ours = str(data.get("name")).lower().replace("_", "-").replace(".", "-") in own
+    ours = canonical(str(data.get("name"))) in own
     return {key: _without_versions(value, own) for key, value in data.items() if not (ours and key == "version")}

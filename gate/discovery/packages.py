@@ -37,7 +37,11 @@ def find(files: Files, settings: Discovery, changed: Collection[str]) -> tuple[P
     return tuple(packages)
 
 
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
 def _normal(requirements: list[str]) -> frozenset[str]:
     """Names without versions, spelt so that `My_Lib>=2` meets `my-lib`."""
     names = (re.match(r"@?[\w./-]*", requirement.strip()) for requirement in requirements)
-    return frozenset(re.sub(r"[-_.]+", "-", name[0]).lower() for name in names if name and name[0])
+    return frozenset(canonical(name[0]) for name in names if name and name[0])

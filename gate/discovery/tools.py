@@ -26,7 +26,9 @@ class Tools:
         """An absolute path, or a name to look up on PATH."""
         if stated := self.config.python:
             return self._stated_python(stated)
-        homes = [self.root / place / name for place in _upwards(folder) for name in self.config.discovery.environments]
+        homes = [
+            self.root / place / name for place in paths.upwards(folder) for name in self.config.discovery.environments
+        ]
         homes += [Path(os.path.abspath(self.env["VIRTUAL_ENV"]))] if self.env.get("VIRTUAL_ENV") else []
         for home in homes:
             if os.path.lexists(home / "bin/python"):
@@ -59,7 +61,11 @@ class Tools:
         words = self.unwrapped(argv) if verifier else (re.sub(r"^(.*/)?python[\d.]*$", "python", program), *argv[1:])
         if words[0] in self.config.discovery.managers and words[1:2] == ("run",):
             words = (words[0], *words[2:])
-        words = (*words[:1], *(f"--python={flag}" for flag in _interpreter_flags(argv) if verifier), *words[1:])
+        words = (
+            *words[:1],
+            *(f"--python={flag}" for flag in _interpreter_flags(argv, self.config.discovery) if verifier),
+            *words[1:],
+        )
         takes_files = bool(job.is_traced or job.takes)
         return coverage.read(words, job.folder, self.snapshot, verifier.neutral if verifier else None, takes_files)
 
@@ -75,12 +81,12 @@ class Tools:
     def _tool(self, name: str, folder: str) -> str:
         python = self.python(folder)
         places = [Path(python).with_name(name)] if os.path.isabs(python) else []
-        places += [self.root / place / "node_modules/.bin" / name for place in _upwards(folder)]
+        places += [self.root / place / "node_modules/.bin" / name for place in paths.upwards(folder)]
         return next((self._typed(str(place), folder) for place in places if place.exists()), name)
 
     def _manager(self, folder: str) -> str:
         managers = self.config.discovery.managers
-        for place in _upwards(folder):
+        for place in paths.upwards(folder):
             for name, manager in managers.items():
                 if any(paths.join(place, file) in self.snapshot for file in manager.files):
                     return name
@@ -112,12 +118,9 @@ def verifier_of(argv: Sequence[str], rules: Discovery) -> Verifier | None:
     return next((one for one in rules.verifiers.values() if re.match(f"(?:{one.match})(?![\\w.-])", line)), None)
 
 
-def _upwards(folder: str) -> list[str]:
-    return [folder, *paths.ancestors(folder)]
-
-
-def _interpreter_flags(argv: Sequence[str]) -> list[str]:
-    """Those of `python -O -W error -m` that can change a result."""
-    match = re.search(r"(?:python|pypy)[\d.]*((?: -[WX] ?\S+| -[bBIsuO]+)+) -m ", " ".join(argv))
-    flags = re.findall(r"[WX] ?\S+|[bIsO]", match[1]) if match else []
+def _interpreter_flags(argv: Sequence[str], rules: Discovery) -> list[str]:
+    """Those in `python -O -W error -m` that can change a result."""
+    before = " ".join(argv[: len(argv) - len(unwrapped(argv, rules))])
+    own = re.search(r"(?:python|pypy)[\d.]*((?: -[WX] ?\S+| -\w+)+) -m( |$)", before)
+    flags = re.findall(rules.interpreter_flags, own[1]) if own and rules.interpreter_flags else []
     return [flag.replace(" ", "") for flag in flags]

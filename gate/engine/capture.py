@@ -1,13 +1,12 @@
 """Whether two runs amount to red/green evidence, with every reason why not."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gate.engine import fixed_sets, identity
 from gate.model.capture import SIDES, Attempt, Capture, Execution, Tally
 from gate.model.finding import Cell
-from gate.model.results import Outcome, Results
+from gate.model.results import Outcome, Results, unnumbered
 from gate.model.sheet import Sheet
 from gate.model.words import lacking
 
@@ -66,8 +65,8 @@ def _round(capture: Capture, pair: tuple[Attempt, Attempt], readings: Mapping[st
         return _Round(red, green, set(), reasons)
     flipped = {test for test in fixed_sets.table(*results)[Cell.FIXED] if not results[0][test].obstacle}
     # Cases with one name are paired in order, which shows nothing if one of them has gone.
-    lost = {re.sub(r" #\d+$", "", test) for test in results[0].cases.keys() - results[1].cases.keys()}
-    flipped = {test for test in flipped if re.sub(r" #\d+$", "", test) not in lost}
+    lost = {unnumbered(test) for test in results[0].cases.keys() - results[1].cases.keys()}
+    flipped = {test for test in flipped if unnumbered(test) not in lost}
     if not flipped:
         reasons += _without_a_flip(*results, capture.demands.allow_load_error)
     return _Round(red, green, flipped, reasons)
@@ -116,7 +115,7 @@ def _counted(attempt: Attempt, results: Results) -> Attempt:
     outcomes: Sequence[Outcome] = [case.outcome for case in results.cases.values()]
     passed, failed = outcomes.count(Outcome.PASSED), sum(outcome.failing for outcome in outcomes)
     tally = Tally(len(outcomes), passed, failed, len(outcomes) - passed - failed, len(results.containers))
-    failing = [item for item in (*results.cases.items(), *results.containers.items()) if item[1].outcome.failing]
+    failing = [item for item in results.entries() if item[1].outcome.failing]
     root = f"{attempt.execution.root}/"
     failures = [{"id": test, "message": case.message.replace(root, "")} for test, case in failing[:_LISTED]]
     return replace(attempt, tests=tally, failures=failures)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gate.engine.planner import Planner
 from gate.model import paths
-from gate.model.command import Command, Kind
+from gate.model.command import TESTING, Command
 from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Plan
 
@@ -50,15 +50,13 @@ def _unverified(package: str, plan: Plan, planner: Planner) -> Iterator[Finding]
         for command in (*plan.commands, *plan.left_out)
         if command.required and serves(command) and not command.probe
     ]
-    tests = [one for user in users for kind in (Kind.TEST, Kind.CHECK) for one in planner.serving(user, kind)]
-    if any(command.kind in (Kind.TEST, Kind.CHECK) for command in planned) or (
+    tests = [one for user in users for kind in TESTING for one in planner.serving(user, kind)]
+    if any(command.kind in TESTING for command in planned) or (
         tests and (plan.radius.partial or any(one in planner.spared for one in tests))
     ):
         return
     subject = package or "the repository"
-    unreadable = [
-        one for one in plan.diagnostics if planner.layout.of(one.path) in (package, *paths.ancestors(package))
-    ]
+    unreadable = [one for one in plan.diagnostics if planner.layout.of(one.path) in paths.upwards(package)]
     if unreadable and not tests:
         message = f"No test command is known, and {unreadable[0].path} could not be read."
         yield Finding(Source.PLAN, Cell.NO_VERIFIER, subject, message, remedy=f"Mend {unreadable[0].path}.")

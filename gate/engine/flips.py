@@ -76,7 +76,7 @@ def renamed_failures(failing: Iterable[str], base: Results, head: Results, edite
     Besides a plain rename, an edit to a file can renumber its parameters, or change which test meets a bad teardown.
     """
     ended: dict[tuple[Outcome, str], list[str]] = {}
-    for test, case in (*base.cases.items(), *base.containers.items()):
+    for test, case in base.entries():
         if case.outcome.failing and head[test].outcome in (Outcome.ABSENT, Outcome.PASSED):
             ended.setdefault((case.outcome, case.signature), []).append(test)
 

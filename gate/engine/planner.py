@@ -42,7 +42,7 @@ class Planner:
         ]
         if stated:
             return stated
-        places = (package, *paths.ancestors(package))
+        places = paths.upwards(package)
         return next(filter(None, ([one for one in of_kind if one.package == place] for place in places)), [])
 
     def _stage(self, name: str, stage: Stage) -> Iterator[Command]:

@@ -6,15 +6,19 @@ from operator import attrgetter
 from typing import Any
 
 from gate.model.config import Predicate
-from gate.model.finding import Finding, Severity
+from gate.model.finding import GRAVITY, Finding
 from gate.model.globs import Globs
 
 Test = Callable[[Finding], bool]
-_RANKS = {severity.value: rank for rank, severity in enumerate(Severity)}
 
 
 def compile_predicate(predicate: Predicate) -> Test:
     return _all([_clause(key, value) for key, value in predicate.items()])
+
+
+def mentions(predicate: Predicate, field: str) -> bool:
+    inner = [*predicate.get("all", ()), *predicate.get("any", ()), *filter(None, [predicate.get("not")])]
+    return field in predicate or any(mentions(one, field) for one in inner)
 
 
 def _all(tests: list[Callable[[Any], bool]]) -> Callable[[Any], bool]:
@@ -48,4 +52,4 @@ def _operator(name: str, operand: Any) -> Callable[[Any], bool]:
     if name == "regex":
         pattern = re.compile(operand)
         return lambda value: pattern.search(value) is not None
-    return lambda value: bool(_RANKS.get(value, value) >= _RANKS.get(operand, operand))
+    return lambda value: bool(GRAVITY.get(value, value) >= GRAVITY.get(operand, operand))

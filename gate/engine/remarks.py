@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from gate.model.config import FindingWords
-from gate.model.finding import Cell, Class, Finding, Severity, Source
+from gate.model.finding import REMARKS, Cell, Class, Finding, Severity, Source
 from gate.model.remark import Remark
 
 Key = tuple[str, ...]
@@ -44,7 +44,7 @@ def compare(
 
 def key(finding: Finding, words: FindingWords) -> Key:
     """What stays the same when a finding only moves."""
-    if finding.source not in (Source.LINT, Source.REVIEW):
+    if finding.source not in REMARKS:
         return finding.source, finding.subject
     text = finding.message if finding.source is Source.LINT else finding.subject
     for pattern in words.volatile.values():

@@ -43,7 +43,7 @@ def _homes(absolute: Iterable[str]) -> list[str]:
     """The folders that hold them all, where "" leaves a path as it is."""
     folders = [paths.parent(path) or "/" for path in absolute]
     deepest = posixpath.commonpath(folders).rstrip("/") if folders else ""
-    return [deepest, *paths.ancestors(deepest)]
+    return paths.upwards(deepest)
 
 
 def _under(path: str, folder: str) -> str:

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from gate.engine.predicates import compile_predicate
 from gate.model.config import Config, Grade
-from gate.model.finding import REMARKS, Action, Cell, Class, Finding, Severity, Source, Verdict
+from gate.model.finding import GRAVITY, REMARKS, Action, Cell, Class, Finding, Source, Verdict
 from gate.model.report import Headline, Judgement, Override
 
 _STRENGTH = {action: rank for rank, action in enumerate(Action)}
-_GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
 _PLACES = {cell: rank for rank, cell in enumerate(Cell)}
 
 
@@ -65,8 +64,7 @@ def _apply_rules(findings: list[Finding], config: Config) -> list[Finding]:
 
 def _stopping(findings: list[Finding], when: Mapping[str, object]) -> list[int]:
     test = compile_predicate(when)
-    stopping = (Action.BLOCK, Action.INCONCLUSIVE)
-    return [index for index, finding in enumerate(findings) if finding.action in stopping and test(finding)]
+    return [index for index, finding in enumerate(findings) if finding.stops and test(finding)]
 
 
 def _lift(findings: list[Finding], indices: list[int], note: str) -> None:
@@ -83,6 +81,6 @@ def _headline(findings: list[Finding]) -> Headline:
 
 def _order(finding: Finding) -> tuple[object, ...]:
     line = finding.line or 0
-    weight = (finding.class_ is not Class.REGRESSION, -_GRAVITY[finding.severity]) if finding.source in REMARKS else ()
+    weight = (finding.class_ is not Class.REGRESSION, -GRAVITY[finding.severity]) if finding.source in REMARKS else ()
     place = (finding.path or "", line * bool(weight), finding.subject, line, finding.message, finding.tool or "")
     return (-_STRENGTH[finding.action], _PLACES[finding.cell], finding.source, weight, *place)

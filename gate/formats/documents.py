@@ -35,6 +35,20 @@ def text(content: bytes) -> str:
     return decode(content).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def at(value: Any, *keys: str) -> Any:
+    """None wherever the shape is another."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def texts(value: Any) -> list[str]:
+    """Every string in it, at any depth."""
+    if isinstance(value, dict | list):
+        return [text for one in (value.values() if isinstance(value, dict) else value) for text in texts(one)]
+    return [value] if isinstance(value, str) else []
+
+
 def lookup(data: Any, key: str) -> list[Any]:
     """The values at a dotted key, in which * stands for every key of a mapping."""
     found = [data]

@@ -1,9 +1,11 @@
 """Bytes as text, the way editors and spreadsheets save it."""
 
 import codecs
+import re
 
 ERRORS = "gate-cp1252"  # a byte that is not UTF-8 is Windows-1252
 END_OF_FILE = "\x1a"  # some DOS tools still append it
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
 
 
 def encoding(start: bytes) -> str:
@@ -19,6 +21,11 @@ def encoding(start: bytes) -> str:
 
 def decode(content: bytes) -> str:
     return content.decode(encoding(content[:4]), ERRORS).removesuffix(END_OF_FILE)
+
+
+def plain(output: str) -> str:
+    """Without colours and links."""
+    return _COLOUR.sub("", output) if "\x1b" in output else output
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.errors import GateError
+from gate.formats.documents import at
 from gate.model.config import CiSystem
 
 
@@ -27,8 +28,8 @@ def hints(systems: Mapping[str, CiSystem], env: Mapping[str, str]) -> Iterator[H
         event = _event(env.get(system.event or ""))
         for hint in system.base:
             key = hint.commit or hint.branch or hint.merge_of or ""
-            value = _lookup(key, event) if key.startswith("event.") else env.get(key)
-            if value and value.strip("0"):  # all zeros: a new branch has no previous commit
+            value = at(event, *key.split(".")[1:]) if key.startswith("event.") else env.get(key)
+            if isinstance(value, str) and value.strip("0"):  # all zeros: a new branch has no previous commit
                 yield Hint(
                     f"{name}: {key}",
                     commit=hint.commit and value,
@@ -46,9 +47,3 @@ def _event(path: str | None) -> Any:
         return None  # a container may inherit the variable without the file
     except (OSError, ValueError) as error:
         raise GateError(f"cannot read the CI event in {path}: {error}", "Name the base with --base REF.") from None
-
-
-def _lookup(key: str, event: Any) -> str | None:
-    for part in key.split(".")[1:]:
-        event = event.get(part) if isinstance(event, dict) else None
-    return event if isinstance(event, str) else None

@@ -40,7 +40,7 @@ def with_submodules(
         inner = repo.submodule(path)
         if inner is None:
             continue
-        if in_place and path not in by_path and inner.run("status", "--porcelain", "--ignore-submodules=none", "-uall"):
+        if in_place and path not in by_path and inner.is_dirty():
             by_path[path] = FileChange(path, Status.MODIFIED)
         if path in by_path:
             inside = entries(inner.run("ls-files", "-z", "-c", "-o", "--exclude-standard"))

@@ -96,6 +96,9 @@ class Repository:
     def tree_of(self, sha: str) -> str:
         return self.known.get(sha + "^{tree}") or self.text("rev-parse", sha + "^{tree}")
 
+    def is_dirty(self) -> bool:
+        return bool(self.run("status", "--porcelain", "--ignore-submodules=none", "-uall"))
+
     def tracks(self, folder: str) -> bool:
         with suppress(OSError):  # a plain index lists whole paths, so a search of it can spare a process
             index = self.index.read_bytes().lower()

@@ -56,9 +56,7 @@ class Side:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.root: str = settings["root"]
         self.origin: str = settings["origin"]
-        self.own: dict[str, str] = settings[
-            "own"
-        ]  # names that the project may be imported by, with the folders that hold them
+        self.own: dict[str, str] = settings["own"]  # names that the project may be imported by, with their folders
         self.likely: list[str] = settings["likely"]  # those of them that nothing else would be called
         self.distributions: list[str] = settings["distributions"]
         self.untraced: list[str] = settings["untraced"]

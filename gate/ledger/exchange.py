@@ -4,7 +4,6 @@ import base64
 import gzip
 import hashlib
 import json
-import os
 import sqlite3
 import zlib
 from collections import Counter
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.errors import GateError
-from gate.ledger import ledger, records
+from gate.ledger import drafts, ledger, records
 from gate.model.config import Evidence
 
 FORMAT, SCHEMA = "gate-evidence", 1
@@ -23,20 +22,18 @@ _MAX_BYTES = 1 << 30
 
 
 def export(folder: Path, target: Path) -> Counter[str]:
-    """The target appears whole or not at all."""
     counts: Counter[str] = Counter()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        with closing(ledger.connect(folder)) as db, gzip.open(draft, "wt", compresslevel=1) as out:
-            db.execute("BEGIN")  # one moment's view, whatever other gates write meanwhile
-            print(json.dumps({"format": FORMAT, "schema": SCHEMA}), file=out)
-            for entry in _entries(db):
-                counts[entry["kind"]] += 1
-                print(json.dumps(entry), file=out)
-            print(json.dumps({"kind": "end", "entries": counts.total()}), file=out)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with (
+        drafts.replacing(target) as draft,
+        closing(ledger.connect(folder)) as db,
+        gzip.open(draft, "wt", compresslevel=1) as out,
+    ):
+        db.execute("BEGIN")  # one moment's view, whatever other gates write meanwhile
+        print(json.dumps({"format": FORMAT, "schema": SCHEMA}), file=out)
+        for entry in _entries(db):
+            counts[entry["kind"]] += 1
+            print(json.dumps(entry), file=out)
+        print(json.dumps({"kind": "end", "entries": counts.total()}), file=out)
     return counts
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from gate.ledger import ledger
-from gate.model.finding import Action, Finding
+from gate.model.clock import utc
+from gate.model.finding import Finding
 from gate.model.report import Debt, Judgement
-from gate.model.words import utc
 
 _BLOCKERS_KEPT = 1000
 
@@ -21,7 +21,7 @@ _BLOCKERS_KEPT = 1000
 def note_override(
     folder: Path, judgement: Judgement, who: str, command: str, base: str | None, tree: str | None
 ) -> None:
-    stopping = [one for one in judgement.findings if one.action in (Action.BLOCK, Action.INCONCLUSIVE)]
+    stopping = [one for one in judgement.findings if one.stops]
     listed = [{"cell": one.cell, "subject": one.subject, "path": one.path} for one in stopping[:_BLOCKERS_KEPT]]
     if judgement.override:
         entry = {"who": who, "command": command, **asdict(judgement.override), "base": base, "tree": tree}

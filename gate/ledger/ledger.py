@@ -5,7 +5,9 @@ from pathlib import Path
 
 from gate.ledger import database
 
-NAME = "ledger.db"
+FOLDER, NAME = ".gate", "ledger.db"
+PATH = f"{FOLDER}/{NAME}"
+UNTRUSTED = f"{FOLDER}/ is tracked by git or cannot be written"
 REMEDY = "Free some space if the disk is full, or upgrade gate if a newer one wrote it; otherwise move it away."
 
 # Append only: every released schema must open in every later gate.

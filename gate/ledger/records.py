@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.ledger import ledger
+from gate.model.clock import DAY_SECONDS
 from gate.model.command import Share
 from gate.model.config import Evidence
 from gate.model.finding import Action, Cell, Class, Finding, Severity, Source
@@ -19,7 +20,6 @@ from gate.model.results import Case, Outcome, Results
 from gate.model.stored import known
 
 DAMAGE = (zlib.error, ValueError, KeyError, TypeError, AttributeError, IndexError)
-_DAY = 86400
 _PASSED = Case(Outcome.PASSED)
 
 
@@ -47,7 +47,7 @@ def insert(db: sqlite3.Connection, record: Record, details: bytes | None) -> boo
 
 def prune(db: sqlite3.Connection, settings: Evidence) -> None:
     if settings.retention_days is not None:
-        db.execute("DELETE FROM records WHERE ended < ?", (time.time() - settings.retention_days * _DAY,))
+        db.execute("DELETE FROM records WHERE ended < ?", (time.time() - settings.retention_days * DAY_SECONDS,))
     newest = "SELECT tree FROM records GROUP BY tree ORDER BY max(ended) DESC LIMIT ?"
     db.execute(
         f"UPDATE records SET details = NULL WHERE details IS NOT NULL AND tree NOT IN ({newest})", (settings.trees,)

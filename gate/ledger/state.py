@@ -12,10 +12,12 @@ from urllib.parse import quote, unquote
 
 from gate import bundle
 from gate.errors import GateError
+from gate.ledger import drafts
 from gate.ledger.cache import Cache
+from gate.ledger.ledger import FOLDER
 from gate.ledger.traces import Traces
+from gate.model.clock import DAY_SECONDS
 
-FOLDER = ".gate"
 SCHEMA = "config.schema.json"  # for editors
 _LARGEST_HASHED = 8 << 20
 
@@ -61,11 +63,8 @@ class State:
         file = self.folder / "pins" / f"{quote(os.fsencode(branch), safe='')}.sha"
         if sha is None:
             file.unlink(missing_ok=True)
-            return
-        file.parent.mkdir(exist_ok=True)
-        draft = file.with_suffix(f".{os.getpid()}")
-        draft.write_text(sha + "\n")
-        draft.replace(file)
+        else:
+            drafts.write(file, sha + "\n")
 
     def new_logs(self, keep: int, days: float | None = None) -> Path | None:
         """A folder for one check's logs. Those beyond the newest `keep`, or older than `days`, go."""
@@ -78,7 +77,7 @@ class State:
             logs.mkdir(parents=True, exist_ok=True)
         except OSError:
             return None
-        oldest = time.strftime("%Y%m%d-%H%M%S", time.gmtime(max(0, time.time() - days * 86400))) if days else ""
+        oldest = time.strftime("%Y%m%d-%H%M%S", time.gmtime(max(0, time.time() - days * DAY_SECONDS))) if days else ""
         for at, old in enumerate(sorted(logs.parent.iterdir(), reverse=True)):
             if (at >= keep or old.name < oldest) and not _alive(old.name.rpartition("-")[2]):
                 shutil.rmtree(old, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -19,6 +20,10 @@ class Kind(StrEnum):
     DOCS = "docs"
     CHECK = "check"
     PROBE = "probe"
+
+
+TESTING = (Kind.TEST, Kind.CHECK)
+STATIC = (Kind.LINT, Kind.TYPECHECK)  # they only read the code, and report diagnostics
 
 
 class Scope(StrEnum):
@@ -83,6 +88,15 @@ class Command:
     spared: Spared = field(default_factory=Spared)
     focused: tuple[str, ...] | None = None
     share: Share | None = None  # the part that is this run's, where shards or records have the others
+
+    @classmethod
+    def unplanned(cls, run: Iterable[str], folder: str, kind: Kind = Kind.CHECK, source: str = "") -> "Command":
+        """One that somebody typed, or that prepares a side."""
+        return cls(tuple(run), folder, kind, source, Scope.PACKAGE, "", Confidence.HIGH, source)
+
+    def typed(self, argv: tuple[str, ...] | None = None) -> str:
+        """As a person would type it, or other words in its folder and with its variables."""
+        return typed(argv or self.argv, self.folder, self.env)
 
     @property
     def needs(self) -> Share:

@@ -171,6 +171,7 @@ class Discovery:
     never: Mapping[str, str] = field(default_factory=dict)
     idle: Mapping[str, str] = field(default_factory=dict)
     wrappers: Mapping[str, str] = field(default_factory=dict)
+    interpreter_flags: str = ""
     script_wrappers: Mapping[str, str] = field(default_factory=dict)
     workspace_wide: Mapping[str, str] = field(default_factory=dict)
     not_packages: Globs = NOTHING
@@ -359,6 +360,7 @@ class Evidence:
     trees: int = 1
     outputs: Globs = NOTHING
     idle_make_flags: str = ""
+    skips: str = ""
 
 
 @dataclass(frozen=True)
@@ -374,6 +376,7 @@ class CiHint:
 class CiSystem:
     base: tuple[CiHint, ...] = ()
     event: str | None = None
+    actor: str | None = None
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,9 @@ class Severity(StrEnum):
     HIGH = "high"
 
 
+GRAVITY: dict[str, int] = {severity: rank for rank, severity in enumerate(Severity)}
+
+
 class Action(StrEnum):
     """Weakest first."""
 
@@ -127,6 +130,11 @@ class Finding:
         copy = object.__new__(Finding)
         vars(copy).update(vars(self), **changes)
         return copy
+
+    @property
+    def stops(self) -> bool:
+        """Whether it keeps the verdict from being a pass."""
+        return self.action in (Action.BLOCK, Action.INCONCLUSIVE)
 
     @property
     def is_new_high(self) -> bool:

@@ -27,6 +27,11 @@ def relative(path: str, folder: str) -> str:
     return path[len(folder) + 1 :] if folder else path
 
 
+def upwards(folder: str) -> list[str]:
+    """The folder itself, then its ancestors."""
+    return [folder, *ancestors(folder)]
+
+
 def ancestors(path: str) -> Iterator[str]:
     """The folders that hold `path`, nearest first, ending with the root."""
     while path:

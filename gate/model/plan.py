@@ -39,9 +39,7 @@ class Classification:
 class Graph:
     """Dependencies between files, over both sides of a change."""
 
-    dependents: Mapping[str, Collection[str]] = field(
-        default_factory=dict
-    )  # a key that starts with NUL stands for a group
+    dependents: Mapping[str, Collection[str]] = field(default_factory=dict)  # a key with a leading NUL is a group
     modules: frozenset[str] = frozenset()  # files whose dependencies gate can read
     tests: frozenset[str] = frozenset()  # files that a runner collects
     doctests: frozenset[str] = frozenset()  # those of them that are source as well

@@ -1,8 +1,10 @@
 """What came of running something."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import chain
 
 from gate.model.trace import Trace
 
@@ -126,6 +128,14 @@ class Results:
     def function_of(self, test: str) -> str:
         return ((case := self.cases.get(test)) and case.family) or function_of(test)
 
+    def entries(self) -> Iterator[tuple[str, Case]]:
+        """The cases, then the containers."""
+        return chain(self.cases.items(), self.containers.items())
+
+    @property
+    def fails(self) -> bool:
+        return any(case.outcome.failing for _, case in self.entries())
+
     @property
     def executed(self) -> list[str]:
         return [test for test, case in self.cases.items() if case.outcome not in _IDLE]
@@ -136,6 +146,11 @@ _IDLE = (Outcome.SKIPPED, Outcome.DESELECTED, Outcome.NOT_RUN)
 
 def file_of(test: str) -> str:
     return test.partition("::")[0]
+
+
+def unnumbered(test: str) -> str:
+    """Without the number that tells cases of one name apart."""
+    return re.sub(r" #\d+$", "", test)
 
 
 def function_of(test: str) -> str:

@@ -1,10 +1,10 @@
 """Phrases that several layers use."""
 
-import datetime
+from collections.abc import Sequence
 
 
-def utc(seconds: float) -> str:
-    return datetime.datetime.fromtimestamp(seconds, datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def counted(number: int, noun: str) -> str:

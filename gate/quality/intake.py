@@ -9,8 +9,9 @@ from typing import Any
 
 from gate.config.schema import suggest
 from gate.errors import GateError
+from gate.model.clock import DAY
 from gate.model.quality import KINDS, Counts, Response, Signals
-from gate.quality.store import DAY, now
+from gate.quality.store import now
 from gate.reports import json_stream, source
 
 _NAMES = ("id", "session_id", "model_id", "provider_id")

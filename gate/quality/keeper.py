@@ -10,7 +10,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gate.errors import GateError
-from gate.ledger.state import FOLDER
+from gate.ledger import drafts
+from gate.ledger.ledger import FOLDER, UNTRUSTED
 from gate.model.agent_settings import Quality
 from gate.model.quality import Feedback, Response, Scored
 from gate.quality import log, store
@@ -53,10 +54,7 @@ class Keeper:
 
     def put_aside(self, responses: Sequence[Response]) -> None:
         """For the next time that the database can be opened."""
-        self._waiting.mkdir(parents=True, exist_ok=True)
-        draft = self._waiting / f"{time.time_ns()}-{os.getpid()}.draft"
-        draft.write_text(json.dumps(list(map(asdict, responses))))
-        draft.replace(draft.with_suffix(".json"))
+        drafts.write(self._waiting / f"{time.time_ns()}-{os.getpid()}.json", json.dumps(list(map(asdict, responses))))
 
     def _catch_up(self, found: Store) -> None:
         for file in sorted(self._waiting.glob("*.json")):
@@ -78,9 +76,7 @@ class Keeper:
         root = self.session.repo.root
         path = root / os.path.expanduser(stated)
         if path.is_relative_to(root / FOLDER) and not self.session.state.folder:
-            raise GateError(
-                f"{FOLDER}/ is tracked by git or cannot be written", "Remove it from git, and make it writable."
-            )
+            raise GateError(UNTRUSTED, "Remove it from git, and make it writable.")
         return path
 
     def _keep_out_of_the_change(self, path: Path) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from statistics import fmean, quantiles
 from typing import Any
 
+from gate.model.clock import DAY
 from gate.model.stats import Day, Distribution, Entry, Model, Summary, Timeline, Trend
-from gate.quality.store import COLUMNS, DAY, Store, now
+from gate.quality.store import COLUMNS, Store, now
 
 _JOINED = "FROM responses r LEFT JOIN regressions ON response_id = r.id"
 _ENTRY = f"SELECT r.{', '.join(Entry.__dataclass_fields__)} {_JOINED}"

@@ -12,10 +12,10 @@ from typing import Any
 from gate.engine import scores
 from gate.ledger import database
 from gate.model.agent_settings import Quality
+from gate.model.clock import DAY
 from gate.model.quality import PARTS, Drop, Feedback, Response, Scored, Signals
 from gate.model.stored import known
 
-DAY = 86_400_000
 COLUMNS = (
     *("id", "session_id", "model_id", "provider_id", "timestamp", "prompt_hash", "response_hash", "composite_score"),
     *("correctness_score", "feedback_score", "analysis_score", "diagnostic_notes", "is_collaborative"),

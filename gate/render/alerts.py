@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gate.model.finding import REMARKS, Action, Finding
+from gate.model.finding import REMARKS, Finding
 from gate.model.report import Report
 from gate.render import escape, phrases
 
@@ -27,7 +27,7 @@ def of(report: Report) -> Iterator[Alert]:
     fallback = next(iter([*changed, *reversed(report.inputs)]), ".")
     occurrences: Counter[str] = Counter()
     for finding in report.judgement.findings:
-        if finding.path or finding.source in REMARKS or finding.action in (Action.BLOCK, Action.INCONCLUSIVE):
+        if finding.path or finding.source in REMARKS or finding.stops:
             rule = (
                 "/".join(filter(None, (finding.tool or "review", finding.code)))
                 if finding.source in REMARKS

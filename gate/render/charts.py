@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gate.model.clock import DAY
 from gate.model.stats import Day, Distribution, Summary, Timeline
 from gate.model.words import counted
 from gate.render import stats
@@ -12,7 +13,6 @@ _WIDTH, _HEIGHT, _LEFT, _RIGHT, _EDGE, _AXIS = 1040, 260, 40, 16, 12, 28
 _ROW, _NAMES, _LETTERS = 34, 240, 28
 _COLOURS = ("#2f7fd6", "#d9730d", "#1f9d6b", "#a05cd6", "#c9457a", "#8a8a2e")
 _TONES = {"severe": "bad", "moderate": "doubt", "minor": "quiet"}
-_DAY = 86_400_000
 _TICKS = 6
 
 
@@ -66,14 +66,14 @@ def _tiles(view: Summary) -> Iterator[str]:
 
 def _by_day(models: dict[str, Sequence[Day]]) -> Iterator[str]:
     def date(day: float) -> str:
-        return stats.minute(int(day) * _DAY)[:10]
+        return stats.minute(int(day) * DAY)[:10]
 
     series = {
         name: [
             _Point(
-                day.start // _DAY,
+                day.start // DAY,
                 day.mean,
-                f"{name}, {date(day.start // _DAY)}: {day.mean:.1f} over {counted(day.count, 'response')}",
+                f"{name}, {date(day.start // DAY)}: {day.mean:.1f} over {counted(day.count, 'response')}",
             )
             for day in days
         ]

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from gate.model.clock import utc
 from gate.model.command import typed
 from gate.model.record import Record
-from gate.model.words import utc
 from gate.render import escape, json, tables
 from gate.render.text import Style
 

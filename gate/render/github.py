@@ -25,7 +25,7 @@ def report(report: Report, style: Style) -> str:
 
 
 def _level(finding: Finding, overridden: bool) -> str:
-    if finding.action in (Action.BLOCK, Action.INCONCLUSIVE) and not overridden:
+    if finding.stops and not overridden:
         return "error"
     return "notice" if finding.action is Action.NONE else "warning"
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from gate.model.change import Change
-from gate.model.command import Command, typed
+from gate.model.command import Command
 from gate.model.finding import CASES, REMARKS, Action, Cell, Class, Finding, Severity, Source, Verdict
 from gate.model.plan import Method, Plan
 from gate.model.report import Cells, Report
@@ -79,8 +79,8 @@ def radius(plan: Plan) -> str:
 def command(planned: Command, whole: bool) -> str:
     files = planned.argv[len(planned.run) - len(planned.operands) :] if planned.focused else ()
     if whole or len(files) <= _LONGEST_LIST:
-        return typed(planned.argv, planned.folder, planned.env)
-    start = typed(planned.argv[: -len(files)], planned.folder, planned.env)
+        return planned.typed()
+    start = planned.typed(planned.argv[: -len(files)])
     return f"{start} {shlex.join(files[: _LONGEST_LIST - 1])} (and {len(files) - _LONGEST_LIST + 1} more files)"
 
 
@@ -92,7 +92,7 @@ def no_commands(plan: Plan) -> str:
 
 def is_prominent(finding: Finding) -> bool:
     """Shown in full even without --verbose."""
-    return finding.action in (Action.BLOCK, Action.INCONCLUSIVE) or finding.cell is Cell.REWRITTEN or finding.lifted
+    return finding.stops or finding.cell is Cell.REWRITTEN or finding.lifted
 
 
 def is_notice(finding: Finding) -> bool:

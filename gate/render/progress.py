@@ -3,13 +3,13 @@
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
+from gate.model.progress import Count
 from gate.render import escape
 
-Count = Callable[[], tuple[int, int]]
 _DELAY_SECONDS = 1.0
 _TICK_SECONDS = 0.2
 _BAR_WIDTH = 20

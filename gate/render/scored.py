@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 
 from gate.model.agent_settings import Quality
+from gate.model.clock import utc
 from gate.model.quality import Scored
-from gate.model.words import utc
 from gate.render import escape
 
 

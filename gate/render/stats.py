@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from gate.model.clock import utc
 from gate.model.stats import Distribution, Entry, Summary, Timeline, Trend
-from gate.model.words import counted, utc
+from gate.model.words import counted
 from gate.render import escape, json, tables
 
 View = Summary | Timeline | Distribution

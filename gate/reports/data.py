@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from gate.formats import yaml
+from gate.formats.documents import at as at
+from gate.formats.text import plain
 from gate.model.results import Case, Outcome
 from gate.reports import json_stream
 from gate.reports.json_stream import LargeArray
-from gate.reports.source import Source, plain
+from gate.reports.source import Source
 
 LONGEST = 2000  # characters of a message or a trace
 PASSED, SKIPPED = Case(Outcome.PASSED), Case(Outcome.SKIPPED)
@@ -41,12 +43,6 @@ def peeked(values: Iterator[Any]) -> tuple[Any, Iterator[Any]]:
     """The first value, and all of them."""
     first = list(itertools.islice(values, 1))
     return (first[0] if first else None), itertools.chain(first, values)
-
-
-def at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def is_list(value: Any) -> bool:

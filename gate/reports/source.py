@@ -18,7 +18,6 @@ MAX_BYTES = 1 << 30
 STDIN = "-"
 _HEAD = 1 << 18
 _LONGEST_LINE = 1 << 14
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
 _DECLARED = re.compile(
     rb"\s*<\?xml[^>]*encoding=[\"'](gb\w+|big5|shift.jis|euc-\w+|windows-125[013-8]|iso-8859-[2-9])\b", re.I
 )
@@ -54,20 +53,16 @@ class Source:
     def head(self) -> str:
         """Enough of its start to tell formats apart."""
         with self.open() as file:
-            return plain(file.read(_HEAD)).removesuffix(text.END_OF_FILE)
+            return text.plain(file.read(_HEAD)).removesuffix(text.END_OF_FILE)
 
     def lines(self) -> Iterator[str]:
         """Console output, without colours or line ends."""
         with self.open() as file:
             for line in file:
-                yield plain(line[:_LONGEST_LINE]).rstrip("\n" + text.END_OF_FILE)
+                yield text.plain(line[:_LONGEST_LINE]).rstrip("\n" + text.END_OF_FILE)
 
     def refusal(self, problem: str, remedy: str = _AGAIN) -> Unreadable:
         return Unreadable(f"{self.name}: {problem}", remedy)
-
-
-def plain(output: str) -> str:
-    return _COLOUR.sub("", output) if "\x1b" in output else output
 
 
 def files(path: Path) -> list[Path]:

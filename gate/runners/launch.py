@@ -7,7 +7,6 @@ import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,13 +14,13 @@ from typing import IO
 
 from gate import process
 from gate.checkout.side import Side
+from gate.formats.text import plain
 from gate.ledger.state import State
 from gate.model.command import Command
 from gate.model.config import Config, Runs
+from gate.model.progress import Count, Progress
 from gate.model.results import Exit, Results, Run
 
-Count = Callable[[], tuple[int, int]]  # tests done, and their total
-Progress = Callable[[str, Count | None], AbstractContextManager[object]]
 _EXCERPT_BYTES = 1 << 14
 _EXCERPT_LINES = 12
 
@@ -46,8 +45,7 @@ def tail(log: Path) -> str:
 
 
 def _lines(output: bytes) -> list[str]:
-    plain = re.sub(r"\x1b\[[0-9;]*m", "", output.decode(errors="replace"))
-    return [line.rstrip() for line in plain.splitlines() if line.strip()]
+    return [line.rstrip() for line in plain(output.decode(errors="replace")).splitlines() if line.strip()]
 
 
 @dataclass(frozen=True)

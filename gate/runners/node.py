@@ -5,7 +5,7 @@ import re
 from gate.model.results import Results, Selection
 from gate.runners import javascript
 from gate.runners.javascript import reproduce
-from gate.runners.javascript_edits import test_edits, unchanged
+from gate.runners.javascript.edits import test_edits, unchanged
 from gate.runners.launch import Job
 from gate.runners.whole_files import muters, observe, stand_by
 

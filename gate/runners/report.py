@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gate.engine import identity
 from gate.model.change import Hunk
-from gate.model.command import Command, typed
+from gate.model.command import Command
 from gate.model.plan import Plan
 from gate.model.results import OUTSIDE, Outcome, Results, Selection
 from gate.reports import source
@@ -58,7 +58,7 @@ def stand_by(job: Job) -> None:
 
 
 def reproduce(command: Command, tests: Collection[str]) -> str:
-    return typed(command.run, command.folder, command.env)
+    return command.typed(command.run)
 
 
 def muters(plan: Plan, muted: Collection[str]) -> Iterable[str]:

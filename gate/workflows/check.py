@@ -14,15 +14,17 @@ from gate.ledger.traces import Lost
 from gate.model.change import Head
 from gate.model.command import Command, typed
 from gate.model.config import Allowance
-from gate.model.finding import TEST_CELLS, Cell, Finding, Source, Verdict
+from gate.model.finding import REMARKS, TEST_CELLS, Cell, Finding, Source, Verdict
 from gate.model.plan import Plan
+from gate.model.progress import Progress
 from gate.model.record import Record
 from gate.model.report import Judgement, Report, Reused
-from gate.runners.launch import Launcher, Progress
-from gate.workflows import audit, recording, ruling, schedule
-from gate.workflows.context import Context, Contribution, merged
-from gate.workflows.gaps import Gaps
-from gate.workflows.reuse import Reuse
+from gate.runners.launch import Launcher
+from gate.workflows import ruling
+from gate.workflows.checking import audit, keeping, schedule
+from gate.workflows.checking.context import Context, Contribution, merged
+from gate.workflows.checking.gaps import Gaps
+from gate.workflows.checking.reuse import Reuse
 from gate.workflows.ruling import Leniency
 from gate.workflows.session import Session
 
@@ -77,7 +79,7 @@ def run(
     effects, tree_after = audit.side_effects(context) if launcher.runs else ([], plan.change.after.tree)
     gaps = _gaps(context, shares, all_done=len(done) == len(plan.commands), skip=bool(options.shard))
     findings += effects + gaps.findings
-    findings += recording.keep(context, {share: part for share, part in shares if part.compared}, stale, tree_after)
+    findings += keeping.keep(context, {share: part for share, part in shares if part.compared}, stale, tree_after)
 
     trailer = None if options.by_an_agent else _trailer(session)
     leniency = replace(options.leniency, override=options.leniency.override or trailer)
@@ -150,7 +152,7 @@ def _trailer(session: Session) -> str | None:
 def _judge(session: Session, plan: Plan, findings: list[Finding], leniency: Leniency) -> Judgement:
     def placed(finding: Finding) -> Finding:
         in_diff = session.changed_line(finding.path or "", finding.line or 0, 0) is not None
-        if in_diff and finding.line and finding.source not in (Source.REVIEW, Source.LINT):
+        if in_diff and finding.line and finding.source not in REMARKS:
             in_diff = any(
                 finding.line in hunk.new for hunk in session.hunks(finding.path or "")
             )  # not beside a deletion

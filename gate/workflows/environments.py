@@ -10,7 +10,8 @@ from pathlib import Path
 from gate import process
 from gate.git import trees
 from gate.ledger.cache import digest
-from gate.ledger.state import FOLDER, content_of
+from gate.ledger.ledger import FOLDER
+from gate.ledger.state import content_of
 from gate.model import paths
 from gate.model.command import Command
 from gate.model.globs import Globs
@@ -50,11 +51,7 @@ def of_command(session: Session, argv: Iterable[str], command: Command) -> Envir
         _program(session, name, command.folder) for name in (next(iter(argv)), command.python or "python")
     )
     sites = [str(site) for site in Path(python).parent.parent.glob("lib*/*/site-packages")] if python else []
-    folders = (
-        root / folder / name
-        for folder in (command.folder, *paths.ancestors(command.folder))
-        for name in config.baseline.linked
-    )
+    folders = (root / folder / name for folder in paths.upwards(command.folder) for name in config.baseline.linked)
     idle = Globs((*config.baseline.unlinked.patterns, ".bin"))
     modules = [[(name, content_of(one / name)) for name in _listing(one) if name not in idle] for one in folders]
     tool = "" if Path(program).is_relative_to(root) or program == python else _stamp(program)

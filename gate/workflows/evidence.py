@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from gate.discovery.tools import Tools
+from gate.discovery.tools import verifier_of
 from gate.engine import identity
 from gate.engine.anchors import file_among
 from gate.errors import GateError
 from gate.git import trees
 from gate.ledger import exchange, journal, ledger, records
 from gate.ledger.cache import digest
-from gate.ledger.state import FOLDER
 from gate.model.change import Snapshot
 from gate.model.command import TRACED
 from gate.model.record import Details, Record
@@ -63,7 +62,7 @@ def take_report(session: Session, argv: Sequence[str], commit: str, exit_code: i
     if sha is None:
         raise GateError(f"--commit {commit} is not a commit in this clone", "Check the name, or fetch it first.")
     snapshot = trees.snapshot(repo, repo.tree_of(sha))
-    verifier = Tools(repo.root, snapshot, config, repo.env).verifier(argv)
+    verifier = verifier_of(argv, config.discovery)
     if verifier and verifier.runner == TRACED and report is None:
         raise GateError(f"a run of {verifier.runner} needs its --report", "Write one with --junitxml=FILE.")
     found = None
@@ -105,10 +104,10 @@ def _with_files(found: Results, folder: str, snapshot: Snapshot) -> Results:
 def _ledger(session: Session) -> Iterator[Path]:
     if not session.state.folder:
         raise GateError(
-            f"{FOLDER}/ is tracked by git or cannot be written, so it holds no evidence",
+            f"{ledger.UNTRUSTED}, so it holds no evidence",
             "Remove it from git, and make it writable.",
         )
     try:
         yield session.state.folder
     except sqlite3.Error as error:
-        raise GateError(f"{FOLDER}/{ledger.NAME}: {error}; it is left as it was", ledger.REMEDY) from None
+        raise GateError(f"{ledger.PATH}: {error}; it is left as it was", ledger.REMEDY) from None

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gate.engine import radius, sparing
 from gate.engine.sparing import ByGraph, Drift, Tally
-from gate.graph import python_edits
+from gate.graph.python import edits as python_edits
 from gate.ledger.cache import digest
 from gate.ledger.state import content_of
 from gate.ledger.traces import Lost, Recording

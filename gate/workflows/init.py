@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from gate.config import load
 from gate.errors import GateError
-from gate.ledger.state import FOLDER, SCHEMA
+from gate.ledger.ledger import FOLDER
+from gate.ledger.state import SCHEMA
 from gate.model.command import Command
 from gate.model.plan import Narrowing
 from gate.workflows import plan

@@ -10,7 +10,6 @@ from gate.config.schema import suggest
 from gate.discovery import manifests, packages
 from gate.discovery.commands import Discoverer
 from gate.discovery.files import Files
-from gate.discovery.tools import Tools
 from gate.engine import concerns, planner, radius, sparing
 from gate.engine.classify import Classifying
 from gate.engine.packages import Layout
@@ -35,7 +34,7 @@ def make(session: Session, narrowing: Narrowing, everything: bool = False, metho
 
     files = Files(change.after)
     found = packages.find(files, config.discovery, change.paths)
-    discoverer = Discoverer(files, Tools(session.repo.root, change.after, config, session.repo.env), found)
+    discoverer = Discoverer(files, session.tools, found)
     graph, discovered = _graph(session, found, discoverer.discover((*session.loaded.files, load.NAMES[0])[0]))
     layout = Layout(found)
 

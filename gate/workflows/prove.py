@@ -22,10 +22,10 @@ from gate.git import diff, trees
 from gate.model import paths
 from gate.model.capture import SIDES, Attempt, Caller, Capture, Demands, Dependencies, Execution
 from gate.model.change import Snapshot
+from gate.model.clock import utc
+from gate.model.progress import Progress
 from gate.model.results import Exit
-from gate.model.words import utc
 from gate.runners.events import Events
-from gate.runners.launch import Progress
 from gate.workflows import proofs
 from gate.workflows.session import Session
 

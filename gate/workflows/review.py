@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gate.config.schema import suggest
-from gate.engine import remarks, roots
+from gate.engine import predicates, remarks, roots
 from gate.engine.anchors import Anchors
 from gate.errors import GateError
 from gate.ledger import journal, ledger
-from gate.ledger.state import FOLDER
 from gate.model.finding import Cell, Class, Finding, Source
 from gate.model.remark import Remark
 from gate.model.report import Debt, Report
@@ -78,7 +77,7 @@ def debt(session: Session) -> list[Debt]:
     try:
         return list(journal.debt(session.state.folder).values()) if session.state.folder else []
     except sqlite3.Error as error:
-        raise GateError(f"{FOLDER}/{ledger.NAME} cannot be read: {error}", ledger.REMEDY) from None
+        raise GateError(f"{ledger.PATH} cannot be read: {error}", ledger.REMEDY) from None
 
 
 def _read(place: Place, options: ReviewOptions) -> tuple[list[Remark], list[Remark], list[str]]:
@@ -114,4 +113,5 @@ def _renaming(names: dict[str, str]) -> Callable[[str], str]:
 def _asks_for_change(place: Place) -> bool:
     """Classifying the diff needs the import graph, which is slow enough to skip where no rule looks at it."""
     config = place.config
-    return "'change'" in repr((config.rules, config.waivers, config.allowances))
+    whens = [one.when for section in (config.rules, config.waivers, config.allowances) for one in section.values()]
+    return any(predicates.mentions(when, "change") for when in whens)

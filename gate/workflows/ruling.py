@@ -12,14 +12,11 @@ from gate.engine import remarks, verdict
 from gate.errors import GateError
 from gate.ledger import journal, ledger
 from gate.ledger.cache import digest
-from gate.ledger.state import FOLDER
 from gate.model.change import Change
 from gate.model.config import Allowance, Config
 from gate.model.finding import REMARKS, Cell, Class, Finding, Source
 from gate.model.report import Debt, Judgement
 from gate.workflows.session import Session
-
-_ACTORS = ("GITHUB_ACTOR", "GITLAB_USER_LOGIN")
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ def record(
         if keys or gone:
             journal.note_debt(folder, dict(zip(keys, old, strict=True)), Counter(keys), gone)
     except sqlite3.Error as error:
-        subject = f"{FOLDER}/{ledger.NAME}"
+        subject = ledger.PATH
         if not (judgement.override or old):
             return judgement
         lost = Finding(Source.EVIDENCE, Cell.UNREADABLE, subject, f"Overrides and debt are not kept ({error}).")
@@ -82,7 +79,7 @@ def record(
 
 def _who(session: Session) -> str:
     env = session.repo.env
-    if actor := next((env[name] for name in _ACTORS if env.get(name)), None):
+    if actor := next(filter(None, (env.get(one.actor or "") for one in session.config.ci.values())), None):
         return actor
     identity = os.fsdecode(session.repo.attempt("var", "GIT_AUTHOR_IDENT").out)
     return identity.rpartition(">")[0] + ">" if ">" in identity else env.get("USER", "unknown")

@@ -1,8 +1,7 @@
 """gate run: any command, with its output passed through, as evidence."""
 
-import sqlite3
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from gate import runners
@@ -12,11 +11,10 @@ from gate.discovery.tools import Tools
 from gate.engine import coverage
 from gate.errors import GateError
 from gate.git import diff
-from gate.ledger import ledger, records
-from gate.ledger.state import FOLDER
 from gate.model.change import Status
-from gate.model.command import Command, Confidence, Kind, Scope
+from gate.model.command import Command
 from gate.model.plan import Method, Narrowing, Plan
+from gate.model.progress import quietly
 from gate.model.record import Details, Record
 from gate.model.results import Exit, Results
 from gate.runners.launch import Job, Launcher
@@ -27,7 +25,7 @@ from gate.workflows.session import Session
 def run(session: Session, argv: Sequence[str]) -> tuple[Exit, str | None]:
     """How it ended, and why it could not be recorded if it could not."""
     config, repo, head = session.config, session.repo, session.change.after
-    tools = Tools(repo.root, head, config, repo.env)
+    tools = session.tools
     command, verifier, made = as_typed(session, argv), tools.verifier(argv), None
     with suppress(GateError):  # a command that no plan can be made for still runs
         made = plan.make(session, Narrowing(), method=Method.GRAPH)
@@ -36,7 +34,7 @@ def run(session: Session, argv: Sequence[str]) -> tuple[Exit, str | None]:
         stated = planned.env if all(repo.env.get(name) == value for name, value in planned.env) else ()
         command = replace(command, python=planned.python, env=stated)
     side = Side("head", repo.root, repo.root, head, session.scratch / "settings", inherited(repo.env))
-    launcher = Launcher(repo.root, session.scratch, session.state, config, None, lambda *_: nullcontext())
+    launcher = Launcher(repo.root, session.scratch, session.state, config, None, quietly)
     job, results = Job(launcher, side, command, "", attended=True), None
     tree = session.evidence_tree(head)
     if made and verifier and verifier.runner:
@@ -58,23 +56,12 @@ def run(session: Session, argv: Sequence[str]) -> tuple[Exit, str | None]:
         record = _with_its_trace(session, made, planned, tools, record, results)
     elif not results:
         record = replace(record, environment=environments.of_command(session, argv, command))
-    return ran.exit, keep(session, record, Details(results))
+    return ran.exit, recording.keep(session, record, Details(results))
 
 
 def as_typed(session: Session, argv: Sequence[str]) -> Command:
     words = tuple(word.removeprefix(f"{session.options.folder}/") if at else word for at, word in enumerate(argv))
-    return Command(words, session.place.here, Kind.CHECK, "", Scope.PACKAGE, "", Confidence.HIGH, "")
-
-
-def keep(session: Session, record: Record, details: Details) -> str | None:
-    """Why it could not be kept, if it could not."""
-    if not session.state.folder:
-        return f"{FOLDER}/ is tracked by git or cannot be written"
-    try:
-        records.add(session.state.folder, [(record, details)], session.config.evidence)
-    except sqlite3.Error as error:
-        return f"{FOLDER}/{ledger.NAME}: {error}. {ledger.REMEDY}"
-    return None
+    return Command.unplanned(words, session.place.here)
 
 
 def planned_as(made: Plan | None, tools: Tools, command: Command) -> Command | None:

@@ -10,12 +10,14 @@ from pathlib import Path
 
 from gate.checkout import scratch
 from gate.config import load
+from gate.discovery.tools import Tools
 from gate.errors import GateError
 from gate.formats.yaml import MAX_BYTES
 from gate.git import base, diff, repository, trees
 from gate.git.repository import Repository
 from gate.ledger.cache import Cache
-from gate.ledger.state import FOLDER, State
+from gate.ledger.ledger import FOLDER
+from gate.ledger.state import State
 from gate.model import paths
 from gate.model.change import Base, Change, Head, Hunk, Snapshot
 from gate.model.config import Config
@@ -132,16 +134,20 @@ class Session:
         files = diff.with_submodules(repo, files, before, after, in_place=head is Head.WORKTREE)
         return Change(chosen, head, self.commit, before, after, tuple(files))
 
-    def working_tree(self, repo: Repository | None = None, with_residue: bool = False) -> str:
+    @cached_property
+    def tools(self) -> Tools:
+        """The head's."""
+        return Tools(self.repo.root, self.change.after, self.config, self.repo.env)
+
+    def working_tree(self, repo: Repository | None = None) -> str:
         excluded = [f"/{FOLDER}/", *self.config.runs.caches.patterns]
-        leave_out = frozenset().__contains__ if with_residue else self.state.is_residue
-        return trees.working_tree(repo or self.repo, self.scratch, excluded, leave_out)
+        return trees.working_tree(repo or self.repo, self.scratch, excluded, self.state.is_residue)
 
     def evidence_tree(self, head: Snapshot) -> str:
         """The tree, unless a submodule has edits that it does not show. Then it is a name that no other run shares."""
         if head.submodules and self.change.head is Head.WORKTREE and head.tree not in self._unique:
             inner = filter(None, map(self.repo.submodule, head.submodules))
-            edited = any(one.run("status", "--porcelain", "--ignore-submodules=none", "-uall") for one in inner)
+            edited = any(one.is_dirty() for one in inner)
             self._unique[head.tree] = f"{head.tree}+{os.urandom(4).hex()}" if edited else head.tree
         return self._unique.get(head.tree, head.tree)
 

@@ -234,6 +234,25 @@ def test_expecting_the_break_silences_its_test(project, runner, mark):
     assert cells(project.check(exits=1)) == {"silenced": [shop.id("doubles")]}
 
 
+def test_a_recorded_run_on_old_output_is_no_evidence(project):
+    project.using("node", "npm", "tsc").start(workspace("npm")).run("npm", "install", "--offline").exits(0)
+    base = project.commit()
+    for package in ("price", "cart"):
+        project.run("npm", "run", "build", cwd=f"packages/{package}").exits(0)
+    project.edit("packages/price/src/index.ts", *BREAK).gate("run", "--", "npm", "test", cwd="packages/cart").exits(0)
+    assert "may have used an old" in project.gate("check", "--base", base, "--no-run").exits(3).out
+    assert "packages/cart/cart.test.js::pairs" in cells(only_tests(project, "--base", base, exits=1))["regressed"]
+
+
+def test_a_recorded_exit_status_does_not_hide_a_test_that_the_code_switched_off(project):
+    shop = SHOPS["node"]
+    guarded = "import test from 'node:test';\n" + IMPORTS + "test('on', { skip: double(2) !== 4 }, () => {});\n"
+    shop.start(project, files={shop.suite: guarded + "test('other', () => {});\n"}).edit(shop.source, *BREAK)
+    project.gate("run", "--", "npm", "test").exits(0)
+    assert "can skip tests" in project.gate("check", "--no-run").exits(0).out
+    assert cells(project.check(exits=1)) == {"silenced": [shop.id("on")]}
+
+
 def test_output_from_other_sources_excuses_nothing(project):
     project.using("node", "npm", "tsc").start(workspace("npm")).run("npm", "install", "--offline").exits(0)
     base = project.commit()

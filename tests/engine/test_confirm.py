@@ -4,10 +4,10 @@ import random
 import pytest
 from harness import configured
 
+from gate.engine.attempts import confirm, witnesses
 from gate.engine.confirm import Ask, Attempt, decide
 from gate.model.finding import Cell
 from gate.model.results import Case, Outcome, Results
-from gate.workflows.attempts import confirm, witnesses
 
 FIRST = Attempt(Ask(batch=True, head=True), True)
 BASE_PASSED = Attempt(Ask(batch=False, head=False), False)

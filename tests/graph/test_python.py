@@ -3,7 +3,7 @@ import random
 import pytest
 from harness import HARMLESS
 
-from gate.graph import python_facts
+from gate.graph.python import facts as python_facts
 
 FAR, SUMS, WORDS = "tests/test_far.py", "tests/test_sums.py", "tests/test_words.py"
 RUN = "import subprocess, sys\n"

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from gate import bundle
-from gate.graph.python_edits import compare, enumerators, mentions
+from gate.graph.python.edits import compare, enumerators, mentions
 
 SOURCE = '''\
 import os
