@@ -5,10 +5,12 @@ python -m pip install atheris; python bench/fuzz.py TARGET [SECONDS]
 """
 
 import functools
+import gzip
 import json
 import sys
 import tempfile
 from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import atheris
@@ -21,9 +23,13 @@ with atheris.instrument_imports(include=["gate"]):
     from gate.graph.go import command_line as go_command
     from gate.graph.javascript import facts as javascript_facts
     from gate.graph.rust.crates import Crates
+    from gate.ledger import exchange, journal, records
     from gate.ledger.cache import Cache
     from gate.model.change import Snapshot
+    from gate.model.record import Record
     from gate.quality import intake
+    from gate.render import evidence
+    from gate.render.text import Style
     from gate.reports import findings, results, source
     from gate.runners.cargo import edits as cargo_edits
     from gate.runners.go import edits as go_edits
@@ -85,6 +91,25 @@ def agent_input(data: bytes) -> None:
     intake.read(FILE.name, SCRATCH)
 
 
+def export(data: bytes) -> None:
+    """What is taken in must also list."""
+    lines = [line for line in data.split(b"\n") if line]
+    end = json.dumps({"kind": "end", "entries": len(lines)}).encode()
+    FILE.write_bytes(gzip.compress(b"\n".join([b'{"format": "gate-evidence", "schema": 1}', *lines, end]), 1))
+    (SCRATCH / "ledger.db").unlink(missing_ok=True)
+    exchange.take_in(SCRATCH, [(FILE.name, FILE)], replace(CONFIG.evidence, retention_days=None))
+    found, overrides = [(one, True) for one in records.read(SCRATCH)], journal.overrides(SCRATCH)
+    evidence.as_json("", found, overrides), evidence.as_text(found, overrides, Style())
+
+
+RUN = Record("r", "run", "ci", ("a",), "", 1.0, 2.0, 0, "t", "t", env=(("A", "b"),), tests={"passed": 1})
+EXPORTED = [
+    {"kind": "record", "summary": json.dumps(asdict(RUN)), "details": None},
+    {"kind": "source", "blob": "b", "content": "eJwDAAAAAAE="},
+    {"kind": "override", "at": 1.0, "entry": {"who": "a", "reason": "b"}},
+    {"kind": "trace", "uid": "u", "command": "c", "tree": "t", "tests": 1, "used": 1.0, "summary": "eJyrrgUAAXUA+Q=="}
+    | {"touches": [["YQ==", "YQ=="]], "sources": ["b"]},
+]
 FIXTURES = sorted((ROOT / "tests/reports/fixtures").rglob("*.*"))
 RECORD = {"id": "r", "session_id": "s", "model_id": "m", "provider_id": "p", "timestamp": "2026-01-01T00:00Z"}
 RECORD |= {"cost": 1.5, "tools": {"ok": 1}, "diagnostics": {"before": {"error": 1}, "after": {}}, "error": True}
@@ -105,6 +130,7 @@ TARGETS = {
     "configuration": (configuration, [ROOT / "gate.yaml.example", ROOT / "gate.yaml", ROOT / "rules/blockers.yaml"]),
     "build-files": (build_files, [ROOT / "Makefile", *ROOT.glob("examples/ci/*"), MANIFEST]),
     "sources": (test_sources, SOURCES),
+    "export": (export, [json.dumps(one).encode() for one in EXPORTED]),
     "agents": (agent_input, [json.dumps(one).encode() for one in (RECORD, HOOK, TOOL)]),
 }
 

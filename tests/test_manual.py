@@ -12,6 +12,8 @@ from ruamel.yaml import YAML
 
 from gate.cli.main import gate
 from gate.config import schema
+from gate.model.finding import Cell, Finding, Source
+from gate.workflows.ruling import Leniency, judge
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -95,6 +97,19 @@ def test_every_help_has_an_example_that_parses_and_the_reference_names_every_opt
     assert [
         one.opts[-1] for one in command.params if isinstance(one, click.Option) and one.opts[-1] not in manual
     ] == []
+
+
+def test_the_rules_reference_has_every_section_and_each_cells_real_ruling():
+    page = (ROOT / "docs/rules.md").read_text()
+    assert [name for name in (*schema.schema()["properties"], *Cell) if f"`{name}`" not in page] == []
+    rows = re.findall(r"(?m)^\| (`.*?) \|.*\| ?`?([\w-]*)`? \| (\w+) \|$", page.partition("## Cells")[2])
+    assert len(rows) > 25
+    for cells, rule, action in rows:
+        source = Source.POLICY if rule == "policy" else Source.TEST
+        found = [Finding(source, Cell(cell), "x") for cell in re.findall(r"\w+", cells)]
+        assert {(one.rule or "", one.action) for one in judge(found, configured(), Leniency()).findings} == {
+            (rule, action)
+        }
 
 
 def test_the_shell_completes_commands_and_options(project):

@@ -16,6 +16,8 @@ from typing import Any
 from gate.errors import GateError
 from gate.ledger import drafts, ledger, records
 from gate.model.config import Evidence
+from gate.model.record import Comparison, Record
+from gate.model.stored import fits
 
 FORMAT, SCHEMA = "gate-evidence", 1
 _MAX_BYTES = 1 << 30
@@ -59,6 +61,7 @@ def take_in(folder: Path, files: Sequence[tuple[str, Path]], settings: Evidence)
                 gzip.BadGzipFile,
                 EOFError,
                 RecursionError,
+                OverflowError,
                 sqlite3.ProgrammingError,
                 sqlite3.IntegrityError,
             ) as error:
@@ -123,9 +126,10 @@ def _refuse_oversized(name: str, file: Path) -> None:
 
 def _record(db: sqlite3.Connection, entry: dict[str, Any]) -> bool:
     details = entry["details"] and _bytes(entry["details"])
-    if details:
-        records.unpack(details)
-    return records.insert(db, replace(records.parse(entry["summary"]), imported=True), details)
+    record, comparison = records.parse(entry["summary"]), records.unpack(details).comparison if details else None
+    if not (fits(record, Record) and fits(comparison, Comparison | None) and record.argv):
+        raise ValueError
+    return records.insert(db, replace(record, imported=True), details)
 
 
 def _source(db: sqlite3.Connection, entry: dict[str, Any]) -> bool:
@@ -153,6 +157,8 @@ def _trace(db: sqlite3.Connection, entry: dict[str, Any]) -> bool:
 
 def _override(db: sqlite3.Connection, entry: dict[str, Any]) -> bool:
     row = float(entry["at"]), json.dumps(dict(entry["entry"]))
+    if not fits(row[0], float) or "at" in entry["entry"]:
+        raise ValueError
     known = db.execute("SELECT 1 FROM overrides WHERE at = ? AND entry = ?", row).fetchone()
     return not known and db.execute("INSERT INTO overrides (at, entry) VALUES (?, ?)", row).rowcount > 0
 

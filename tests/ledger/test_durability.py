@@ -13,11 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from harness import HARMLESS
+from harness import BREAK, HARMLESS
 
 from gate.errors import GateError
-from gate.ledger import exchange, records
+from gate.ledger import exchange, journal, records
 from gate.model.config import Evidence
+from gate.render import evidence as listing
+from gate.render.text import Style
 
 SCHEMA_1 = """
 CREATE TABLE recordings (id INTEGER PRIMARY KEY AUTOINCREMENT, command TEXT NOT NULL, tree TEXT NOT NULL,
@@ -140,6 +142,27 @@ def test_a_damaged_export_imports_nothing(project, tmp_path):
             exchange.take_in(target, [("good", good), ("bad", bad)], Evidence())
         assert records.read(target) == [] and bad.read_bytes() == damaged
     assert [exchange.take_in(target, [("good", good)], Evidence()).total() > 0 for _ in range(2)] == [True, False]
+
+
+def test_an_export_with_a_value_of_the_wrong_kind_is_refused_or_harmless(project, tmp_path):
+    project.library().edit(*BREAK).check("--override", "for now", exits=0)
+    project.gate("evidence", "export", tmp_path / "good").exits(0)
+    entries = list(map(json.loads, gzip.decompress((tmp_path / "good").read_bytes()).splitlines()))
+    record, override = (next(one for one in entries if one.get("kind") == kind) for kind in ("record", "override"))
+    summary, refused = json.loads(record["summary"]), 0
+    odd = [None, 1e300, -(10**30), "text", [1], [["a"]], {"a": []}, []]
+    changed = [record | {"summary": json.dumps(summary | {key: value})} for key in summary for value in odd]
+    for number, entry in enumerate([*changed, *(override | {key: value} for key in ("at", "entry") for value in odd)]):
+        (target := tmp_path / f"target{number}").mkdir()
+        lines = [entries[0], entry, {"kind": "end", "entries": 1}]
+        (target / "file").write_bytes(gzip.compress("\n".join(map(json.dumps, lines)).encode()))
+        try:
+            exchange.take_in(target, [("file", target / "file")], Evidence())
+        except GateError:
+            refused += 1
+        found, overrides = [(one, True) for one in records.read(target)], journal.overrides(target)
+        assert listing.as_json("", found, overrides) and listing.as_text(found, overrides, Style())
+    assert len(changed) / 2 < refused < len(changed)
 
 
 def test_old_records_are_pruned(project):
