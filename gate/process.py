@@ -18,7 +18,7 @@ from gate.errors import GateError, Interrupted
 from gate.model.results import Exit
 
 Result = TypeVar("Result")
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _MOST_WORKERS = 8
 _GRACE_SECONDS = 1.0
 
@@ -172,9 +172,11 @@ def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> str | None:
 
 
 def stop_on_signals() -> None:
-    """From now on, SIGINT, SIGTERM and SIGHUP end every child and raise Interrupted."""
+    """From now on, SIGINT, SIGTERM, SIGHUP and SIGQUIT end every child and raise Interrupted."""
     for number in _STOP_SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # respect nohup
+        if (
+            number not in (signal.SIGHUP, signal.SIGQUIT) or signal.getsignal(number) is not signal.SIG_IGN
+        ):  # respect nohup
             signal.signal(number, _on_signal)
 
 

@@ -233,12 +233,12 @@ discovery:
   # A target, script or step that reaches one of these is never a verifier.
   never:
     gate: '(^|[\s;&|(/"''])gate["'']?( -C \S+| --config \S+)* (check|plan|prove|run|review|flip|hook)\b'
-    install: '\b(pip3?|pipx|npm|pnpm|yarn|bun|poetry|pdm|pipenv|cargo|go|gem|apt|apt-get|brew|conda)( -\S+( [^-\s]\S*)?)* (install|add|ci|i)(\s|$)|\buv (sync|add)\b'
+    install: '\b(pip3?|pipx|npm|pnpm|yarn|bun|poetry|pdm|pipenv|cargo|go|gem|apt|apt-get|brew|conda)( -\S+( [^-\s]\S*)?)* (install|add|ci|i)(\s|$)|\buv (sync|add)\b|\bsetup\.py (install|develop)\b|^\s*yarn( --[\w-]+)*\s*$'
     publish: '\b(npm|pnpm|yarn|cargo|poetry|uv|hatch|flit|lerna|changeset)( -\S+)* publish\b|\b(twine upload|docker push|git push|semantic-release|gh release)\b'
-    deploy: '(^|\s)(\S*/)?(gh-)?deploy(\.sh)?(\s|$)|\b(kubectl|terraform) apply\b'
-    watch: '\s--(watch|watchAll|looponfail)(=true)?(\s|$)|\b(tsc|vitest)\b.* -w(\s|$)|\b(nodemon|watchexec|ptw|sphinx-autobuild)\b|\b(cargo|vitest) watch\b|\b(mkdocs|vitepress|vite|docusaurus) (serve|dev|start)\b'
-    rewrite: '\s--(write|fix|in-place|updateSnapshot|snapshot-update)(\s|$)|\b(jest|vitest)\b.* (-u|--update)(\s|$)|\b(gofmt|prettier)\b.* -w\b|\bgo (fmt|mod tidy)\b|(^\s*|[;&|/@]\s*|-m |run )(black|isort|ruff format|cargo fmt)(\s|$)(?!.*--(check|diff))'
-    placeholder: 'no test specified'
+    deploy: '^(?!.*\b(pytest|ruff|flake8|pylint|mypy|eslint|jest|vitest|go (test|vet))\b)(.*\s)?(\S*/)?(gh-)?deploy(\.sh)?(\s|$)|\b(kubectl|terraform) apply\b'
+    watch: '\s--(watch|watchAll|looponfail)(=true)?(\s|$)|\b(tsc|vitest|webpack|rollup|mocha)\b.* -w(\s|$)|\b(nodemon|watchexec|ptw|sphinx-autobuild)\b|\b(cargo|vitest) watch\b|\b(mkdocs|vitepress|vite|docusaurus|docsify|webpack|jekyll|hugo) (serve|dev|start)\b'
+    rewrite: '\s--(write|fix|apply|apply-unsafe|in-place|updateSnapshot|snapshot-update|test-update-snapshots)(\s|$)|\b(jest|vitest)\b.* (-u|--update)(\s(?!none\b)|$)|\b(gofmt|prettier)\b.* -w\b|\bgo (fmt|mod tidy)\b|(^\s*|[;&|/@]\s*|-m |run )(black|isort|ruff format|cargo fmt)(\s|$)(?!.*--(check|diff))'
+    placeholder: '.*no test specified'
 
   # A script that runs its workspace's members, which then need no command of their own.
   workspace_wide:

@@ -3,6 +3,7 @@ gate:
   image: python:3.12
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH # the code quality widget needs its report to compare with
   before_script:
     - python -m venv /opt/gate
     - /opt/gate/bin/pip install "$GATE_SOURCE"

@@ -2,6 +2,7 @@
 workflow:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH # the code quality widget needs its report to compare with
 
 stages: [test, verdict]
 

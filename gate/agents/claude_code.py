@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from gate.agents import events
-from gate.agents.events import Event, Reply, text
+from gate.agents.events import Event, Reply, items, text
 from gate.formats.documents import at
 
 STATS = "quality-stats"
 _LONGEST = 9500  # the client cuts a string at 10,000
+_WAKERS = ("subagent", "workflow", "teammate")  # a shell in the background may run for ever
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
@@ -43,7 +44,8 @@ def _events(name: str, payload: Any, where: dict[str, Any]) -> Iterator[Event]:
     elif name == "Stop" and not at(payload, "agent_id"):
         if said := text(payload, "last_assistant_message"):
             yield events.Said(**where, text=said)
-        yield events.Stopped(**where, may_send_back=not at(payload, "stop_hook_active"))
+        is_waiting = any(text(task, "type") in _WAKERS for task in items(payload, "background_tasks"))
+        yield events.Stopped(**where, may_send_back=not at(payload, "stop_hook_active"), is_waiting=is_waiting)
     elif name == "StopFailure":
         yield events.Failed(**where)
         yield events.Stopped(**where, may_send_back=False)

@@ -83,6 +83,7 @@ class Reverted(Event):
 @dataclass(frozen=True, kw_only=True)
 class Stopped(Event):
     may_send_back: bool = True
+    is_waiting: bool = False  # for other agents, which may be in the middle of an edit, and will wake it
 
 
 @dataclass(frozen=True, kw_only=True)

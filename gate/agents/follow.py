@@ -166,7 +166,8 @@ class _Follower:
             self._read_transcript(turn, is_over=False)
         try:
             now = self._finish(turn)
-            self._judge(turn, now, event.may_send_back)
+            if not event.is_waiting:
+                self._judge(turn, now, event.may_send_back)
         except GateError as error:
             if conversation.owes_a_check or turn.edited or turn.tools:
                 self.reply.for_user.append(escape.line(f"gate could not check the agent's changes: {error.problem}"))

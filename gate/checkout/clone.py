@@ -38,8 +38,7 @@ def make(
             source.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         )
     # The source's own git writes the files, so that its filters apply and a partial clone can fetch what it lacks.
-    whole = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
-    replace(source, root=folder).run(*whole, "read-tree", "--reset", "-u", snapshot.tree, index=git_dir / "index")
+    replace(source, root=folder).run(*trees.WHOLE, "read-tree", "--reset", "-u", snapshot.tree, index=git_dir / "index")
     if independent:
         for store in _stores(source.stores):
             folders.copy([*store.glob("[0-9a-f][0-9a-f]"), *store.glob("pack")], git_dir / "objects", keep_links=False)

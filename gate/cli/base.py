@@ -17,7 +17,7 @@ from gate.workflows import session
     "--pin", metavar="[REF]", is_flag=False, flag_value="HEAD", help="Keep REF (or HEAD) as this branch's base."
 )
 @click.option("--clear", is_flag=True, help="Remove this branch's pin.")
-@options.text_or_json
+@options.form
 def command(pin: str | None, clear: bool, form: str, **given: Any) -> None:
     """Show the commit that changes are compared with, or pin one.
 
@@ -35,4 +35,4 @@ def command(pin: str | None, clear: bool, form: str, **given: Any) -> None:
                 )
             current.state.pin(branch, None if clear else current.base.sha)
         chosen = current.base if pin is None else replace(current.base, why=f"pinned on {branch}")
-    output.show(json.base(chosen) if form == "json" else escape.line(f"{chosen.sha} ({chosen.why})") + "\n")
+    output.show_as(form, escape.line(f"{chosen.sha} ({chosen.why})") + "\n", lambda: json.base(chosen))

@@ -20,21 +20,22 @@ def command() -> None:
 @command.command()
 @options.place
 @options.base
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="text is YAML.")
+@options.form
 def show(form: str, **given: Any) -> None:
-    """Print gate.yaml merged over the bundled rules.
+    """Print gate.yaml merged over the bundled rules, as YAML.
 
     Example: gate config show --policy base
     """
     with session.opened(options.session_options(given)) as current:
         data = dict(current.loaded.data)
-    output.show(json.dumps({"config": data}) if form == "json" else yaml.dump(data))
+    output.show_as(form, "" if form == "json" else yaml.dump(data), lambda: json.dumps({"config": data}))
 
 
 @command.command()
 @options.place
 @options.base
-def validate(**given: Any) -> None:
+@options.form
+def validate(form: str, **given: Any) -> None:
     """Report every mistake in the configuration, with its line.
 
     Example: gate config validate --config ci/gate.yaml
@@ -42,4 +43,4 @@ def validate(**given: Any) -> None:
     with session.opened(options.session_options(given)) as current:
         files = current.loaded.files
     said = f"{', '.join(files)}: valid" if files else "There is no gate.yaml, so the bundled rules apply."
-    output.show(escape.line(said) + "\n")
+    output.show_as(form, escape.line(said) + "\n", lambda: json.dumps({"files": files}))

@@ -22,7 +22,7 @@ def command() -> None:
 
 @command.command("list")
 @options.place
-@options.text_or_json
+@options.form
 @click.option("-v", "--verbose", is_flag=True, help="List the older ones too.")
 def list_(form: str, verbose: bool) -> None:
     """List the records, newest first. A fresh one ran on exactly what the working tree holds now.
@@ -31,12 +31,8 @@ def list_(form: str, verbose: bool) -> None:
     """
     with session.opened(options.here()) as current:
         found = evidence.listing(current)
-    as_json = form == "json"
-    output.show(
-        render.as_json(found.tree, found.records, found.overrides)
-        if as_json
-        else render.as_text(found.records, found.overrides, Style(verbose))
-    )
+    text = render.as_text(found.records, found.overrides, Style(verbose))
+    output.show_as(form, text, lambda: render.as_json(found.tree, found.records, found.overrides))
 
 
 @command.command()

@@ -12,7 +12,7 @@ from gate.workflows import explain, session
 @click.argument("name", metavar="PATH|TEST|RULE")
 @options.place
 @options.change
-@options.text_or_json
+@options.form
 def command(name: str, form: str, **given: Any) -> None:
     """Show how a file is classified and what it reaches, why a test is selected or left out, or where a rule is from.
 
@@ -20,4 +20,4 @@ def command(name: str, form: str, **given: Any) -> None:
     """
     with session.opened(options.session_options(given)) as current:
         explanation = explain.explain(current, name)
-    output.show(json.dumps(asdict(explanation)) if form == "json" else text.explanation(explanation))
+    output.show_as(form, text.explanation(explanation), lambda: json.dumps(asdict(explanation)))

@@ -90,8 +90,8 @@ override = click.option("--override", metavar="REASON", callback=_reason, help="
 timeout = click.option(
     "--timeout", type=Number(0, 1e8, min_open=True), metavar="SECONDS", help="Time limit of each run."
 )
-text_or_json = click.option(
-    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print."
+form = click.option(
+    "--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text", help="What to print."
 )
 
 

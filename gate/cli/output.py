@@ -106,6 +106,17 @@ def show(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def show_as(form: str, text: str, document: Callable[[], str]) -> None:
+    """For a short answer, whose Markdown is its text in a code block."""
+    show(
+        document()
+        if form == "json"
+        else "\n".join(escape.block(text.rstrip("\n"))) + "\n"
+        if form == "markdown"
+        else text
+    )
+
+
 def _render(form: str, result: Plan | Report, style: Style) -> str:
     module = import_module(f"gate.render.{form}")
     return str(module.plan(result, style) if isinstance(result, Plan) else module.report(result, style))

@@ -11,7 +11,7 @@ from gate.workflows import proofs, session
 @click.command("verify")
 @click.argument("name", metavar="DIR")
 @options.place
-@options.text_or_json
+@options.form
 def command(name: str, form: str) -> int:
     """Hash the files of an evidence folder again, and work its status out again.
 
@@ -21,13 +21,8 @@ def command(name: str, form: str) -> int:
     """
     with session.anywhere(options.session_options({}), leave_alone=True) as place:
         found = proofs.verify(place.folder / name, place.config)
-    if form == "json":
-        output.show(json.dumps({"intact": not found.alterations, **asdict(found)}))
-    else:
-        intact = f"INTACT: {counted(found.checked, 'file')} match, and the capture is {str(found.status).upper()}"
-        lines = [
-            "ALTERED" if found.alterations else intact,
-            *(f"  {one}" for one in found.alterations or found.reasons),
-        ]
-        output.show("".join(escape.line(line) + "\n" for line in lines))
+    intact = f"INTACT: {counted(found.checked, 'file')} match, and the capture is {str(found.status).upper()}"
+    lines = ["ALTERED" if found.alterations else intact, *(f"  {one}" for one in found.alterations or found.reasons)]
+    text = "".join(escape.line(line) + "\n" for line in lines)
+    output.show_as(form, text, lambda: json.dumps({"intact": not found.alterations, **asdict(found)}))
     return int(bool(found.alterations))

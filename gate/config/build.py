@@ -10,6 +10,8 @@ from enum import Enum
 from typing import Any
 
 from gate.config.schema import dotted, suggest
+from gate.engine.predicates import asked_of
+from gate.formats.documents import texts
 from gate.formats.yaml import Where
 from gate.model.config import Config
 from gate.model.globs import Globs
@@ -28,7 +30,8 @@ def _convert(kind: Any, value: Any, where: Where, problems: list[Problem]) -> An
     if origin in (types.UnionType, typing.Union):
         return _convert(args[0], value, where, problems)
     if kind is Globs:
-        return Globs(tuple(value))
+        names_tests = where[0] == "radius" and where[-1] in ("always", "tests")  # an id stands for its file
+        return Globs(tuple(one.partition("::")[0] if names_tests else one for one in value))
     if origin is tuple:
         items = value if isinstance(value, list) else shlex.split(value) if where[-1] in ("run", "setup") else [value]
         return tuple(_convert(args[0], item, (*where, index), problems) for index, item in enumerate(items))
@@ -64,6 +67,12 @@ def _dangling(config: Config) -> Iterator[Problem]:
         matches = classifier.paths or classifier.words or classifier.fallback or classifier.spreads or classifier.tests
         if not (matches or classifier.stages):
             yield at, f"{dotted(at)} needs 'paths' or 'words'"
+    for section in ("rules", "waivers", "allowances"):
+        for name, one in getattr(config, section).items():
+            kinds = (
+                kind for asked in asked_of(one.when, "change") if not isinstance(asked, dict) for kind in texts(asked)
+            )
+            references += [((section, name, "when", "change"), kind, config.classifiers) for kind in kinds]
     for name, entry in config.entry_points.items():
         if not (entry.declared or entry.paths or entry.symbols or entry.decorators or entry.steps):
             yield ("entry_points", name), f"entry_points.{name} needs 'paths', 'symbols' or 'decorators'"

@@ -46,7 +46,7 @@ class _Reading:
         if any(layer.name == name for layer in self.layers):
             return
         try:
-            document = (yaml.parse_bundled if trusted else yaml.parse)(content)
+            document = (yaml.parse_bundled if trusted else yaml.parse_mending)(content)
         except yaml.YamlError as error:
             self.mistakes.append(f"{name}:{error.line}: {error.problem}")
             return

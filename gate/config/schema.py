@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from gate import bundle
-from gate.formats.yaml import Document, Where, parse_date
+from gate.formats.yaml import Document, Where, parse_date, why_quote
 from gate.model import globs
 
 Mistake = tuple[int, str]
@@ -40,7 +40,7 @@ def mistakes(document: Document) -> list[Mistake]:
         (line, "a second document; keep one in the file" if key == "---" else f"duplicate key {key!r}; keep one")
         for line, key in document.duplicates
     ]
-    found += [(line, f"{tag} is read as a YAML tag; quote it") for line, tag in document.tags]
+    found += [(line, why_quote(tag)) for line, tag in document.tags]
     tagged = {line for line, _ in document.tags}
     for error in Draft202012Validator(schema(), format_checker=checker).iter_errors(document.data):
         for where, problem in _explain(error, document):

@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.discovery.files import Files
 from gate.discovery.harm import Targets, bodies
-from gate.discovery.tools import Tools, verifier_of
+from gate.discovery.tools import Tools, interpreter_flags, verifier_of
 from gate.formats import pipelines
 from gate.formats.documents import lookup
 from gate.model import paths
@@ -71,6 +71,8 @@ class Discoverer:
             if source.reader not in pipelines.READERS:
                 claimed.add(package)
             if (data := self._files.parse(source.reader, path)) is not None:
+                if source.key and any(not isinstance(one, dict | None) for one in lookup(data, source.key)):
+                    self._files.note(path, f"{source.key} must be a mapping")
                 yield _Found(source, path, package, data)
 
     def _offer(self, entry: _Found, offer: Offer) -> None:
@@ -179,6 +181,8 @@ class Discoverer:
         )
         if kind not in TESTING:
             return command
+        if "I" in interpreter_flags(run, self._config.discovery):
+            return command  # it would not find gate's plugin
         if verifier:
             steps = (shlex.join(run),) if verifier.in_scripts else ()
             return (

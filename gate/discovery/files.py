@@ -6,7 +6,7 @@ from gate.formats import documents, pipelines, recipes
 from gate.model.change import Snapshot
 from gate.model.command import Diagnostic
 
-_RECIPES = {"make": recipes.make, "just": recipes.just}
+RECIPES = {"make": recipes.make, "just": recipes.just}
 
 
 class Files:
@@ -21,6 +21,9 @@ class Files:
             self._parsed[reader, path] = self._parse(reader, path)
         return self._parsed[reader, path]
 
+    def note(self, path: str, problem: str) -> None:
+        self._problems.setdefault(path, problem)
+
     def text(self, path: str) -> str:
         return documents.text(self.snapshot.read(path) or b"")
 
@@ -29,11 +32,11 @@ class Files:
         return tuple(Diagnostic(path, message) for path, message in sorted(self._problems.items()))
 
     def _parse(self, reader: str, path: str) -> Any:
-        if reader in _RECIPES:
-            return _RECIPES[reader](self.text(path))
+        if reader in RECIPES:
+            return RECIPES[reader](self.text(path))
         content = b"" if reader == "exists" else self.snapshot.read(path) or b""
         try:
             return documents.read("yaml" if reader in pipelines.READERS else reader, path, content)
         except documents.Unreadable as error:
-            self._problems.setdefault(path, str(error))
+            self.note(path, str(error))
             return None

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gate.discovery.files import Files
+from gate.discovery.files import RECIPES, Files
 from gate.model import paths
 from gate.model.config import Discovery, DiscoverySource
 
 _MOST_CALLS = 100
+_PRINTS = re.compile(r"\s*(echo|printf)\s((?!\$\()[^|`])*")
 _BETWEEN = re.compile(r"\n|&&|\|\||;")  # two commands of a script
 
 
@@ -27,7 +28,7 @@ class Targets:
         """The name of the first `never` pattern that running `body` would reach."""
         lines = [line for text in self.reached(folder, body) for line in _BETWEEN.split(text)]
         never = self.settings.never.items()
-        return next((name for name, pattern in never if any(re.search(pattern, line) for line in lines)), None)
+        return next((name for name, pattern in never if any(_does(pattern, line) for line in lines)), None)
 
     def reached(self, folder: str, body: str) -> list[str]:
         seen = {(folder, body): None}
@@ -54,6 +55,17 @@ class Targets:
 
         return tuple(inside(folder, body))
 
+    def _has_targets(self, folder: str) -> bool:
+        """A Makefile outside any package's folder is read once something names that folder."""
+        if folder not in self.tables and (names := self.files.snapshot.folders.get(folder)):
+            self.tables[folder] = [
+                (source, self.files.parse(source.reader, path))
+                for source in self.settings.sources.values()
+                if source.reader in RECIPES
+                for path in source.files.among([paths.join(folder, name) for name in names])
+            ]
+        return bool(self.tables.get(folder))
+
     def _calls(self, folder: str, body: str) -> Iterator[tuple[str, str]]:
         snapshot = self.files.snapshot
         for line in body.split("\n"):
@@ -63,12 +75,17 @@ class Targets:
                     script = self.files.text(path)
                     if path.endswith(".sh") or re.match(r"#!.*\b(ba|da|z)?sh\b", script):
                         yield folder, re.sub(r"(?m)^\s*#.*", "", script)
-            for place in {folder, *(path for path in named if path in self.tables)}:  # as in `make -C sub test`
+            for place in {folder, *(path for path in named if self._has_targets(path))}:  # as in `make -C sub test`
                 for source, table in self.tables.get(place, ()):
                     for part in _BETWEEN.split(line):
                         if source.calls and (call := re.search(source.calls, part)):
                             for word in _words(call[call.re.groups] or ""):
                                 yield from ((place, text) for text in bodies(source, table, word))
+
+
+def _does(pattern: str, line: str) -> bool:
+    """What a line only prints is not done."""
+    return bool((re.match if _PRINTS.fullmatch(line) else re.search)(pattern, line))
 
 
 def bodies(source: DiscoverySource, table: dict[str, str], target: str) -> list[str]:

@@ -63,7 +63,7 @@ class Tools:
             words = (words[0], *words[2:])
         words = (
             *words[:1],
-            *(f"--python={flag}" for flag in _interpreter_flags(argv, self.config.discovery) if verifier),
+            *(f"--python={flag}" for flag in interpreter_flags(argv, self.config.discovery) if verifier),
             *words[1:],
         )
         takes_files = bool(job.is_traced or job.takes)
@@ -118,7 +118,7 @@ def verifier_of(argv: Sequence[str], rules: Discovery) -> Verifier | None:
     return next((one for one in rules.verifiers.values() if re.match(f"(?:{one.match})(?![\\w.-])", line)), None)
 
 
-def _interpreter_flags(argv: Sequence[str], rules: Discovery) -> list[str]:
+def interpreter_flags(argv: Sequence[str], rules: Discovery) -> list[str]:
     """Those in `python -O -W error -m` that can change a result."""
     before = " ".join(argv[: len(argv) - len(unwrapped(argv, rules))])
     own = re.search(r"(?:python|pypy)[\d.]*((?: -[WX] ?\S+| -\w+)+) -m( |$)", before)

@@ -51,20 +51,29 @@ def _unverified(package: str, plan: Plan, planner: Planner) -> Iterator[Finding]
         if command.required and serves(command) and not command.probe
     ]
     tests = [one for user in users for kind in TESTING for one in planner.serving(user, kind)]
-    if any(command.kind in TESTING for command in planned) or (
+    subject = package or "the repository"
+    if unreadable := next(_unreadable(package, tests, plan, planner), None):
+        message = f"No test command is known for it, and {unreadable} could not be read."
+        yield Finding(Source.PLAN, Cell.NO_VERIFIER, subject, message, remedy=f"Mend {unreadable}.")
+    elif any(command.kind in TESTING for command in planned) or (
         tests and (plan.radius.partial or any(one in planner.spared for one in tests))
     ):
         return
-    subject = package or "the repository"
-    unreadable = [one for one in plan.diagnostics if planner.layout.of(one.path) in paths.upwards(package)]
-    if unreadable and not tests:
-        message = f"No test command is known, and {unreadable[0].path} could not be read."
-        yield Finding(Source.PLAN, Cell.NO_VERIFIER, subject, message, remedy=f"Mend {unreadable[0].path}.")
     elif planned:
-        yield Finding(
-            Source.PLAN, Cell.NO_TESTS, subject, "No test command is planned for this change.", remedy=_STATE_ONE
-        )
+        message, remedy = "No test command is planned for this change.", None if tests else _STATE_ONE
+        yield Finding(Source.PLAN, Cell.NO_TESTS, subject, message, remedy=remedy)
     else:
         rejected = "".join(f" In {one.path}, {one.message}." for one in plan.rejected)
         message = f"No command is known that verifies this change.{rejected}"
         yield Finding(Source.PLAN, Cell.NO_VERIFIER, subject, message, remedy=_STATE_ONE)
+
+
+def _unreadable(package: str, tests: list[Command], plan: Plan, planner: Planner) -> Iterator[str]:
+    """Files that may hold the package's test command. One for another language does not make up for that."""
+    config = planner.config
+    own = [path for path in plan.code if planner.layout.of(path) == package]
+    for path in (one.path for one in plan.diagnostics if planner.layout.of(one.path) in paths.upwards(package)):
+        languages = {source.language for source in config.discovery.sources.values() if path in source.files} - {None}
+        is_touched = bool(languages) and (path in own or not languages.isdisjoint(map(config.language_of, own)))
+        if not any(one.stated or not is_touched or one.language in (None, *languages) for one in tests):
+            yield path

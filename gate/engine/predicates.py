@@ -16,9 +16,13 @@ def compile_predicate(predicate: Predicate) -> Test:
     return _all([_clause(key, value) for key, value in predicate.items()])
 
 
-def mentions(predicate: Predicate, field: str) -> bool:
+def asked_of(predicate: Predicate, field: str) -> list[Any]:
+    """What it compares one field with, at any depth."""
     inner = [*predicate.get("all", ()), *predicate.get("any", ()), *filter(None, [predicate.get("not")])]
-    return field in predicate or any(mentions(one, field) for one in inner)
+    return [
+        *([predicate[field]] if field in predicate else []),
+        *(one for part in inner for one in asked_of(part, field)),
+    ]
 
 
 def _all(tests: list[Callable[[Any], bool]]) -> Callable[[Any], bool]:

@@ -90,7 +90,7 @@ def _unaccounted(path: str, classification: Classification, graph: Graph, config
     if path in graph.modules:
         return (
             None
-            if reaches_a_test(graph, path)
+            if reaches_a_test(graph, path) and path not in graph.guessed
             else f"no test imports {path}, so it may be loaded in a way that gate cannot see"
         )
     if path in graph.tests and path not in graph.collectable:

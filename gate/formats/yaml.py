@@ -1,6 +1,7 @@
 """YAML as plain data, with the line of every key and item."""
 
 import datetime
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ MAX_DEPTH = 50
 MAX_NODES = 100_000
 
 Where = tuple[str | int, ...]
+_BARE = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|#.*|(?:^\s*+- |: |[\[,])\s*+([*!][^\s,\]}'"]*+)""")
 
 
 class YamlError(ValueError):
@@ -61,6 +63,34 @@ def parse(content: bytes) -> Document:
             document.duplicates.append((root.start_mark.line + 1, "---"))
         document.data = _Builder(document, yaml.constructor).build(root, ())
     return document
+
+
+def parse_mending(content: bytes) -> Document:
+    """For a configuration: a glob that lacks its quotes is noted among the tags, and hides no other mistake."""
+    noted: list[tuple[int, str]] = []
+    while True:
+        try:
+            document = parse(content)
+        except YamlError as error:
+            lines = decode(content[:MAX_BYTES]).split("\n")
+            anchors = set(re.findall(r"&([\w-]+)", "\n".join(lines)))
+            near = (at for at in (error.line - 1, error.line - 2) if 0 <= at < len(lines) and len(noted) < MAX_DEPTH)
+            bare = (
+                (at, one) for at in near for one in _BARE.finditer(lines[at]) if one[1] and one[1][1:] not in anchors
+            )
+            if "limit" in error.problem or (found := next(bare, None)) is None:
+                raise (YamlError(noted[0][0], why_quote(noted[0][1])) if noted else error) from None
+            at, word = found
+            lines[at] = f"{lines[at][: word.start(1)]}'{word[1]}'{lines[at][word.end(1) :]}"
+            content = "\n".join(lines).encode()
+            noted.append((at + 1, word[1]))
+        else:
+            document.tags += noted
+            return document
+
+
+def why_quote(word: str) -> str:
+    return f"{word} is read as a YAML {'alias' if word.startswith('*') else 'tag'}; quote it"
 
 
 def parse_bundled(content: bytes) -> Document:

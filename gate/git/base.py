@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gate.errors import GateError
-from gate.git import ci, trees
+from gate.git import ci, moments, trees
 from gate.git.repository import Repository
 from gate.model.change import Base
 from gate.model.config import Config
@@ -58,6 +58,10 @@ def choose(
         return Base(heads[0], "--base HEAD")
     known = branches(repo)
     for candidate in _candidates(repo, heads[0], config, given, pins, known):
+        if fetch and candidate.named and candidate.branch and candidate.names[0] in known.refs:
+            _fetch(
+                repo, ["fetch", known.remote, f"+refs/heads/{candidate.branch}:{candidate.names[0]}"]
+            )  # it may be old
         sha = _merge_base(repo, heads, candidate)
         if sha is None and (candidate.named or repo.shallow):
             sha = _mend(repo, heads, candidate, known, fetch)
@@ -74,13 +78,17 @@ def merging(repo: Repository) -> list[str]:
 def override_trailer(repo: Repository, commit: str, config: Config, fetch: bool) -> str | None:
     """The Gate-Override trailer of the head, or of the pull request's own head under a CI merge commit."""
     parents, message = repo.read_commit(commit)
-    if any([hint.merge_of] == parents[1:] for hint in ci.hints(config.ci, repo.env)):
+    hints = ci.hints(config.ci, repo.env) if len(parents) == 2 else ()
+    if any(hint.merge_of == parents[1] or hint.commit == parents[0] for hint in hints):
         if fetch and repo.resolve(parents[1]) is None:
             _fetch(repo, ["fetch", "--depth=1", branches(repo).remote, parents[1]])
-        if repo.resolve(parents[1]) is None:
-            return None
-        message = repo.read_commit(parents[1])[1]
-    trailers = repo.run("-c", "trailer.separators=:", "interpret-trailers", "--parse", stdin=message)
+        if repo.resolve(parents[1]):
+            return _trailer(repo, repo.read_commit(parents[1])[1]) or _trailer(repo, message)
+    return _trailer(repo, message)
+
+
+def _trailer(repo: Repository, message: bytes) -> str | None:
+    trailers = repo.run("-c", "trailer.separators=:", "interpret-trailers", "--parse", "--no-divider", stdin=message)
     found = re.search(r"^Gate-Override:[ \t]*(\S.*)$", os.fsdecode(trailers), re.MULTILINE | re.IGNORECASE)
     return found[1].strip() if found else None
 
@@ -102,13 +110,13 @@ def _candidates(
             yield _Candidate(names, hint.why, branch=hint.branch)
         elif (parents := repo.read_commit(head)[0])[1:] == [hint.merge_of]:
             yield _Candidate((parents[0],), f"first parent of the trial merge ({hint.why})")
-    yield from _usual(config, known)
+    yield from _usual(repo, config, known)
 
 
-def _usual(config: Config, known: Branches) -> Iterator[_Candidate]:
+def _usual(repo: Repository, config: Config, known: Branches) -> Iterator[_Candidate]:
     prefix = f"refs/remotes/{known.remote}/"
     defaults = [known.refs.get(prefix + "HEAD", ""), *(prefix + name for name in config.default_branches)]
-    own_copy = known.upstream == f"{prefix}{known.current}" and known.upstream not in defaults
+    own_copy = known.upstream not in defaults and _is_own_copy(repo, known, prefix)
     choices = [] if own_copy else [(known.upstream or "", "the tracking branch")]
     choices += [(ref, "the remote's default branch") for ref in defaults]
     choices += [(f"refs/heads/{name}", "the local branch") for name in config.default_branches]
@@ -116,6 +124,15 @@ def _usual(config: Config, known: Branches) -> Iterator[_Candidate]:
         if ref in known.refs:
             branch = ref.removeprefix(prefix) if ref.startswith(prefix) else None
             yield _Candidate((ref,), f"{why} {_short(ref)}", named=False, branch=branch)
+
+
+def _is_own_copy(repo: Repository, known: Branches, prefix: str) -> bool:
+    """By its name or, if it was pushed under another, by a tip that was committed on this branch."""
+    if not (known.upstream and known.upstream.startswith(prefix)):
+        return False
+    if known.upstream == f"{prefix}{known.current}":
+        return True
+    return repo.resolve(known.upstream) in moments.made_on(repo, f"refs/heads/{known.current}", 0)
 
 
 def _merge_base(repo: Repository, heads: list[str], candidate: _Candidate) -> str | None:

@@ -14,6 +14,7 @@ from gate.model import paths
 from gate.model.change import Snapshot
 
 Listing = dict[str, tuple[str, str] | None]  # each path's mode and object; None where it is gone
+WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")  # or git keeps to a sparse checkout's cone
 _LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
 
 
@@ -34,7 +35,7 @@ def working_tree(repo: Repository, scratch: Path, excluded: Iterable[str], leave
     """The tree that committing everything would give, built in a private index. `repo` must write elsewhere."""
     index = _copy_index(repo, scratch)
     patterns = [f"--exclude={pattern}" for pattern in excluded]
-    listed = entries(repo.run("ls-files", "-z", "-v", "-c", "-o", "--exclude-standard", *patterns, index=index))
+    listed = entries(repo.run(*WHOLE, "ls-files", "-z", "-v", "-c", "-o", "--exclude-standard", *patterns, index=index))
     # Flags that hide an edit from git do not hide it from the tests.
     assumed = [entry[2:] for entry in listed if entry[0].islower()]
     skipped = [entry[2:] for entry in listed if entry[0] in "Ss" and os.path.lexists(repo.root / entry[2:])]
@@ -42,7 +43,13 @@ def working_tree(repo: Repository, scratch: Path, excluded: Iterable[str], leave
     _update(repo, index, assumed, "--no-assume-unchanged")
     _update(repo, index, skipped, "--no-skip-worktree")
     if any(entry[0] != "?" for entry in listed):
-        repo.run("add", "--update", index=index)
+        repo.run(*WHOLE, "add", "--update", index=index)
+    if (repo.root / ".gitmodules").is_file():  # since git 2.54, `add` passes over those with `ignore = all`
+        staged = (entry.partition("\t") for entry in entries(repo.run("ls-files", "-z", "-s", index=index)))
+        inner = [
+            path for meta, _, path in staged if meta.startswith(_SUBMODULE) and (repo.root / path / ".git").exists()
+        ]
+        _update(repo, index, inner)
     _update(repo, index, new, "--add", "--remove", "--replace")
     return repo.text("write-tree", index=index)
 
@@ -112,4 +119,6 @@ def _copy_index(repo: Repository, scratch: Path) -> Path:
 
 def _update(repo: Repository, index: Path, files: list[str], *options: str) -> None:
     if files:
-        repo.run("update-index", *options, "-z", "--stdin", stdin=os.fsencode("\0".join(files) + "\0"), index=index)
+        repo.run(
+            *WHOLE, "update-index", *options, "-z", "--stdin", stdin=os.fsencode("\0".join(files) + "\0"), index=index
+        )

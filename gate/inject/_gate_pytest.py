@@ -139,8 +139,8 @@ class _Reporter:
 
     else:
 
-        @pytest.hookimpl(tryfirst=True, specname="pytest_ignore_collect")
-        def pytest_ignore_collect_before_7(self, path: Any) -> bool | None:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_ignore_collect(self, path: Any) -> bool | None:  # type: ignore[misc]
             return self._ignore(str(path))
 
     def pytest_collectstart(self, collector: Any) -> None:

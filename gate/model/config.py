@@ -370,6 +370,8 @@ class CiHint:
     commit: str | None = None
     branch: str | None = None
     merge_of: str | None = None
+    only_if: str | None = None
+    on_trunk: bool = False
 
 
 @dataclass(frozen=True)
@@ -377,6 +379,10 @@ class CiSystem:
     base: tuple[CiHint, ...] = ()
     event: str | None = None
     actor: str | None = None
+    marker: str | None = None
+    branch: str | None = None
+    default: str | None = None
+    protected: str | None = None
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ class Graph:
     built: frozenset[str] = frozenset()  # untracked output, such as dist/, that some file uses
     needed: frozenset[str] = frozenset()  # the part of it that no alias leads around
     words: frozenset[str] = frozenset()  # strings in the code that may name environment variables
+    guessed: frozenset[str] = frozenset()  # modules that nothing imports, and that some string's one word may name
     flaws: Mapping[str, str] = field(default_factory=dict)  # files whose dependencies are not all known
 
 

@@ -15,7 +15,7 @@ def report(report: Report, style: Style) -> str:
     """A blocker is a failure, a doubt an error, and any other finding is skipped."""
     judgement = report.judgement
     tags = [None if judgement.override else _TAGS.get(finding.action) for finding in judgement.findings]
-    counts = Counter(tags)
+    counts, seen = Counter(tags), Counter[str]()
     totals = (
         f'tests="{len(tags) + 1}" failures="{counts["failure"]}" errors="{counts["error"]}" skipped="{counts[None]}"'
     )
@@ -24,7 +24,7 @@ def report(report: Report, style: Style) -> str:
         '<?xml version="1.0" encoding="UTF-8"?>',
         f'<testsuites name="gate" {totals}>',
         f'<testsuite name="gate {report.command}" {totals}>',
-        *(_case(finding, tag or "skipped") for finding, tag in zip(judgement.findings, tags, strict=True)),
+        *(_case(finding, tag or "skipped", seen) for finding, tag in zip(judgement.findings, tags, strict=True)),
         f'<testcase classname="gate" name="reached a verdict"><system-out>{_text(summary)}</system-out></testcase>',
         "</testsuite>",
         "</testsuites>",
@@ -32,8 +32,10 @@ def report(report: Report, style: Style) -> str:
     return "\n".join(lines).encode("ascii", "xmlcharrefreplace").decode() + "\n"
 
 
-def _case(finding: Finding, tag: str) -> str:
+def _case(finding: Finding, tag: str, seen: Counter[str]) -> str:
     name, label = phrases.name(finding), phrases.label(finding)
+    seen[name] += 1
+    name += f" #{seen[name]}" * (seen[name] > 1)  # GitLab shows only the first case of one name
     file = f' file="{_text(finding.path)}"' if finding.path else ""
     message = ": ".join(filter(None, (label, finding.message.partition("\n")[0][:300])))
     body = f'<{tag} message="{_text(message)}">{_text(phrases.account(finding))}</{tag}>'

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from gate.model.change import Change
-from gate.model.command import Command
+from gate.model.command import TESTING, Command
 from gate.model.finding import CASES, REMARKS, Action, Cell, Class, Finding, Severity, Source, Verdict
 from gate.model.plan import Method, Plan
 from gate.model.report import Cells, Report
@@ -71,6 +71,8 @@ def change(change: Change, kinds: Sequence[str] = ()) -> str:
 def radius(plan: Plan) -> str:
     reach = plan.radius
     files = f"{len(reach.tests)} of {counted(len(plan.graph.tests), 'test file')}"
+    if plan.commands and not plan.spared and not any(one.kind in TESTING for one in (*plan.commands, *plan.left_out)):
+        return "none, as no test command is planned"
     if reach.degraded:
         return f"widened to whole suites ({files})" if plan.graph.tests else "widened to whole suites"
     return f"{files}, by {reach.method}" if reach.method is not Method.ALL else files

@@ -1,4 +1,4 @@
-"""SARIF 2.1.0 for code scanning: every current finding, since GitHub closes the alerts that an upload lacks."""
+"""SARIF 2.1.0 for code scanning: old findings too, since GitHub closes the alerts that an upload lacks."""
 
 from itertools import islice
 from typing import Any

@@ -22,10 +22,11 @@ _RULE_SECTIONS = ("rules", "waivers", "allowances")
 
 def explain(session: Session, name: str) -> Explanation:
     file, separator, rest = name.partition("::")
+    section = next((one for one in _RULE_SECTIONS if name in session.loaded.data.get(one, {})), None)
+    if section and not (session.options.folder / name).is_file():  # a rule needs no base
+        return _rule(session, section, name)
     path = _in_repository(session, file)
     if path is None:
-        if section := next((one for one in _RULE_SECTIONS if name in session.loaded.data.get(one, {})), None):
-            return _rule(session, section, name)
         known = [name for section in _RULE_SECTIONS for name in session.loaded.data.get(section, {})]
         raise GateError(f"{name} is not a file, a test or a rule", f"For a rule, {suggest(name, known)}")
     plan = planning.make(session, Narrowing())

@@ -128,6 +128,9 @@ class History:
                     self._add_edit(drift, recording, path, blob)
             elif not (is_data(path) and any(sparing.readers(trace, path, ()))):
                 drift.structural.add(path)  # what no test was seen to open may be read by C code or another program
+            else:  # a test that names the file and never opens it may ask for its size
+                opening = {file_of(trace.tests[at]) for at in sparing.readers(trace, path, ())[0]}
+                drift.structural.update(self.graph.tests.intersection(self.graph.dependents.get(path, ())) - opening)
         return drift
 
     def _matters(self, path: str, trace: Trace) -> bool:

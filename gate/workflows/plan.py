@@ -165,7 +165,11 @@ def _about_the_setup(session: Session, everything: bool) -> Iterator[Finding]:
         yield Finding(
             Source.POLICY, Cell.CONFIG_CHANGED, path, f"The change edits gate's own rules. {whose}", path=path
         )
-    if not (change.files or everything) and change.base.sha == change.commit and ci.in_ci(session.repo.env):
+    if (
+        not (change.files or everything)
+        and change.base.sha == change.commit
+        and ci.in_ci(session.config.ci, session.repo.env)
+    ):
         yield Finding(
             Source.PLAN,
             Cell.NOT_COMPARED,

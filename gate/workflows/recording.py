@@ -19,7 +19,7 @@ def new_record(session: Session, source: str, command: Command, tree: str, resul
     return Record(
         os.urandom(8).hex(),
         source,
-        "ci" if ci.in_ci(session.repo.env) else "command",
+        "ci" if ci.in_ci(session.config.ci, session.repo.env) else "command",
         command.run,
         command.folder,
         time.time(),

@@ -114,4 +114,4 @@ def _asks_for_change(place: Place) -> bool:
     """Classifying the diff needs the import graph, which is slow enough to skip where no rule looks at it."""
     config = place.config
     whens = [one.when for section in (config.rules, config.waivers, config.allowances) for one in section.values()]
-    return any(predicates.mentions(when, "change") for when in whens)
+    return any(predicates.asked_of(when, "change") for when in whens)

@@ -325,3 +325,9 @@ def test_an_agent_that_wanders_off_is_still_held_in_its_project(project):
     project.git("init", "-q", project.home / "other")
     assert send(project.edit(*BREAK), "Stop", env, cwd=str(project.home / "other"))["decision"] == "block"
     assert not (project.home / "other/.gate").exists()
+
+
+def test_the_check_waits_for_a_subagent_and_not_for_a_shell(project):
+    prompt(project.library())
+    assert send(project.edit(*BREAK), "Stop", background_tasks=[{"type": "subagent"}]) == {}
+    assert send(project, "Stop", background_tasks=[{"type": "shell"}])["decision"] == "block"

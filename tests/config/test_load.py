@@ -103,6 +103,8 @@ def test_words_keep_their_spelling():
         ("radius:\n  inert: ['*.{js,ts}']", "list each pattern: *.js, *.ts"),
         ("radius:\n  inert: [./src/**]", "write /src/**"),
         ("radius:\n  inert:\n    - !vendor/**\n", "gate.yaml:3: !vendor/** is read as a YAML tag; quote it"),
+        ("radius:\n  inert: ['*.png', !keep.png]\n", "gate.yaml:2: !keep.png is read as a YAML tag; quote it"),
+        ("rules:\n  r: {when: {any: [{change: [ci, dependancy]}]}, then: block}", "did you mean 'dependency'?"),
         ("radius:\n  inert: a.txt", 'write ["a.txt"]'),
         ("base: a\n\nbase: b", "gate.yaml:3: duplicate key 'base'"),
         ("waivers:\n  w: {when: {cell: flaky}, reason: r, until: 2027-02-30}", "write YYYY-MM-DD"),
@@ -166,3 +168,25 @@ def test_what_show_prints_is_a_configuration_with_the_same_meaning(project):
     assert configured(shown) == configured((project.root / "gate.yaml").read_text())
     as_json = yaml.parse(project.gate("config", "show", "--format", "json").out.encode()).data
     validator("config-show").validate(as_json)
+
+
+def test_a_glob_without_its_quotes_hides_no_other_mistake():
+    lines = refusal(
+        "bse: &b 1\nradius:\n  depth: *b\n  inert:\n    - *.py\n    - *.js # not *.ts\n  always: ['a, *b', **/x]"
+    ).splitlines()
+    assert [line.partition(": ")[0] for line in lines] == [f"gate.yaml:{number}" for number in (1, 5, 6, 7)]
+    assert all(line.endswith("is read as a YAML alias; quote it") for line in lines[1:])
+
+
+def test_a_tests_id_stands_for_its_file():
+    assert "tests/test_a.py" in configured("radius: {always: ['tests/test_a.py::test_x']}").radius.always
+
+
+def test_what_needs_only_the_configuration_needs_no_base(project):
+    project.library({"gate.yaml": "base: origin/nowhere"})
+    assert (
+        project.gate("explain", "regression", "--format", "markdown").exits(0).out.startswith("```text\nregression\n")
+    )
+    document = yaml.parse(project.gate("config", "validate", "--format", "json").exits(0).out.encode()).data
+    validator("config-validate").validate(document)
+    assert document["files"] == ["gate.yaml"]

@@ -52,12 +52,20 @@ def test_sources(project, files, expected):
         "black .",
         "./ci.sh",
         "python -m gate check",
+        "webpack -w",
+        "python setup.py install",
+        "yarn && jest",
+        "jest && sh deploy.sh",
+        "echo y | pip install pytest",
+        "node --test --test-update-snapshots",
+        "make -C docs html",
     ],
 )
 def test_what_is_never_a_verifier(project, script):
     files = {
         "package.json": json.dumps({"scripts": {"test": script, "release": "npm publish"}}),
         "Makefile": "GATE := .venv/bin/gate\nverify: inner\ninner:\n\t@$(GATE) check\n",
+        "docs/Makefile": "html:\n\tpip install sphinx\n",
         "ci.sh": "gate check --staged\n",
     }
     plan = project.start(files).plan()
@@ -66,7 +74,16 @@ def test_what_is_never_a_verifier(project, script):
 
 @pytest.mark.parametrize(
     "script",
-    ["jest --watchAll=false", "black --check .", "pytest tests/test_deploy.py", "node delegate check", "tsc -w2"],
+    [
+        'echo "needs: pip install x" && jest',
+        "pytest tests/deploy",
+        "vitest run --update none",
+        "jest --watchAll=false",
+        "black --check .",
+        "pytest tests/test_deploy.py",
+        "node delegate check",
+        "tsc -w2",
+    ],
 )
 def test_what_only_looks_harmful(project, script):
     assert lines(project, {"package.json": json.dumps({"scripts": {"test": script}})}) == ["npm run test"]
@@ -153,3 +170,17 @@ def test_a_line_that_continues_a_key_without_a_value_is_a_diagnostic(project):
 def test_a_justfile_line_of_many_quotes_is_passed_over(project):
     found = project.start({"justfile": "odd " + '"' * 200 + "\ntest:\n  pytest\n"}).plan().discovered
     assert [one.line for one in found] == ["just test"]
+
+
+@pytest.mark.parametrize("manifest", ['{"scripts": {"test": "node t.js"},}', '{"scripts": ["test"]}'])
+def test_another_languages_tests_do_not_make_up_for_an_unreadable_manifest(project, manifest):
+    project.library({"web/package.json": manifest, "web/a.js": "", "package.json": manifest})
+    assert not project.edit(*HARMLESS).plan().human_review
+    plan = project.write({"web/a.js": "1"}).plan()
+    assert plan.human_review and "web/package.json" in [one.path for one in plan.diagnostics]
+
+
+def test_an_isolated_interpreter_is_compared_by_its_exit_status(project):
+    project.library({"gate.yaml": "commands: {t: {kind: test, run: python -I -m pytest -o pythonpath=.}}"})
+    assert project.edit(*HARMLESS).check(exits=0)["runs"]
+    project.edit(HARMLESS[0], HARMLESS[2], "a - b").check(exits=1)

@@ -1,5 +1,6 @@
 """What is particular to `go test` and `cargo test`, and to a repository with several languages."""
 
+import pytest
 from harness import ADD, LIBRARY, cells, only_tests, stopping
 from harness import BREAK as PYTHON_BREAK
 from shops import IGNORE, SHOPS, crate
@@ -177,3 +178,13 @@ def test_a_go_program_may_go_with_the_test_that_starts_it(project):
     GO.start(project, files={"cmd/main.go": "package main\n\nfunc main() {}\n", "e2e/e2e_test.go": starts})
     project.git("rm", "-rq", "cmd", "e2e")
     assert cells(only_tests(project, exits=0)) == {"retired": ["e2e/e2e_test.go::TestRuns"]}
+
+
+def test_a_folder_that_go_itself_leaves_out_is_not_tested(project):
+    GO.start(project)
+    module = (project.root / "go.mod").read_text()
+    if "ignore" not in project.run("go", "help", "go.mod").out + project.run("go", "help", "mod", "edit").out:
+        pytest.skip("needs Go 1.25")
+    project.write({"go.mod": f"{module}\nignore ./junk\n", "junk/j.go": "package junk\nvar a int = nothing\n"})
+    project.write({"tools/t.go": "//go:build tools\n\npackage tools\n"}).run("go", "test", "./...").exits(0)
+    assert only_tests(project, exits=0)["tests"]["ran"]

@@ -308,3 +308,11 @@ def test_compiled_tests_never_pass_on_old_output(project, script, folder, exits)
     ).exits(0)
     report = only_tests(project.edit(shop.source, *BREAK), exits=exits)
     assert stopping(report) == ["regressed" if exits == 1 else "stale_build"]
+
+
+def test_jests_reporters_and_only_failures_hide_no_test(project):
+    shop = SHOPS["jest"]
+    shop.start(
+        project, files=scripts(test="NODE_OPTIONS=--experimental-vm-modules jest --reporters default summary -f")
+    ).edit(shop.source, *BREAK)
+    assert cells(project.check(exits=1)) == {"regressed": [shop.id("doubles")]}

@@ -304,3 +304,11 @@ def test_injected_code_needs_only_python_3_9(file):
     imported |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     outside = {name.partition(".")[0] for name in imported if not name.startswith("_gate")} - sys.stdlib_module_names
     assert outside <= ({"pytest", "_pytest"} if "pytest" in file.name else set())
+
+
+def test_a_test_that_names_a_file_and_only_asks_its_size_still_runs(project):
+    reads = {"data/a.txt": "1", "tests/test_reads.py": "def test_reads(): assert open('data/a.txt').read()"}
+    traced(
+        project, reads | {"tests/test_hard.py": HEADER + "def test_late(): assert os.path.getsize('data/a.txt') == 1"}
+    )
+    assert cells(project.write({"data/a.txt": "22"}).check(exits=1)) == {"regressed": [LATE]}

@@ -178,3 +178,77 @@ def test_a_linked_worktree(project):
     project.library().git("worktree", "add", "-q", project.home / "linked")
     project.root = project.home / "linked"
     assert project.edit(*BREAK).check(exits=1, cwd="lib")["headline"]["regressions"] == 1
+
+
+def test_a_copy_that_was_pushed_under_another_name_is_no_base(project):
+    project.library().git("checkout", "-q", "main")
+    clone = cloned(project)
+    clone.git("checkout", "-q", "-b", "fix")
+    clone.commit({"a.py": ""})
+    clone.git("push", "-q", "-u", "origin", "fix:me/fix")
+    assert changes(clone) == [("added", "a.py", None)]
+
+
+@pytest.mark.parametrize(
+    ("env", "why"),
+    [
+        ({"CI_COMMIT_BRANCH": "work"}, "CI_DEFAULT_BRANCH"),
+        ({"CI_COMMIT_BRANCH": "main"}, "CI_COMMIT_BEFORE_SHA"),
+        ({"CI_COMMIT_BRANCH": "1.x", "CI_COMMIT_REF_PROTECTED": "true"}, "CI_COMMIT_BEFORE_SHA"),
+    ],
+)
+def test_a_second_push_to_a_feature_branch_does_not_make_the_first_old(project, env, why):
+    first = project.library().commit({"a.py": ""})
+    project.commit({"b.py": ""})
+    base = project.plan(env={"CI_COMMIT_BEFORE_SHA": first, "CI_DEFAULT_BRANCH": "main"} | env).change.base
+    assert base.why == f"GitLab CI: {why}"
+
+
+def test_hints_and_markers_of_other_systems(project):
+    project.library()
+    assert "Travis" not in project.plan(env={"TRAVIS_BRANCH": "v1.0", "TRAVIS_PULL_REQUEST": "false"}).change.base.why
+    assert "Travis" in project.plan(env={"TRAVIS_BRANCH": "main", "TRAVIS_PULL_REQUEST": "7"}).change.base.why
+    assert [one.cell for one in project.plan(env={"TF_BUILD": "True"}).findings] == ["not_compared"]
+
+
+def test_fetch_renews_the_branch_that_ci_names(project):
+    clone = cloned(project.library())
+    project.git("checkout", "-q", "main")
+    newer = project.commit({"theirs.py": ""})
+    project.git("checkout", "-q", "-b", "request")
+    project.commit({"ours.py": ""})
+    clone.git("fetch", "-q", project.root, "request")
+    clone.git("checkout", "-q", "FETCH_HEAD")
+    assert [clone.plan(env={"CHANGE_TARGET": "main"}, fetch=fetch).change.base.sha for fetch in (False, True)] == [
+        project.base,
+        newer,
+    ]
+
+
+@pytest.mark.parametrize("index", ["--no-sparse-index", "--sparse-index"])
+def test_an_edit_outside_a_sparse_checkouts_cone_counts(project, index):
+    project.library({"docs/a.md": ""}).git("sparse-checkout", "set", "--cone", index, "tests")
+    assert changes(project) == []
+    assert changes(project.write({"lib/sums.py": "edited"})) == [("modified", "lib/sums.py", None)]
+
+
+def test_a_trailer_counts_below_a_divider_and_in_a_merge_queue(project):
+    project.library({"gate.yaml": "overrides: {trailer: true}\ncommands: {t: {kind: test, run: test -e lib/sums.py}}"})
+    project.commit({"lib/sums.py": None}, "Bump\n\n---\nnotes\n\nGate-Override: meant")
+    assert project.check(exits=0)["override"]["reason"] == "meant"
+    project.git("checkout", "-q", "--detach", "main")
+    project.git("merge", "-q", "--no-ff", "work", "-m", "Queued")
+    (event := project.home / "event.json").write_text(json.dumps({"merge_group": {"base_sha": project.base}}))
+    assert project.check(exits=0, env={"GITHUB_EVENT_PATH": str(event)})["override"]["reason"] == "meant"
+
+
+def test_a_submodule_that_git_is_told_to_ignore_still_counts(project):
+    inner = copy.copy(project)
+    inner.root = project.home / "inner"
+    inner.root.mkdir()
+    inner.start({"a.py": ""})
+    project.library().git("submodule", "-q", "add", inner.root, "vendor")
+    project.git("config", "--file", ".gitmodules", "submodule.vendor.ignore", "all")
+    project.commit()
+    project.git("commit", "-q", "--allow-empty", "-m", "moved", cwd="vendor")
+    assert changes(project, base="HEAD") == [("modified", "vendor", None)]

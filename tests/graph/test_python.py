@@ -33,6 +33,13 @@ RUN = "import subprocess, sys\n"
         {FAR: "configure('app.ini')", "app.ini": "handler = lib.sums:add"},
         {FAR: "Path('lib').rglob('*.py')"},
         {FAR: RUN + "code = 'import os; from lib.sums import add'"},
+        {FAR: "'>>> from lib.sums import *'"},
+        {FAR: RUN + "line = \"python -c 'from lib.sums import add; add(1, 2)'\""},
+        {
+            FAR: "import lib.cli",
+            "lib/cli.py": RUN + "start([sys.executable, '-m', name])",
+            "lib/__main__.py": "from . import sums",
+        },
         {FAR: RUN + "subprocess.run(['x'])", "lib/__main__.py": "from . import sums"},
         {FAR: RUN + "subprocess.run(['./run.sh'])", "run.sh": ""},
         {FAR: RUN, "setup.cfg": "[options.entry_points]\nconsole_scripts =\n  x = lib.sums:add\n"},
@@ -95,6 +102,7 @@ def test_tests_are_what_pytest_collects(project, settings, tests):
     ("before", "after", "reason"),
     [
         ({}, {"lib/new.py": ""}, "no test imports lib/new.py"),
+        ({WORDS: "shout('a')", "plugins/a.py": ""}, {"plugins/a.py": "1"}, "no test imports plugins/a.py"),
         ({}, {"lib/table.csv": ""}, "lib/table.csv is not in the import graph"),
         ({}, {"lib/sums.py": "def ("}, "lib/sums.py does not parse"),
         ({}, {"lib/sums.py": "import lib.nowhere"}, "lib/sums.py imports lib.nowhere"),
@@ -156,3 +164,13 @@ def test_the_radius_is_exactly_the_tests_that_load_the_module(project, seed):
     out = project.run("python", "-m", "pytest", "-q", "--tb=no").out
     broken = {line.split()[1] for line in out.splitlines() if line.startswith("ERROR ")}
     assert set(project.plan().radius.tests) == broken != set()
+
+
+@pytest.mark.parametrize(
+    ("source", "prose"),
+    [("Path(__file__).parent / f'{name}.md'", "app/system.md"), ("Path('prompts').iterdir()", "prompts/a/system.md")],
+)
+def test_prose_that_code_gathers_is_behaviour(project, source, prose):
+    project.library({FAR: "import app.load", "app/load.py": source, prose: "", "notes/other.md": ""})
+    assert project.write({"notes/other.md": "new"}).plan().classification.primary == "docs-only"
+    assert project.write({prose: "new"}).plan().radius.tests == (FAR,)

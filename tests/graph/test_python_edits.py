@@ -127,3 +127,28 @@ def test_no_change_to_a_value_goes_unnoticed(seed):
     assert not compare(source, ast.unparse(tree).encode())
     rng.choice([node for node in ast.walk(tree) if isinstance(node, ast.Name)]).id += "_changed"
     assert compare(source, ast.unparse(tree).encode())
+
+
+@pytest.mark.parametrize(
+    ("annotation", "version", "structural"),
+    [
+        ("list[int]", (3, 9), False),
+        ("dict[str, os] | None", (3, 10), False),
+        ("int | None", (3, 9), True),
+        ("'a' | None", (3, 10), True),
+        ("os | None", (3, 10), True),
+        ("os.Nothing", (3, 10), True),
+        ("int[str]", (3, 10), True),
+        ("list[Plain]", (3, 10), True),
+    ],
+)
+def test_a_new_function_may_have_annotations_that_cannot_fail(annotation, version, structural):
+    new = f"def new(a: {annotation}): pass\nLIMIT"
+    assert edit("LIMIT", new, version).structural == structural
+    lazy = "from __future__ import annotations\n" + SOURCE
+    assert not compare(lazy.encode(), lazy.replace("LIMIT", new).encode(), version).structural
+
+
+def test_a_name_may_be_put_together_without_an_underscore():
+    sources = [b'getattr(self, "visit" + name)', b'f"visit{name}"', b'verb + "Item"', b'print("visit")']
+    assert [bool(mentions("Plain.visitItem").search(one)) for one in sources] == [True, True, True, False]

@@ -31,13 +31,14 @@ class Builder(Links):
         roots.update(folder for suite in suites for folder in suite.pythonpath)
         self.modules = Modules(facts, steady, roots, anywhere=any(self._has(path, "sys.path") for path in facts))
         self.folders: dict[str, list[str]] = defaultdict(list)
-        for folder in filter(None, self.listing):
+        for folder in {folder for side in self.sides for folder in side.all_folders} - {""}:
             self.folders[paths.name(folder)].append(folder)
         self.doctests: set[str] = set()
         self.collectable: set[str] = set()
         self.configs = {suite.config for suite in suites if suite.config}
         self.prefixes: set[str] = set()
         self.texts: set[str] = set()
+        self.by_a_word: dict[str, set[str]] = defaultdict(set)  # the modules that one word in a file may name
 
     def collect(self, suite: Suite) -> frozenset[str]:
         """The suite's test files, each made to depend on what pytest loads for it."""
@@ -81,6 +82,9 @@ class Builder(Links):
             self.link(_PREFIX + prefix, loadable[start:end])
         for side in (self.project.change.before, self.project.change.after):
             self._follow_links(side.links)
+        guessed = {file for files in self.by_a_word.values() for file in files if not self.dependents.get(file)}
+        for path, files in self.by_a_word.items():
+            self.link(path, files)
         return Graph(
             dependents=self.dependents,
             modules=frozenset(self.facts),
@@ -90,6 +94,7 @@ class Builder(Links):
             importable=frozenset(self.importable),
             settings=frozenset(self.configs),
             words=frozenset(text for one in self.facts.values() for text in one[-1].strings if text.isupper()),
+            guessed=frozenset(guessed - self.tests),
             flaws=self.flaws,
         )
 
@@ -132,8 +137,9 @@ class Builder(Links):
 
     def _add(self, path: str, facts: Facts) -> None:
         resolve = self.modules.resolve
-        for names in (facts.imports, facts.mentions, facts.strings):
+        for names in (facts.imports, facts.mentions, [name for name in facts.strings if "." in name]):
             self.link(path, {file for name in names for file in resolve(name, path)})
+        self.by_a_word[path].update(file for name in facts.strings if "." not in name for file in resolve(name, path))
         if path.endswith("__init__.py"):  # __all__ and lazy loaders name submodules without the package
             self.link(path, (file for name in facts.strings for file in resolve("." + name, path)))
         for prefix in facts.prefixes:
@@ -146,7 +152,7 @@ class Builder(Links):
                     self._depend_on_prefix(path, folder + "/")
         named = self._named_files(facts)
         self.texts.update(file for file in named if file not in self.facts)
-        self.link(path, [*named, *self._gathered_files(path, facts)])
+        self.link(path, [*named, *self._gathered_files(path, facts), *self._gathered_prose(path, facts)])
         if "entry_points" in facts.traits:
             self.link(path, [_DECLARED])
         if "spawns" in facts.traits:
@@ -155,7 +161,7 @@ class Builder(Links):
     def _spawn(self, path: str, facts: Facts, named: list[str]) -> None:
         mains = (file for name in facts.strings for file in self.modules.resolve(name + ".__main__", path))
         self.link(path, mains)
-        if self._is_test_side(path):
+        if self._is_test_side(path) or "python" in facts.traits or "test" in paths.name(path):
             self.link(path, [_ENTRY_POINTS, spawners("python")])
         scripts = [*named, *(file for name in facts.strings for file in self.named.get(name, ()))]
         executables = self.project.change.after.executables
@@ -169,7 +175,7 @@ class Builder(Links):
     def _gathered_files(self, path: str, facts: Facts) -> list[str]:
         """Files known by their folder's name and their suffix, as in Path("prompts") / f"{name}.md", or by a glob."""
         globbing = "globs" in facts.traits and self._is_test_side(path)
-        suffixes = {"." + text.rpartition(".")[2] for text in facts.files if re.search(r"(^|[*}/])\.\w+$", text)}
+        suffixes = _suffixes(facts)
         endings = tuple(suffixes if globbing else suffixes - {".py"})
         if not endings:
             return []
@@ -181,6 +187,15 @@ class Builder(Links):
         return [
             paths.join(folder, name) for folder in folders for name in self.listing[folder] if name.endswith(endings)
         ]
+
+    def _gathered_prose(self, path: str, facts: Facts) -> list[str]:
+        """Prose needs an edge not to pass for docs: a suffix finds it beside the module, and a listing in a folder."""
+        home, endings = paths.parent(path), tuple(_suffixes(facts) - {".py"})
+        found = [paths.join(home, name) for name in self.listing[home] if name.endswith(endings)] if endings else []
+        if "lists" in facts.traits or "globs" in facts.traits:
+            words = {*facts.strings, *(paths.name(text.rstrip("/")) for text in facts.files)}
+            found += [file for word in words for folder in self.folders.get(word, ()) for file in self.under(folder)]
+        return [file for file in found if file not in self.facts and is_prose(file, self.project.config)]
 
     def _check(self, path: str) -> None:
         broken = self.note_errors(path, [facts.error or "" for facts in self.facts[path]])
@@ -238,3 +253,7 @@ class Builder(Links):
 
 def _listed(path: str, patterns: list[str]) -> bool:
     return any(paths.within(path, pattern) or fnmatchcase(path, pattern) for pattern in patterns)
+
+
+def _suffixes(facts: Facts) -> set[str]:
+    return {"." + text.rpartition(".")[2] for text in facts.files if re.search(r"(^|[*}/])\.\w+$", text)}

@@ -11,9 +11,12 @@ from typing import Any
 
 from gate.graph.python.facts import parse
 from gate.graph.python.syntax import Function as Def
+from gate.graph.python.syntax import Import, bound_names
 from gate.model.trace import Edit, Function
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_GENERICS = {"list", "dict", "set", "frozenset", "tuple"}
+_BUILTINS = {"int", "str", "bytes", "float", "bool", "object", *_GENERICS}
 _ENUMERATES = re.compile(rb"\b(dir|vars|globals|locals|getmembers\w*)\(|\b__dict__\b")
 # Methods that the standard library calls on any object that has them.
 _PROTOCOLS = frozenset(name for kind in (dict, list, set, str, io.StringIO) for name in dir(kind)) | {
@@ -44,7 +47,7 @@ def compare(old: bytes | None, new: bytes | None, version: tuple[int, int] | Non
     fresh = [key for key in news if key not in olds]
     changed = {*bodies, *fresh, *(key for key in differing if ast.dump(olds[key].node) != ast.dump(news[key].node))}
     functions = tuple(_describe(key[0], one.node) for key, one in news.items() if key in changed)
-    added = [news[key] for key in fresh if key[1] == 0 and _only_binds(news[key])]
+    added = [news[key] for key in fresh if key[1] == 0 and _only_binds(news[key], after, version)]
     for one in added:
         one.owner.body.remove(one.node)  # type: ignore[attr-defined]
     structural = not loads or not _same(before, after, (old or b"").splitlines(), (new or b"").splitlines())
@@ -72,6 +75,9 @@ def mentions(name: str) -> re.Pattern[bytes]:
     owner, _, name = name.rpartition(".")
     cuts = [at for at, letter in enumerate(name) if letter == "_" and 0 < at < len(name) - 1]
     parts = [f"['\"]{name[: at + 1]}[{{%'\"]" for at in cuts] + [f"(?:['\"}}]|%s){name[at:]}['\"]" for at in cuts]
+    inner = range(2, len(name))  # without an underscore to cut at, only a string that is plainly joined to something
+    parts += [rf"['\"]{name[:at]}(?:['\"]\s*\+|[{{%])" for at in inner]
+    parts += [rf"(?:\+\s*['\"]|}}|%s){name[-at:]}['\"]" for at in inner]
     parts += [rf"\bclass \w+[(\[][^:]*\b{owner}\b"] if owner else []  # a subclass may bring a base that calls it
     return re.compile("|".join([rf"\b{name}\b", *parts]).encode())
 
@@ -139,7 +145,7 @@ def _dump(body: list[ast.stmt]) -> list[str]:
     return [ast.dump(statement) for statement in body]
 
 
-def _only_binds(function: _Function) -> bool:
+def _only_binds(function: _Function, module: ast.Module, version: tuple[int, int] | None) -> bool:
     """Whether defining it runs nothing, and nothing outside the project would call it unasked."""
     node, owner = function.node, function.owner
     if isinstance(owner, ast.ClassDef):
@@ -156,19 +162,41 @@ def _only_binds(function: _Function) -> bool:
         plain
         and not special
         and all(isinstance(default, ast.Constant) for default in defaults)
-        and _safely_annotated(node)
+        and _safely_annotated(node, module, version)
     )
 
 
-def _safely_annotated(node: Def) -> bool:
+def _safely_annotated(node: Def, module: ast.Module, version: tuple[int, int] | None) -> bool:
     """Annotations are evaluated as the module loads, so only those that cannot fail will do."""
-    annotations = [
-        node.returns,
-        *(argument.annotation for argument in ast.walk(node.args) if isinstance(argument, ast.arg)),
-    ]
-    parts = (part for annotation in annotations if annotation for part in ast.walk(annotation))
-    builtin = ("int", "str", "bytes", "float", "bool", "object", "list", "dict", "set", "tuple")
-    return all(getattr(part, "id", None) in builtin or isinstance(part, ast.Constant | ast.Load) for part in parts)
+    earlier = [one for one in module.body if (one.end_lineno or 0) < node.lineno]
+    futures = (
+        alias.name
+        for one in earlier
+        if isinstance(one, ast.ImportFrom) and one.module == "__future__"
+        for alias in one.names
+    )
+    if "annotations" in futures:
+        return True
+    unbinds = any(isinstance(one, ast.Delete) for statement in earlier for one in ast.walk(statement))
+    bound = {name for one in earlier if isinstance(one, Import | ast.ClassDef) for name in bound_names(one)}
+    shadowed = {name for one in earlier for name in bound_names(one)}
+
+    def is_builtin(part: ast.expr) -> bool:
+        if isinstance(part, ast.Subscript):
+            inside = part.slice.elts if isinstance(part.slice, ast.Tuple) else [part.slice]
+            return getattr(part.value, "id", None) in _GENERICS - shadowed and all(map(is_safe, inside))
+        if isinstance(part, ast.BinOp) and isinstance(part.op, ast.BitOr) and (version or (0, 0)) >= (3, 10):
+            is_none = isinstance(part.right, ast.Constant) and part.right.value is None
+            return is_builtin(part.left) and (is_none or is_builtin(part.right))
+        return getattr(part, "id", None) in _BUILTINS - shadowed
+
+    def is_safe(part: ast.expr) -> bool:
+        return (
+            isinstance(part, ast.Constant) or is_builtin(part) or (getattr(part, "id", None) in bound and not unbinds)
+        )
+
+    arguments = (one.annotation for one in ast.walk(node.args) if isinstance(one, ast.arg))
+    return all(is_safe(one) for one in (node.returns, *arguments) if one)
 
 
 def _describe(name: str, node: Def) -> Function:

@@ -9,12 +9,12 @@ from typing import Any
 
 from gate.model.config import PythonGraph
 
-VERSION = (2, sys.version_info[:2])  # what parses depends on the interpreter
+VERSION = (3, sys.version_info[:2])  # what parses depends on the interpreter
 
 _DOTTED = re.compile(r"(?:[\w.-]+\s*=\s*)?(\.*[^\W\d]\w*(?:\.\w+)*)(?::[\w.]*)?")
 _TEMPLATE = re.compile(r"([^\W\d]\w*\.(?:\w+\.)*\w*)(?:[{%].*)?", re.DOTALL)
 _FILE = re.compile(r"[\w./*{}-]*\.[A-Za-z]\w{0,8}\b|[\w.-]*/[\w./-]+")
-_CODE = re.compile(r"(?:^|[;>]) *(?:from +([\w.]+) +)?import +\(?([\w., ]+)|(?:^| )-m +([\w.]+)", re.MULTILINE)
+_CODE = re.compile(r"(?:^|[;>'\"]) *(?:from +([\w.]+) +)?import +\(?([\w., *]+)|(?:^| )-m +([\w.]+)", re.MULTILINE)
 _GUARDS = re.compile(r"ImportError|ModuleNotFoundError|\bException|BaseException|TYPE_CHECKING")
 _NAMED_IN_TEXT = re.compile(r"(?<![\w./])[^\W\d]\w*(?:(?:\.\w+)+|(?=:[^\W\d]))")
 _LONGEST_NAME = 200
@@ -97,6 +97,8 @@ class _Reader:
                 used.update(rest[:1])
         if used.intersection(settings.spawners):
             facts.traits.add("spawns")
+        if {"sys", "executable"} <= used:
+            facts.traits.add("python")
         if "entry_points" in used:
             facts.traits.add("entry_points")
         if "syspath_prepend" in self.calls or {"sys", "path"} <= used or "addsitedir" in used:
@@ -110,6 +112,8 @@ class _Reader:
                     self._load(call)
             elif name in ("glob", "rglob", "iglob", "walk"):
                 facts.traits.add("globs")
+            elif name in ("iterdir", "listdir", "scandir"):
+                facts.traits.add("lists")
             elif name.startswith("runpytest") and name in settings.spawners:
                 facts.traits.add("spawns")
         standard = sys.stdlib_module_names

@@ -3,14 +3,14 @@
 const path = require('node:path');
 const run = require('./run.cjs');
 
-const SWITCHES = /^(-[bou]|--(no-)?(bail|ci|coverage|collect-?coverage|json|only-?(changed|failures)|last-?commit|update-?snapshot|watch(-?all|man)?|pass-?with-?no-?tests))$/i;
+const SWITCHES = /^(-[bfou]|--(no-)?(bail|ci|coverage|collect-?coverage|json|only-?(changed|failures)|last-?commit|update-?snapshot|watch(-?all|man)?|pass-?with-?no-?tests))$/i;
 const VALUED = /^--(reporters|output-?file|changed-?since)$/i;
 
 function enter(main) {
   run.withdraw();
   run.begin();
   run.shared.major = parseInt(require(path.join(main, '../../package.json')).version, 10);
-  const words = run.without(process.argv.slice(2), SWITCHES, VALUED);
+  const words = run.without(process.argv.slice(2), SWITCHES, VALUED, /^--reporters$/);
   const has = (name) => words.some((word) => name.test(word));
   const own = [
     ...['--reporters=default', `--reporters=${__filename}`, '--ci', '--bail=0', '--coverage=false', '--watchman=false'],

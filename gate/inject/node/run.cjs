@@ -64,13 +64,15 @@ function describe(error) {
   return { message: error.name ? `${error.name}: ${message}` : message, stack: String(error.stack ?? '') };
 }
 
-// The arguments without the matching options. Those that match `valued` take the next word too, unless they have `=`.
-function without(words, switches, valued) {
+// The arguments without the matching options. Those that match `valued` take the next word too, unless they have `=`,
+// and those that match `listed` every word up to the next option.
+function without(words, switches, valued, listed = /^$/) {
   const kept = [];
   for (let at = 0; at < words.length; at++) {
     const [name, value] = words[at].split('=');
     const next = words[at + 1] ?? '-';
-    if (valued.test(name)) at += value === undefined && !next.startsWith('-');
+    if (value === undefined && listed.test(name)) while (!(words[at + 1] ?? '-').startsWith('-')) at++;
+    else if (valued.test(name)) at += value === undefined && !next.startsWith('-');
     else if (switches.test(name)) at += value === undefined && /^(true|false|\d+)$/.test(next);
     else kept.push(words[at]);
   }

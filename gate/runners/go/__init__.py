@@ -1,11 +1,13 @@
 """Running `go test`, and carrying on after a test that takes its package down with it."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
 from gate import process
 from gate.engine.planner import naming
+from gate.errors import GateError
 from gate.formats import documents
 from gate.graph.go import command_line as go_command
 from gate.model import paths
@@ -23,6 +25,16 @@ from gate.runners.whole_files import muters, observe, stand_by
 __all__ = ["muters", "observe", "reproduce", "run", "stand_by", "test_edits", "unchanged"]
 
 _DROPPED = re.compile(r"(test\.)?(json|v|failfast|cover\w*|count)")
+_CHOOSING = (
+    "tags",
+    "mod",
+    "modfile",
+    "overlay",
+    "race",
+    "msan",
+    "asan",
+    "compiler",
+)  # flags that decide which files count
 _COMPLAINT = re.compile(r"(?m)^(?:vet: )?(\S.*?_test\.go):(\d+):(\d+): (.*)")
 _PLAIN_LINES = 5000  # before Go 1.24, the compiler's words were not events
 
@@ -86,17 +98,31 @@ def _once(
 def _wanted(job: Job, selection: Selection, modules: Mapping[str, str]) -> Iterator[Package]:
     """Packages without tests too: `go test` builds them."""
     side, line = job.side, go_command.read(job.command.run)
+    listed = _listed(job, line)
     by_folder: dict[str, list[str]] = {}
     for file in whole_files.wanted(selection, (path for path in side.snapshot.files if path.endswith(".go"))):
         by_folder.setdefault(paths.parent(file), []).extend([file] * (side.root / file).is_file())
     for folder, files in by_folder.items():
-        if files and line.covers(folder, job.command.folder, modules):
+        is_listed = listed is None or os.path.realpath(side.root / folder) in listed
+        if files and is_listed and line.covers(folder, job.command.folder, modules):
             tests = [paths.join(folder, file.name) for file in sorted((side.root / folder).glob("*_test.go"))]
             functions = {
                 name: file for file in tests for name in edits.outline(file, whole_files.read(side, file)).tests
             }
             if own := [file for file in files if file in tests] or files[: not tests]:
                 yield Package(side, folder, own, functions)
+
+
+def _listed(job: Job, line: go_command.Line) -> set[str] | None:
+    """The folders that its patterns mean to Go itself, which leaves out some that it would test if they were named."""
+    flags = (f"-{name}" if value is None else f"-{name}={value}" for name, value in line.flags if name in _CHOOSING)
+    argv = job.side.argv(job.command, (*line.start[:-1], "list", "-e", "-find", "-f={{.Dir}}", *flags, *line.patterns))
+    try:
+        done = process.capture(argv, job.side.root / job.command.folder, job.side.environment(job.command))
+    except GateError:
+        return None
+    folders = {os.path.realpath(one) for one in os.fsdecode(done.out).split("\n") if one}
+    return folders if done.code == 0 and "\n\n" not in f"\n{os.fsdecode(done.out)}" and folders else None
 
 
 def _argv(job: Job, selection: Selection, packages: list[Package]) -> list[str]:
