@@ -34,7 +34,13 @@ runs:
     go: '(?i)has no field or method|unknown field|undeclared'
     rust: '(?i)unresolved import|failed to resolve|no (method|function or associated item) named|no (field|variant)'
   # The base's kept answers hold as long as every other variable is the same.
-  volatile_env: [_, PWD, OLDPWD, SHLVL, COLUMNS, LINES, "TERM*", "SSH_*", "TMUX*", "MAKE*", MFLAGS, "GIT_*"]
+  volatile_env:
+    [_, PWD, OLDPWD, SHLVL, COLUMNS, LINES, "TERM*", "SSH_*", "TMUX*", "MAKE*", MFLAGS, "GIT_*",
+     # What names one run of a CI system, or one of its steps.
+     "GITHUB_RUN_*", "GITHUB_*SHA", GITHUB_ACTION, "GITHUB_ACTION_*", GITHUB_ENV, GITHUB_OUTPUT, GITHUB_PATH,
+     GITHUB_STATE, GITHUB_STEP_SUMMARY, RUNNER_NAME, RUNNER_TRACKING_ID, "ACTIONS_*", INVOCATION_ID, JOURNAL_STREAM,
+     SYSTEMD_EXEC_PID, "CI_JOB_*", "CI_PIPELINE_*ID", CI_PIPELINE_URL, CI_PIPELINE_CREATED_AT, "CI_COMMIT_*SHA",
+     CI_COMMIT_MESSAGE, CI_COMMIT_TITLE, CI_COMMIT_DESCRIPTION, CI_COMMIT_TIMESTAMP, "CI_CONCURRENT_*", HOSTNAME]
   # Untracked files that are never part of a change, even where .gitignore forgets them.
   caches:
     [__pycache__/, "*.pyc", .pytest_cache/, .mypy_cache/, .ruff_cache/, .hypothesis/, .tox/, .nox/, .venv/,

@@ -1,6 +1,7 @@
 # Where users enter the code. A change to one that no passing test executes is unverifiable.
 #   declared:   manifest keys that map a program's name to module:function, or to a file
 #   paths:      whole files; with symbols or decorators, only those functions in them
+#   named_in:   keys of settings files whose commands run a script of the project
 #   steps:      changed CI steps that run a declared program
 #   covered_by: tests that count for it, where gate cannot see that they do
 entry_points:
@@ -14,6 +15,14 @@ entry_points:
   main-modules:
     paths: [__main__.py]
   hooks:
-    paths: [/.githooks/, /.husky/, /.claude/hooks/, /.cursor/hooks/, /.codex/hooks/, /.opencode/plugins/, "!*.md", "!*.json", "!.gitignore"]
+    paths:
+      [/.githooks/, /.husky/, /.claude/hooks/, /.cursor/hooks/, /.codex/hooks/, /.gemini/hooks/, /.opencode/plugins/,
+       /.opencode/plugin/, "**/*hooks/pre-commit", "**/*hooks/pre-push", "**/*hooks/commit-msg", "**/*hooks/post-checkout",
+       "**/*hooks/post-merge", "**/*hooks/pre-receive", "!*.md", "!*.json", "!.gitignore"]
+    named_in:
+      .claude/settings.json: [hooks]
+      .gemini/settings.json: [hooks]
+      .cursor/hooks.json: [hooks]
+      .codex/hooks.json: [hooks]
   ci-steps:
     steps: true

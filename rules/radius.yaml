@@ -42,6 +42,8 @@ radius:
       setup.cfg: ["*.console_scripts", "*.gui_scripts", "*.pytest11"]
     # Libraries that read or ship a function's bytecode. A file that imports one gets no probes.
     untraced: [numba, pyspark, cloudpickle, dill]
+    # Programs that may run the project's code unseen. A test that starts only others exercises no entry point that way.
+    starters: ["python*", "pypy*", pytest, make, just, uv, uvx, poetry, pdm, hatch, pipx, tox, nox, docker]
     # A trace holds only while these variables, and those that the code names, are the same.
     variables:
       [PYTHONPATH, PYTHONOPTIMIZE, PYTHONWARNINGS, PYTEST_ADDOPTS, PYTEST_PLUGINS, PYENV_VERSION, TZ, LANG, "LC_*",

@@ -74,7 +74,7 @@ def _dangling(config: Config) -> Iterator[Problem]:
             )
             references += [((section, name, "when", "change"), kind, config.classifiers) for kind in kinds]
     for name, entry in config.entry_points.items():
-        if not (entry.declared or entry.paths or entry.symbols or entry.decorators or entry.steps):
+        if not (entry.declared or entry.paths or entry.symbols or entry.decorators or entry.steps or entry.named_in):
             yield ("entry_points", name), f"entry_points.{name} needs 'paths', 'symbols' or 'decorators'"
     for name, command in config.commands.items():
         references.append((("commands", name, "cost"), command.cost, config.costs))

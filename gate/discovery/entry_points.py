@@ -8,11 +8,15 @@ from fnmatch import fnmatchcase
 from gate.discovery.files import Files
 from gate.discovery.tools import Tools
 from gate.formats import pipelines
-from gate.formats.documents import lookup
+from gate.formats.documents import lookup, texts
 from gate.model import paths
 from gate.model.config import EntryPoints
 from gate.model.plan import Plan
 from gate.model.trace import Function
+
+_QUOTED = r"""\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'"""
+_LINE = re.compile(rf"(?:(?<!\S)#[^\n]*|{_QUOTED}|[^\n])+", re.DOTALL)
+_WORD = re.compile(rf"#[^\n]*|(?:{_QUOTED}|\S)+", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -111,9 +115,23 @@ def new_steps(path: str, before: Files, after: Files, tools: Tools) -> Iterator[
 
 
 def differs_beyond_comments(old: str, new: str) -> bool:
-    """For scripts in languages that gate does not parse."""
+    """For shell scripts, and others in which # starts a comment. Spaces count only inside quotes."""
 
     def meaning(text: str) -> list[list[str]]:
-        return [line.split() for line in text.splitlines() if line.strip() and not re.match(r"\s*(#(?!!)|//)", line)]
+        lines = _LINE.findall(text.removeprefix("#!"))
+        return [words for line in lines if (words := [one for one in _WORD.findall(line) if not one.startswith("#")])]
 
     return meaning(old) != meaning(new)
+
+
+def is_named(settings: EntryPoints, path: str, files: Files) -> bool:
+    """Whether a command in one of the `named_in` files runs it."""
+    present = ((file, keys) for file, keys in settings.named_in.items() if file in files.snapshot)
+    values = (value for file, keys in present for key in keys for value in lookup(files.parse("auto", file), key))
+    return any(path in _commands_files(text) for text in texts(list(values)))
+
+
+def _commands_files(command: str) -> list[str]:
+    """Its words from the root, which a variable may stand for."""
+    words = re.findall(r"[^\s;&|]+", re.sub(r"[\"']", "", command))
+    return [re.sub(r"^(\$\{?\w+\}?/|\./)", "", word) for word in words]

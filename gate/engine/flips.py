@@ -1,10 +1,29 @@
 """The flip table: pairing two sides' results, and what each pair means."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from gate.model.change import Change
 from gate.model.finding import Cell
-from gate.model.results import Case, Outcome, Results, containers_of, file_of
+from gate.model.results import Case, Outcome, Results, containers_of, file_of, function_of, unnumbered
+
+
+@dataclass(frozen=True)
+class Excuse:
+    """The base's failures within one subject, which must not excuse their siblings."""
+
+    count: int = 0
+    known: frozenset[object] | None = None  # which they are, by place or by label, where that can be told
+
+    @classmethod
+    def of(cls, old: Sequence[object], new: Sequence[object], comparable: bool) -> "Excuse":
+        """Empty unless the head has a failure that the base lacks. A fix beside it offsets nothing."""
+        if len(new) > len(old):
+            return cls(len(old))
+        return cls(len(old), frozenset(old)) if comparable and not set(new) <= set(old) else cls()
+
+    def covers(self, failures: Sequence[object]) -> bool:
+        return len(failures) <= self.count and (self.known is None or self.known.issuperset(failures))
 
 
 @dataclass(frozen=True)
@@ -12,24 +31,25 @@ class Pairing:
     """How ids line up. Where they differ between the sides inside one function, that function is the subject."""
 
     stable: frozenset[str] = frozenset()
-    tolerated: dict[str, int] | None = None  # for such a function, the failures that are not news
+    functions: Mapping[str, Excuse] = field(default_factory=dict)
+    subtests: Mapping[str, Excuse] = field(default_factory=dict)  # for tests in which more of them fail, or others
 
     def fold(self, results: Results) -> Results:
-        if not self.tolerated:
+        if not (self.functions or self.subtests):
             return results
         cases: dict[str, Case] = {}
         groups: dict[str, list[Case]] = {}
         for test, case in results.cases.items():
             function = results.function_of(test)
-            if function in self.tolerated and test not in self.stable:
+            if function in self.functions and test not in self.stable:
                 groups.setdefault(function, []).append(case)
                 cases[function] = case
-            elif test in self.tolerated and 0 < case.subtests <= self.tolerated[test] and not case.obstacle:
+            elif case.subtests and not case.obstacle and self.subtests.get(test, Excuse()).covers(case.subtests):
                 cases[test] = Case(Outcome.PASSED)
             else:
                 cases[test] = case
         for function, group in groups.items():
-            cases[function] = _worst(group, self.tolerated[function])
+            cases[function] = _worst(group, self.functions[function])
         return replace(results, cases=cases)
 
 
@@ -49,14 +69,13 @@ def cell(before: Outcome, after: Outcome) -> Cell | None:
 def pair(base: Results, head: Results) -> Pairing:
     stable = frozenset(base.cases.keys() & head.cases.keys())
     before, after = _unmatched(base, stable), _unmatched(head, stable)
-    tolerated = {}
-    for function in before.keys() & after.keys():
-        old, new = (sum(case.outcome.failing for case in side[function]) for side in (before, after))
-        tolerated[function] = old if new > old else 0  # one old failure must not excuse its siblings
-    for test in stable:
-        if head.cases[test].subtests > base.cases[test].subtests > 0:
-            tolerated[test] = base.cases[test].subtests
-    return Pairing(stable, tolerated)
+    functions = {
+        name: Excuse.of(_failing(before[name]), _failing(after[name]), len(before[name]) == len(after[name]))
+        for name in before.keys() & after.keys()
+    }
+    both = (test for test in stable if head.cases[test].subtests and base.cases[test].subtests)
+    subtests = {test: Excuse.of(base.cases[test].subtests, head.cases[test].subtests, True) for test in both}
+    return Pairing(stable, functions, subtests)
 
 
 def subjects(base: Results, head: Results) -> list[str]:
@@ -70,7 +89,7 @@ def same_failure(one: Case, other: Case) -> bool:
     return one.outcome.failing and (one.outcome, one.signature) == (other.outcome, other.signature)
 
 
-def renamed_failures(failing: Iterable[str], base: Results, head: Results, edited: Collection[str]) -> dict[str, str]:
+def renamed_failures(failing: Iterable[str], base: Results, head: Results, change: Change) -> dict[str, str]:
     """For ids that fail exactly as another did, which no longer does: that old id.
 
     Besides a plain rename, an edit to a file can renumber its parameters, or change which test meets a bad teardown.
@@ -82,10 +101,12 @@ def renamed_failures(failing: Iterable[str], base: Results, head: Results, edite
 
     def could_be(test: str, old: str) -> bool:
         is_new = base[test].outcome is Outcome.ABSENT
-        if is_new and head[old].outcome is Outcome.ABSENT:
-            return True
-        together = file_of(old) == file_of(test) if is_new else base.function_of(old) == head.function_of(test)
-        return together and file_of(test) in edited and not base[test].outcome.failing
+        same_file = file_of(test) == change.renames.get(file_of(old), file_of(old))
+        if is_new and head[old].outcome is Outcome.ABSENT:  # it keeps its file or its name, if it has both
+            return same_file or _own_name(test) == _own_name(old) or "::" not in test
+        same_function = unnumbered(base.function_of(old)) == unnumbered(head.function_of(test))
+        together = same_function or (is_new and same_file and head[test].in_teardown)
+        return together and file_of(test) in change.paths and not base[test].outcome.failing
 
     renamed = {}
     for test in failing:
@@ -109,6 +130,10 @@ def nothing_changed(base: Results, head: Results) -> bool:
     return True
 
 
+def _own_name(test: str) -> str:
+    return function_of(test).rpartition("::")[2].rpartition(" > ")[2]
+
+
 def _unmatched(results: Results, stable: frozenset[str]) -> dict[str, list[Case]]:
     groups: dict[str, list[Case]] = {}
     for test, case in results.cases.items():
@@ -117,10 +142,14 @@ def _unmatched(results: Results, stable: frozenset[str]) -> dict[str, list[Case]
     return groups
 
 
-def _worst(cases: list[Case], tolerated: int) -> Case:
-    failures = [case for case in cases if case.outcome.failing]
-    if len(failures) > tolerated:
-        return failures[-1]
-    if failures:
-        return next((case for case in failures if case.obstacle), Case(Outcome.PASSED))
+def _failing(cases: list[Case]) -> list[int]:
+    return [at for at, case in enumerate(cases) if case.outcome.failing]
+
+
+def _worst(cases: list[Case], excuse: Excuse) -> Case:
+    places = _failing(cases)
+    if not excuse.covers(places):
+        return cases[max(places, key=lambda at: (at not in (excuse.known or ()), at))]
+    if places:
+        return next((cases[at] for at in places if cases[at].obstacle), Case(Outcome.PASSED))
     return next((case for case in cases if case.outcome is Outcome.PASSED), cases[0])

@@ -200,8 +200,8 @@ class _Reporter:
         result["seconds"] = result.get("seconds", 0.0) + float(getattr(report, "duration", 0.0))
         is_subtest = hasattr(report, "context")
         if is_subtest and report.failed:
-            result["subtests"] = result.get("subtests", 0) + 1
-            if result["subtests"] > 1:  # each counts towards what makes this failure the same or different
+            result.setdefault("subtests", []).append(repr(report.context)[:_LONGEST])
+            if len(result["subtests"]) > 1:  # each counts towards what makes this failure the same or different
                 crash = getattr(report.longrepr, "reprcrash", None)
                 result["message"] = _trimmed(f"{result['message']}\n{crash.message if crash else ''}")
         if result.get("outcome") == "failed" or (is_subtest and not report.failed):
@@ -212,7 +212,9 @@ class _Reporter:
                 self.config.option.tbstyle = "line"
             crash = getattr(report.longrepr, "reprcrash", None)
             text = str(crash.message if crash else report.longrepr)
-            result.update(outcome="failed", message=_trimmed(text), **self.errors.pop(report.nodeid, {}))
+            result.update(
+                outcome="failed", message=_trimmed(text), when=report.when, **self.errors.pop(report.nodeid, {})
+            )
         elif report.skipped:
             result.update(outcome="xfailed" if hasattr(report, "wasxfail") else "skipped", message=_reason(report))
         elif report.when == "call" and report.passed:

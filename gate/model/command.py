@@ -110,6 +110,11 @@ class Command:
         return self.runner == TRACED
 
     @property
+    def reader(self) -> str | None:
+        """The runner that gives its results test by test, if only from the report that it writes."""
+        return self.runner or ("report" if self.report and self.kind in TESTING else None)
+
+    @property
     def argv(self) -> tuple[str, ...]:
         return self.focused or self.run
 

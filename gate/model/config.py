@@ -193,6 +193,7 @@ class PythonGraph:
     package_lists: Words = ()
     entry_keys: Mapping[str, Words] = field(default_factory=dict)
     untraced: Words = ()
+    starters: Globs = NOTHING
     variables: Globs = NOTHING
 
 
@@ -230,6 +231,7 @@ class EntryPoints:
     paths: Globs = NOTHING
     symbols: Words = ()
     decorators: Words = ()
+    named_in: Mapping[str, Words] = field(default_factory=dict)
     steps: bool = False
     covered_by: Words = ()
 

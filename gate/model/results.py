@@ -77,7 +77,8 @@ class Case:
     site: str = ""  # the kind of error and the statement that raised it, without any value
     line: int | None = None
     seconds: float = 0.0
-    subtests: int = 0  # how many of them failed
+    subtests: tuple[str, ...] = ()  # the labels of those that failed
+    in_teardown: bool = False
     gone: str | None = None  # it failed only because the test uses this name, which the change removed
     obstacle: str | None = None  # why this side's result says nothing about this side's code
     family: str = ""  # the function that it is a case of, where its id does not show that

@@ -15,12 +15,14 @@ from gate.model.results import Case, Outcome
 _NOISE = re.compile(
     r"0x[0-9a-f]{6,}|pytest-\d+|/tmp\w{6,}|\bid='\d+'|/[^\s'\"]*\.\.\.[^\s'\"]*|[^\s'\"]*\.\.\.[^\s'\"]*/\S*"
 )
+# A test on one line has its name in the statement that fails, and may be renamed.
+_DECLARATION = re.compile(r"""^\s*((#\[test\] *)?(async )?(def|func|fn) \w+|(await )?(it|test)[\w.]*\((['"`]).*?\7)""")
 
 
 def case(side: Side, outcome: Outcome, message: str, detail: str = "", kind: str = "") -> Case:
     """With what tells the same failure from another, whichever folder it ran in."""
     message, detail = side.portable(message), side.portable(detail)
-    statement = detail if outcome is Outcome.FAILED else ""
+    statement = _DECLARATION.sub("", detail) if outcome is Outcome.FAILED else ""
     site = digest(kind or message.partition(":")[0], statement)
     return Case(outcome, message, detail, digest(site, _NOISE.sub("", message)), site)
 

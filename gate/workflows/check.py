@@ -125,7 +125,7 @@ def _gaps(context: Context, shares: list[tuple[Command, Contribution]], all_done
     heads = [part.head for _, part in shares if part.head and not any(part is one for one in blind)]
     whole = all_done and not blind and not any(part.partial for _, part in shares)
     try:
-        return Gaps(context, heads, whole) if skip else Gaps(context, heads, whole).find()
+        return Gaps(context, heads, whole) if skip else Gaps(context, heads, whole, bool(blind)).find()
     except Lost:  # another gate pruned a reused trace meanwhile
         return Gaps(context, [], measured=False).find()
 

@@ -32,15 +32,16 @@ def run(session: Session, argv: Sequence[str]) -> tuple[Exit, str | None]:
     planned = planned_as(made, tools, command)
     if planned:
         stated = planned.env if all(repo.env.get(name) == value for name, value in planned.env) else ()
-        command = replace(command, python=planned.python, env=stated)
+        command = replace(command, python=planned.python, env=stated, report=planned.report)
     side = Side("head", repo.root, repo.root, head, session.scratch / "settings", inherited(repo.env))
     launcher = Launcher(repo.root, session.scratch, session.state, config, None, quietly)
     job, results = Job(launcher, side, command, "", attended=True), None
     tree = session.evidence_tree(head)
-    if made and verifier and verifier.runner:
+    reader = "report" if planned and planned.reader == "report" else verifier and verifier.runner
+    if made and reader:
         bytecode.drop_stale(repo.root, head.folders)
         side.write_settings(made.packages, config.radius.python)
-        results = runners.get(verifier.runner).observe(job)
+        results = runners.get(reader).observe(job)
     else:
         job.execute(argv)
     (ran,) = launcher.runs
@@ -52,9 +53,9 @@ def run(session: Session, argv: Sequence[str]) -> tuple[Exit, str | None]:
         record, started=ran.started, exit_code=ran.exit.code, tree_after=after, failed=record.failed or not ran.exit.ok
     )
     record = replace(record, stdout_sha256=ran.exit.hashes[0], stderr_sha256=ran.exit.hashes[1])
-    if made and planned and results:
+    if made and planned and results and planned.is_traced:
         record = _with_its_trace(session, made, planned, tools, record, results)
-    elif not results:
+    elif not results or reader == "report":
         record = replace(record, environment=environments.of_command(session, argv, command))
     return ran.exit, recording.keep(session, record, Details(results))
 

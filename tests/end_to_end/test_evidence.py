@@ -182,6 +182,7 @@ def test_a_ci_report_is_another_environment_and_has_no_trace(project):
         ["lib/sums.py::add"],
         "an unknown environment",
     )
+    assert "no trace" in judged["findings"][0]["message"]
     assert project.check(exits=0)["tests"]["ran"] == 2
     project.edit(*BREAK[:1], "b + a", "a").run(sys.executable, "-B", "-m", "pytest", f"--junitxml={report}").exits(1)
     assert "shows failures" in project.gate(*take).exits(2).err
@@ -335,12 +336,21 @@ def test_the_last_job_needs_no_environment(project):
     assert stopping(report) == ["regressed"] and len(report["reused"]) == 2
 
 
-def test_only_a_check_speaks_for_a_command_that_states_a_report(project):
+def test_a_run_or_an_import_speaks_for_a_command_that_states_a_report(project):
+    script = "(for name in $(cat names); do echo ok - $name; done; echo 1..$(wc -w < names)) > out.tap"
     settings = "commands: {it: {kind: test, run: sh it.sh, report: out.tap}}"
-    project.start({"gate.yaml": settings, "it.sh": "true"}).commit({"it.sh": ":"})
-    report = project.home / "out.tap"
-    report.write_text("TAP version 13\n1..1\nok 1 - adds\n")
-    run = ("--report", report, "--commit", "HEAD", "--exit-code", "0", "--", "sh", "it.sh")
+    project.start({"gate.yaml": settings, "it.sh": script, "names": "a b", ".gitignore": "out.tap"}).commit(
+        {"more": ""}
+    )
+    run = ("--commit", "HEAD", "--exit-code", "0", "--", "sh", "it.sh")
     project.gate("evidence", "import", *run).exits(0)
-    assert stopping(project.check("--base", "HEAD~1", "--no-run", exits=3)) == ["stale"]
-    assert "gate run" not in project.gate("check", "--base", "HEAD~1", "--no-run").out
+    assert stopping(project.check("--no-run", exits=3)) == ["stale"]
+    project.run("sh", "it.sh").exits(0)
+    project.gate("evidence", "import", "--report", "out.tap", *run).exits(0)
+    project.check("--no-run", exits=0)
+
+    project.write({"more": "1"}).gate("run", "--", "sh", "it.sh").exits(0)
+    project.check("--no-run", exits=0)
+    assert [one["side"] for one in project.check(exits=0)["runs"]] == ["base"]
+    project.write({"names": "a"}).gate("run", "--", "sh", "it.sh").exits(0)
+    assert project.check(exits=1)["tests"]["silenced"] == ["b"]

@@ -280,3 +280,34 @@ def test_a_test_that_needs_an_import_from_outside_the_radius(project):
 def test_a_new_file_that_takes_an_old_ones_name(project):
     report = project.library().write({"tests/unit/test_words.py": "def test_new(): pass"}).check(exits=1)
     assert stopping(report) in (["new_failing"], ["regressed"])
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "@pytest.mark.parametrize('now,total', [(time.time(), 3), (time.time(), -1)])\ndef test_it(now, total):\n    assert add(1, 2) == total",
+        "def test_it(subtests):\n    for total in (3, -1):\n        with subtests.test(total=total):\n            assert add(1, 2) == total",
+    ],
+    ids=["ids-that-differ", "subtests"],
+)
+def test_a_fix_within_one_function_offsets_nothing(project, test):
+    if "subtests" in test and project.run("python", "-c", "import _pytest.subtests").code:
+        pytest.skip("needs pytest 9")
+    project.library({"tests/test_sums.py": "import pytest, time\nfrom lib.sums import add\n" + test})
+    assert cells(project.edit(*BREAK).check(exits=1)) == {"regressed": ["tests/test_sums.py::test_it"]}
+
+
+def test_a_new_test_that_fails_like_an_old_one_is_new_and_a_renamed_one_is_old(project):
+    def failing(name, value):
+        return f"def {name}(): ok = {value}; assert ok\n"
+
+    project.library({"tests/test_old.py": failing("test_old", "1 > 2")})
+    assert cells(project.write({"tests/test_old.py": failing("test_a", "1 > 2")}).check(exits=0)) == {
+        "still_failing": ["tests/test_old.py::test_a"]
+    }
+    project.write({"tests/test_old.py": failing("test_old", "1 < 2") + failing("test_b", "1 > 2")})
+    assert cells(project.check(exits=1))["new_failing"] == ["tests/test_old.py::test_b"]
+    project.write(
+        {"tests/test_old.py": "", "tests/test_other.py": failing("test_c", "1 > 2") + "# something else\n" * 9}
+    )
+    assert cells(project.check(exits=1))["new_failing"] == ["tests/test_other.py::test_c"]

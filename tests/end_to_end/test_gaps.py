@@ -31,8 +31,9 @@ def test_an_exercised_entry_point(project, test, method):
         "from lib.cli import main\nmain()\ndef test_cli(): pass",
         "from lib.cli import main\ndef test_cli(): main(); assert 0\ndef test_b(): pass",
         RUN.format("[sys.executable, '-c', 'import lib.cli']", ""),
+        RUN.format("'git --version'", ", shell=True"),
     ],
-    ids=["at-import", "by-a-failing-test", "imported-by-a-child"],
+    ids=["at-import", "by-a-failing-test", "imported-by-a-child", "another-program"],
 )
 def test_what_does_not_exercise_it(project, test):
     project.library({"lib/cli.py": CLI, "tests/test_cli.py": test}, SCRIPT).check("--all", exits=0)
@@ -45,10 +46,13 @@ def test_what_does_not_exercise_it(project, test):
         ("lib/tool.py", "@app.command('x')\ndef tool():\n    return 1\n", "lib/tool.py::tool"),
         ("lib/__main__.py", "print(1)\n", "lib/__main__.py"),
         (".githooks/pre-push", "#!/bin/sh\nexit 1\n", ".githooks/pre-push"),
+        ("tools/hooks/pre-commit", "exit 1", "tools/hooks/pre-commit"),
     ],
 )
 def test_bundled_entry_points_change_by_meaning_and_not_by_comments(project, path, before, subject):
-    project.library({path: before}).write({path: before + "\n# a remark\n"}).check(exits=0)
+    project.library({path: before}).write({path: before.rstrip() + "  # it's a remark\n\n# and another\n"}).check(
+        exits=0
+    )
     assert project.edit(path, "1", "22").check(exits=3)["unverifiable"] == [subject]
 
 
@@ -57,6 +61,7 @@ def test_a_built_program_stands_for_its_source(project):
     project.start(
         {"package.json": manifest, "gate.yaml": "commands: {t: {kind: test, run: 'true'}}", "src/cli.ts": "1"}
     )
+    project.write({"src/cli.ts": "1 // a remark"}).check(exits=0)
     assert project.write({"src/cli.ts": "22"}).check(exits=3)["unverifiable"] == ["src/cli.ts"]
 
 
@@ -108,3 +113,32 @@ def test_explain(project):
     )
     assert "then: warn" in project.gate("explain", "regression").exits(0).out
     assert "did you mean 'regression'" in project.gate("explain", "regresion").exits(2).err
+
+
+@pytest.mark.parametrize(
+    ("edit", "subject"),
+    [
+        (("lib/cli.py", "def main", "def mian"), "lib.cli:main"),
+        (("pyproject.toml", "cli:main", "cli:mian"), "lib.cli:mian"),
+        (("lib/cli.py", "def main", "import nowhere\ndef main"), "lib/cli.py::main"),
+        (None, "lib.cli:main"),
+    ],
+    ids=["renamed", "retargeted", "new-import", "deleted"],
+)
+def test_a_program_that_may_no_longer_start(project, edit, subject):
+    project.library({"lib/cli.py": CLI}, SCRIPT)
+    project.edit(*edit) if edit else project.write({"lib/cli.py": None})
+    assert project.check(exits=3)["unverifiable"] == [subject]
+
+
+def test_a_program_may_go_with_its_declaration(project):
+    project.library({"lib/cli.py": CLI}, SCRIPT).write({"lib/cli.py": None}).edit("pyproject.toml", SCRIPT, "").check(
+        exits=0
+    )
+
+
+def test_a_script_that_an_agents_settings_run_is_an_entry_point(project):
+    settings = '{"hooks": {"Stop": [{"hooks": [{"command": "\\"$CLAUDE_PROJECT_DIR\\"/tools/guard.sh -q"}]}]}, "allow": ["tools/other.sh"]}'
+    scripts = dict.fromkeys(["tools/guard.sh", "tools/other.sh"], 'echo "a  b"')
+    project.library({".claude/settings.json": settings} | scripts).write(dict.fromkeys(scripts, 'echo "a b"'))
+    assert project.check(exits=3)["unverifiable"] == ["tools/guard.sh"]

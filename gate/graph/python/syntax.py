@@ -1,6 +1,7 @@
 """Small questions about a Python file's syntax tree."""
 
 import ast
+import sys
 from collections.abc import Iterator
 
 from gate.graph.python.facts import parse
@@ -37,6 +38,23 @@ def bound_names(statement: ast.AST) -> list[str]:
     if isinstance(statement, ast.Name) and isinstance(statement.ctx, ast.Store):
         return [statement.id]
     return [name for child in ast.iter_child_nodes(statement) for name in bound_names(child)]
+
+
+def imported(source: bytes | None) -> set[str]:
+    """What its top level imports from outside the standard library."""
+    tree = parsed(source)
+    statements = (one for one in (tree.body if tree else ()) if isinstance(one, Import))
+    names = (
+        f"{'.' * getattr(one, 'level', 0)}{getattr(one, 'module', None) or alias.name} {alias.name}"
+        for one in statements
+        for alias in one.names
+    )
+    return {name for name in names if name.split()[0].partition(".")[0] not in sys.stdlib_module_names}
+
+
+def may_define(source: bytes | None, name: str) -> bool:
+    tree = parsed(source)
+    return tree is not None and not {name, "*", "__getattr__"}.isdisjoint(bound_names(tree))
 
 
 def module_name(path: str, snapshot: Snapshot) -> str:

@@ -16,6 +16,7 @@ _SIGNS = re.compile(r"^(TAP version \d+$|1\.\.\d+\s*(#|$)|(not )?ok \d+( |$))", 
 _POINT = re.compile(r"(not )?ok(?: +(\d+))?(?: +-)?(?: +(.*))?$")
 _DIRECTIVE = re.compile(r"(?:^|\s)#\s*(?:(skip|todo)|time=[\d.]+m?s)", re.IGNORECASE)
 _PLAN = re.compile(r"1\.\.(\d{1,12})\s*(#|$)")
+_TOTAL = re.compile(r"# tests +(\d{1,12})$")
 _FIELD = re.compile(r"(error|message|type|failureType): *(.*)")
 _DEEPEST = 200
 
@@ -42,7 +43,7 @@ def recognises(source: Source, document: Any) -> bool:
 
 
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
-    levels, last, block, bailed = [_Level(0)], None, None, False
+    levels, last, block, bailed, totals = [_Level(0)], None, None, False, list[int]()
     for whole in source.lines():
         line = whole.strip()
         indent = len(whole) - len(whole.lstrip())
@@ -61,11 +62,13 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
             _descend(levels, indent)
             level = next(level for level in reversed(levels) if level.indent <= indent)
             level.plan = (level.plan or 0) + int(match[1])  # streams may be concatenated
+        elif match := _TOTAL.match(whole):
+            totals.append(int(match[1]))
         elif line.lower().startswith("bail out!"):
             sheet.errors.append(("the run", "", "", data.failure(line)))
             bailed = True
             break
-        elif line.startswith("# ") and last and last.failed and not line.startswith(("# Subtest", "# tests ")):
+        elif line.startswith("# ") and last and last.failed and not line.startswith("# Subtest"):
             last.notes += line[2:] + "\n" if len(last.notes) < data.LONGEST else ""
         elif line.startswith("# Subtest"):
             last = None
@@ -73,8 +76,11 @@ def read(source: Source, sheet: Sheet, grader: Grader) -> None:
     if not bailed and top.plan != len(top.points):
         planned = "no plan" if top.plan is None else f"a plan of {top.plan}"
         raise data.Misshapen(f"it has {planned} and {len(top.points)} results, so it may be cut short")
-    for name, point in _walk(top.points, ""):
+    points = list(_walk(top.points, ""))
+    for name, point in points:
         _add(sheet, name, point)
+    if sum(totals) > max(len(points), len(top.points)):  # fewer is no mistake: the tools differ on counting parents
+        sheet.miscounts.append(f"it counts {sum(totals)} tests, and lists {len(points)}")
 
 
 def _descend(levels: list[_Level], indent: int) -> None:

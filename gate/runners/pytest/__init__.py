@@ -168,7 +168,8 @@ def _stopped_at(job: Job, session: Session, done: Finished) -> dict[str, Case]:
         return dict.fromkeys(session.loading, replace(case, message=f"while loading: {case.message}"))
     if done.exit.timed_out or not done.tail():
         return {"": replace(case, message=f"while starting: {case.message}")}
-    last = done.tail().splitlines()[-1]
+    lines = done.tail().splitlines()
+    last = next((line for line in reversed(lines) if re.search(r"(Error|Exit)\b", line)), lines[-1])
     return {"": events.case(job.side, Outcome.UNLOADABLE, f"pytest could not start: {last}", done.tail())}
 
 

@@ -118,7 +118,8 @@ class Session(events.Events):
             case,
             line=result["line"],
             seconds=result["seconds"],
-            subtests=result.get("subtests", 0),
+            subtests=tuple(map(self._side.portable, result.get("subtests", ()))),
+            in_teardown=result.get("when") == "teardown",
             gone=result.get("gone"),
             obstacle=self._obstacles.get(lane),
         )

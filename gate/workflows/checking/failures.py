@@ -27,7 +27,7 @@ class Failures:
 
     def judge(self, tests: list[str]) -> None:
         base, head = self.base, self.head
-        self.renamed = flips.renamed_failures(tests, base, head, set(self.suite.context.plan.change.paths))
+        self.renamed = flips.renamed_failures(tests, base, head, self.suite.context.plan.change)
         old: list[str] = []
         unasked: list[str] = []
         asked = Ask(batch=self.suite.context.full_baseline, head=False)

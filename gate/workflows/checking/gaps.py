@@ -1,5 +1,6 @@
 """Tier 2: changed entry points and functions that no test executes."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -8,8 +9,11 @@ from itertools import chain
 from gate.discovery import entry_points
 from gate.discovery.entry_points import Program
 from gate.discovery.files import Files
-from gate.engine.radius import closure
+from gate.engine.radius import closure, reaches_a_test
+from gate.graph.javascript.modules import SUFFIXES
 from gate.graph.python import edits as python_edits
+from gate.graph.python import syntax
+from gate.model import paths
 from gate.model.change import FileChange
 from gate.model.config import EntryPoints
 from gate.model.finding import Cell, Finding, Source
@@ -25,6 +29,7 @@ class Gaps:
     context: Context
     heads: Sequence[Results]  # of the commands that gate reads test by test
     measured: bool  # every test of the radius is among them
+    blind: bool = False  # a reused record has no trace
     findings: list[Finding] = field(default_factory=list)
     exercises: list[Exercise] = field(default_factory=list)
 
@@ -35,6 +40,7 @@ class Gaps:
                 (self._module if file.path.endswith(".py") else self._other)(file)
         for settings in self._settings:
             self._retargeted(settings)
+            self._broken(settings)
         return self
 
     def _module(self, file: FileChange) -> None:
@@ -45,7 +51,8 @@ class Gaps:
             if not (edit.functions or path.endswith("__main__.py")):  # module-level code counts for all its functions
                 lines.update(line for trace, _ in self._traces for line in trace.touches.get(path, ()) if line > 0)
             self._require(path, path, None, owners, lines)
-        for function in edit.functions:
+        functions = {function.name: function for function in (*self._newly_importing(file), *edit.functions)}
+        for function in functions.values():
             subject = f"{path}::{function.name}"
             if owners := [one for one in self._settings if self._is_entry(one, path, function)]:
                 self._require(subject, path, function.line, owners, [function.line])
@@ -53,10 +60,40 @@ class Gaps:
                 message, line = "No test executed this changed function.", function.line
                 self.findings.append(Finding(Source.GAP, Cell.UNTESTED, subject, message, path=path, line=line))
 
+    def _newly_importing(self, file: FileChange) -> list[Function]:
+        """The entry points of a module that has a new import, and that no test so much as loads."""
+        plan, path = self.context.plan, file.path
+        old, new = plan.change.before.read(file.old_path or path), plan.change.after.read(path)
+        if syntax.imported(new) <= syntax.imported(old) or self._is_loaded(path):
+            return []
+        functions = python_edits.compare(None, new).functions
+        return [one for one in functions if any(self._is_entry(settings, path, one) for settings in self._settings)]
+
+    def _is_loaded(self, path: str) -> bool:
+        if self._traces and self.measured:
+            return any(path in trace.touches for trace, _ in self._traces)
+        return reaches_a_test(self.context.plan.graph, path)
+
+    def _broken(self, settings: EntryPoints) -> None:
+        """A program whose function is no longer where its manifest says."""
+        plan, (before, after) = self.context.plan, self._files
+        if not any(path.endswith(".py") or paths.name(path) in settings.declared for path in plan.change.paths):
+            return
+        for program in (one for one in self._programs(settings) if one.symbol):
+            olds = (one for one in entry_points.programs(before, plan, settings) if one.name == program.name)
+            is_touched = any(
+                program.is_module(path) or paths.name(path) in settings.declared for path in plan.change.paths
+            )
+            if is_touched and not _is_defined(program, after) and any(_is_defined(old, before) for old in olds):
+                message = f"The program {program.name} starts {program.target}, which the change leaves undefined."
+                remedy = "Restore it, or name its new place in the manifest."
+                self.exercises.append(Exercise(program.target, None, "graph"))
+                self.findings.append(Finding(Source.GAP, Cell.UNVERIFIABLE, program.target, message, remedy=remedy))
+
     def _other(self, file: FileChange) -> None:
         (before, after), path = self._files, file.path
         owners = self._owners(path)
-        if owners and entry_points.differs_beyond_comments(before.text(file.old_path or path), after.text(path)):
+        if owners and _differs(path, before.text(file.old_path or path), after.text(path)):
             self._require(path, path, None, owners, [OPENED, UNTRACED])
         if owners := [one for one in self._settings if one.steps]:
             self._steps(path, owners)
@@ -81,7 +118,8 @@ class Gaps:
 
         def owns(settings: EntryPoints) -> bool:
             by_path = path in settings.paths and not (settings.symbols or settings.decorators)
-            return by_path or any(program.is_file(path) for program in self._programs(settings))
+            is_named = entry_points.is_named(settings, path, self._files[1])
+            return by_path or is_named or any(program.is_file(path) for program in self._programs(settings))
 
         return list(filter(owns, self._settings))
 
@@ -130,9 +168,12 @@ class Gaps:
                 self.exercises.append(Exercise(subject, test, method))
                 return
         self.exercises.append(Exercise(subject, None, "trace" if path.endswith(".py") or not by_graph else "graph"))
-        message = "The change alters this entry point, and no passing test runs it."
+        message, remedy = "The change alters this entry point, and no passing test runs it.", _REMEDY
+        if self.blind:
+            message = "The change alters this entry point, and the record has no trace to show that a test runs it."
+            remedy = "Run `gate check`, which records one."
         self.findings.append(
-            Finding(Source.GAP, Cell.UNVERIFIABLE, subject, message, path=path, line=line, remedy=_REMEDY)
+            Finding(Source.GAP, Cell.UNVERIFIABLE, subject, message, path=path, line=line, remedy=remedy)
         )
 
     def _executing(self, path: str, lines: list[int]) -> Iterator[str]:
@@ -143,9 +184,7 @@ class Gaps:
     def _reaching(self, path: str) -> Iterator[str]:
         """Passing tests that reach the file in the graph, where execution could not be measured."""
         reached = closure(self.context.plan.graph, [path])
-        measured = (
-            {trace.tests[n] for trace, _ in self._traces for n in trace.complete} if path.endswith(".py") else set()
-        )
+        measured = self._seen_through if path.endswith(".py") else set()
         untraced = any(trace.users(path, [UNTRACED])[1] for trace, _ in self._traces)
         return (test for test in self._passing if file_of(test) in reached and (untraced or test not in measured))
 
@@ -162,13 +201,36 @@ class Gaps:
         return entry_points.programs(self._files[1], self.context.plan, settings)
 
     @cached_property
+    def _seen_through(self) -> set[str]:
+        """Tests whose trace has all of the project that they ran: it is complete, or lacks only the likes of `git`."""
+        names = {program.name for one in self._settings for program in self._programs(one)}
+        names.update(map(paths.name, self.context.plan.change.after.files))
+        starters = self.context.config.radius.python.starters
+
+        def is_foreign(started: Sequence[Sequence[str]]) -> bool:
+            words = (
+                paths.name(word) for argv in started for part in argv for word in re.findall(r"""[^\s"';&|()]+""", part)
+            )
+            return not any(word in names or word in starters for word in words)
+
+        return {
+            trace.tests[number]
+            for trace, _ in self._traces
+            for number in (
+                *trace.complete,
+                *(number for number, started in trace.spawns.items() if is_foreign(started)),
+            )
+        }
+
+    @cached_property
     def _measured(self) -> bool:
         """Whether the lack of a touch means that no test executed the function."""
         plan = self.context.plan
         others = {file for one in plan.commands if one.runner and not one.is_traced for file in one.collects}
         heads = [head for head in self.heads if others.isdisjoint(map(file_of, (*head.cases, *head.scopes)))]
         whole = all(head.trace and not head.problem and not head.stopped for head in heads)
-        loaded = not any(case.outcome.failing for head in heads for case in head.containers.values())
+        cut_short = (Outcome.UNLOADABLE, Outcome.CRASHED, Outcome.HUNG)
+        loaded = not any(case.outcome in cut_short for head in heads for _, case in head.entries())
         known = bool(heads or plan.spared) and not any(command.is_traced for command in plan.left_out)
         return known and whole and loaded and self.measured
 
@@ -188,3 +250,19 @@ class Gaps:
     def _files(self) -> tuple[Files, Files]:
         change = self.context.plan.change
         return Files(change.before), Files(change.after)
+
+
+def _is_defined(program: Program, files: Files) -> bool:
+    modules = filter(program.is_module, files.snapshot.files)
+    return any(syntax.may_define(files.snapshot.read(path), program.symbol.partition(".")[0]) for path in modules)
+
+
+def _differs(path: str, old: str, new: str) -> bool:
+    """In more than comments and layout."""
+    if not path.endswith(SUFFIXES):
+        return entry_points.differs_beyond_comments(old, new)
+    from gate.graph.javascript.facts import parse
+    from gate.runners.outlines import tokens
+
+    roots = [parse(path.rpartition(".")[2], text.encode(errors="replace"))[1] for text in (old, new)]
+    return tokens(roots[0]) != tokens(roots[1])

@@ -62,10 +62,10 @@ class Reuse:
         """What a piece adds as it stands. Without a comparison, the base is not asked."""
         head, comparison = self.results(piece), piece.comparison
         if comparison is None:
-            part = Contribution(vouches=True, clean=not command.runner)
+            part = Contribution(vouches=True, clean=not command.reader)
             if head is not None and not head.executed:
                 part.vouches, part.idle = False, "every selected test was skipped"
-            part.findings += self._unasked(command, head) if command.runner else ()
+            part.findings += self._unasked(command, head) if command.reader else ()
         else:
             superseded = {file for one in newer for file in one.share.files}
             findings = [
@@ -149,7 +149,8 @@ class Reuse:
 
     def _is_unfit(self, command: Command, record: Record, results: Results | None) -> bool:
         if not command.runner:
-            return bool(command.probe or command.report)
+            has_cases = results is not None and bool(results.cases) and not results.problem
+            return _needs_a_check(command) or bool(command.report and not has_cases)
         if results is not None or (command.is_traced and record.source != "hook"):
             return results is None or bool(results.problem)
         # Only its exit status is known, which says nothing of tests that are gone or of what they reach.
@@ -227,7 +228,7 @@ class Reuse:
     def _unasked(self, command: Command, results: Results | None) -> Iterator[Finding]:
         """A pass says nothing of a test that the change removed or muted. Without `results`, not even that one is."""
         context, head = self.context, results or Results()
-        tool = runner(command.runner or "")
+        tool = runner(command.reader or "")
         edits = context.test_edits(tool)
         muted = sorted(name for name, case in head.entries() if case.outcome.muted)
         touched = {*edits.lost, *edits.edited, *(name for name in muted if file_of(name) in context.plan.change.paths)}
@@ -289,8 +290,8 @@ class Reuse:
 
 
 def _needs_a_check(command: Command) -> bool:
-    """Only a check reads the report that it writes."""
-    return bool(command.probe or (command.report and not command.runner))
+    """Only a check reads the probes or the diagnostics that it writes."""
+    return bool(command.probe or (command.report and not command.reader))
 
 
 def _passed(results: Results, name: str) -> bool:

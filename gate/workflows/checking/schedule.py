@@ -7,7 +7,7 @@ from functools import partial
 
 from gate import process
 from gate.model import paths
-from gate.model.command import STATIC, TESTING, Command
+from gate.model.command import STATIC, Command
 from gate.model.finding import Finding
 from gate.workflows.checking import tests
 from gate.workflows.checking.context import Context, Contribution
@@ -31,7 +31,7 @@ def carry_out(context: Context, reuse: Reuse | None, blocks: Callable[[list[Find
         parts = done[command] = []
         for at, piece in enumerate(pieces) if reuse else ():
             share = replace(command, share=piece.share)
-            if reuse and reuse.may_run and command.runner and piece.details.results and not piece.comparison:
+            if reuse and reuse.may_run and command.reader and piece.details.results and not piece.comparison:
                 # Its tests need no run, but the base's may be gone.
                 part = tests.compare(context, share, known=reuse.results(piece))
                 parts.append(
@@ -70,7 +70,7 @@ def _run(context: Context, command: Command, stop: bool) -> Contribution:
         from gate.workflows.checking import probes
 
         return probes.compare(context, command)
-    if command.runner or (command.report and command.kind in TESTING):
+    if command.reader:
         return tests.compare(context, command, stop)
     from gate.workflows.checking import commands
 

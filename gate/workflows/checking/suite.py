@@ -57,7 +57,7 @@ class Suite:
 
     @property
     def runner(self) -> runners.Runner:
-        return runners.get(self.command.runner or "report")
+        return runners.get(self.command.reader or "")
 
     def run(self, side: Side, purpose: str, selection: Selection, shorter: float | None = None) -> Results:
         moves = self.context.moves
