@@ -22,9 +22,11 @@ grades:
   tree_changed: {class: observation, severity: medium}
   stale: {class: observation, severity: medium}
   stale_build: {class: observation, severity: medium}
+  stale_environment: {class: observation, severity: medium}
   no_verifier: {class: observation, severity: medium}
   not_compared: {class: observation, severity: medium}
   missing_tool: {class: observation, severity: low}
+  not_installed: {class: observation, severity: low}
   files_created: {class: observation, severity: low}
   needs_review: {class: observation, severity: medium}
   set_aside: {class: observation, severity: low}
@@ -51,7 +53,8 @@ rules:
   cannot-vouch:
     when:
       cell:
-        [unverified, incomplete, nothing_ran, missing_runner, tree_changed, stale, stale_build, no_verifier, not_compared]
+        [unverified, incomplete, nothing_ran, missing_runner, tree_changed, stale, stale_build, stale_environment,
+         no_verifier, not_compared]
     then: inconclusive
   coverage-gap:
     when: {cell: unverifiable}
@@ -61,7 +64,9 @@ rules:
     then: warn
   worth-knowing:
     when:
-      cell: [missing_tool, files_created, needs_review, set_aside, no_tests, left_out, partial_radius, unreadable]
+      cell:
+        [missing_tool, not_installed, files_created, needs_review, set_aside, no_tests, left_out, partial_radius,
+         unreadable]
     then: warn
   policy:
     when: {source: policy}

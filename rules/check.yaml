@@ -66,6 +66,7 @@ baseline:
     translations:
       outputs: ["*.mo"]
       sources: ["*.po"]
+      paired: true # a source makes only the output of its own name beside it, if there is one
     bundles:
       outputs: [dist/]
       sources: ["*.[jt]s", "*.[jt]sx", "*.[cm][jt]s"]
@@ -73,6 +74,17 @@ baseline:
   # Dependency folders that a clone shares, entry by entry.
   linked: [node_modules]
   unlinked: [.cache, .vite, .vite-temp, .vitest, .tmp, ".pnpm-task-*"] # the caches in them
+  # Where a change names versions, to be held against those that are installed. `packages` is a TOML lockfile.
+  pins:
+    requirements: {files: ["*requirements*.txt", "constraints*.txt", "**/requirements/*.txt"], form: requirements}
+    pyproject:
+      files: [pyproject.toml]
+      form: requirements
+      keys: [project.dependencies, "project.optional-dependencies.*", "dependency-groups.*"]
+    setup: {files: [setup.cfg], form: requirements, keys: [options.install_requires]}
+    python-locks: {files: [uv.lock, poetry.lock, pdm.lock], form: packages}
+    npm: {files: [package-lock.json, npm-shrinkwrap.json], form: npm}
+    pnpm: {files: [pnpm-lock.yaml], form: pnpm}
   # How the base gets dependencies of its own when the change alters them.
   recipes:
     uv:

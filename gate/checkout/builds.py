@@ -65,8 +65,11 @@ class Builds:
         plan, found = self.plan, {}
         for built in self.settings.built.values():
             if sources := [path for path in plan.change.paths if path in built.sources]:
-                for output, home in self._outputs(built):
-                    if source := next((path for path in sources if paths.within(path, home)), None):
+                homes = dict(self._outputs(built))
+                paired = {_stem(output) for output in homes if built.paired}
+                for output, home in homes.items():
+                    own = (path for path in sources if _stem(path) == _stem(output) or _stem(path) not in paired)
+                    if source := next((path for path in own if paths.within(path, home)), None):
                         found[output] = source
         if self._in_graph and plan.code:
             layout, used = Layout(plan.packages), {*plan.radius.tests, *plan.code}
@@ -137,6 +140,10 @@ class Builds:
         """Whether its package's test script has steps before the runner, as `tsc && node --test dist` has."""
         own = (one for one in self.plan.commands if one.folder == paths.parent(output.rstrip("/")))
         return output in self._in_graph and any(one.runner and len(one.steps) > 1 for one in own)
+
+
+def _stem(path: str) -> str:
+    return path.rpartition(".")[0]
 
 
 def _newest(files: Iterable[Path]) -> float:

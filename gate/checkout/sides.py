@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from gate import process
@@ -51,15 +52,23 @@ class Sides:
         return self._once(("hybrid", *restore), lambda: self._clone(name, change.after, change.commit, restore))
 
     def base_with_own_dependencies(self, command: Command) -> Side | None:
+        return self._with_own_dependencies("base", self._plan.change.before, self._base_commit, command, self.base)
+
+    def head_with_own_dependencies(self, command: Command) -> Side | None:
+        """None unless they are installed afresh, and so may differ from the user's."""
+        change = self._plan.change
+        return self._with_own_dependencies("head from its lockfile", change.after, change.commit, command, lambda: None)
+
+    def _with_own_dependencies(
+        self, name: str, snapshot: Snapshot, commit: str | None, command: Command, usual: Callable[[], Side | None]
+    ) -> Side | None:
         if self._config.baseline.setup:
-            return self.base()
-        before = self._plan.change.before
+            return usual()
         for folder in paths.upwards(command.folder):
-            for name, recipe in self._config.baseline.recipes.items():
-                if recipe.language == command.language and paths.join(folder, recipe.lockfile) in before:
-                    if not recipe.run:
-                        return self.base()
-                    return self._once((name, folder), lambda: self._from_recipe(recipe, folder, command))  # noqa: B023
+            for key, recipe in self._config.baseline.recipes.items():
+                if recipe.language == command.language and paths.join(folder, recipe.lockfile) in snapshot:
+                    make = partial(self._from_recipe, name, snapshot, commit, recipe, folder, command)
+                    return self._once((name, key, folder), make) if recipe.run else usual()
         return None
 
     @property
@@ -120,11 +129,11 @@ class Sides:
             if command.source in side.snapshot and (problem := self._prepare(side, command)):
                 side.unbuilt[command] = problem
 
-    def _from_recipe(self, recipe: Recipe, folder: str, command: Command) -> Side:
+    def _from_recipe(
+        self, name: str, snapshot: Snapshot, commit: str | None, recipe: Recipe, folder: str, command: Command
+    ) -> Side:
         makes = paths.join(folder, recipe.makes or "")
-        side = self._clone(
-            "base", self._plan.change.before, self._base_commit, unshared=recipe.makes or recipe.lockfile
-        )
+        side = self._clone(name, snapshot, commit, unshared=recipe.makes or recipe.lockfile)
         run = tuple(word.replace("{python}", side.interpreter(command) or "python") for word in recipe.run)
         setup = replace(Command.unplanned(run, folder, Kind.BUILD, recipe.lockfile), env=tuple(recipe.env.items()))
         side.problem = side.problem or self._prepare(side, setup)

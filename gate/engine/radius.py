@@ -77,7 +77,7 @@ def find(
 def _unaccounted(path: str, classification: Classification, graph: Graph, config: Config) -> str | None:
     owner = classification.owners.get(path)
     classifier = config.classifiers[owner.kind] if owner else None
-    if path in graph.settings:
+    if path in graph.settings and not (classifier and classifier.dependencies):
         return f"{path} holds the test runner's settings"
     if not (classifier and classifier.dependencies):
         for edge in config.radius.edges.values():

@@ -241,6 +241,14 @@ class Built:
     outputs: Globs
     sources: Globs
     beside: str | None = None
+    paired: bool = False
+
+
+@dataclass(frozen=True)
+class Pins:
+    files: Globs
+    form: str
+    keys: Words = ()
 
 
 @dataclass(frozen=True)
@@ -259,6 +267,7 @@ class Baseline:
     generated: Globs = NOTHING
     built: Mapping[str, Built] = field(default_factory=dict)
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
+    pins: Mapping[str, Pins] = field(default_factory=dict)
     linked: Words = ()
     unlinked: Globs = NOTHING
     env: Mapping[str, str] = field(default_factory=dict)

@@ -45,10 +45,12 @@ class Cell(StrEnum):
     MISSING_RUNNER = "missing_runner"
     TREE_CHANGED = "tree_changed"
     STALE_BUILD = "stale_build"
+    STALE_ENVIRONMENT = "stale_environment"
     NO_VERIFIER = "no_verifier"
     NOT_COMPARED = "not_compared"
     # Worth knowing.
     MISSING_TOOL = "missing_tool"
+    NOT_INSTALLED = "not_installed"
     FILES_CREATED = "files_created"
     NEEDS_REVIEW = "needs_review"
     SET_ASIDE = "set_aside"

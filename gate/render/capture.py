@@ -15,7 +15,7 @@ _CAVEAT = "Whether this command tests what the change is for is the reviewer's j
 
 def text(capture: Capture, folder: str, style: Style) -> str:
     word = style.paint(capture.status.upper(), Verdict.INCONCLUSIVE if capture.reasons else Verdict.PASS)
-    lines = [*(f"  {why}" for why in capture.reasons), "", f"Command  {shlex.join(capture.argv)}"]
+    lines = [*(f"  {why}" for why in (*capture.reasons, *_advice(capture))), "", f"Command  {shlex.join(capture.argv)}"]
     for name in SIDES:
         attempts: list[Attempt] = getattr(capture, name)
         run = attempts[0].execution
@@ -60,6 +60,16 @@ def markdown(capture: Capture, tails: Mapping[str, str]) -> str:
             "</details>",
         ] * bool(tail)
     return "\n".join([*lines, "", f"{_CAVEAT} `gate verify` checks the evidence folder against its hashes."]) + "\n"
+
+
+def _advice(capture: Capture) -> Iterator[str]:
+    red, green = capture.red[0].execution, capture.green[0].execution
+    if red.not_started and not red.problems and "/" not in capture.argv[0]:
+        yield f"next: Activate the environment that has it, or give its path, such as .venv/bin/{capture.argv[0]}."
+    if red.exit_code == 0 and capture.changed_tests:
+        yield "next: Commit the failing test before the fix, and name that commit as --red."
+    if green.exit_code and green.lacks:
+        yield "next: Prove a script that makes that file and then runs the tests."
 
 
 def _gist(capture: Capture) -> str:

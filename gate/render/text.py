@@ -1,19 +1,22 @@
 """Output for a person in a hurry."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gate.model.command import typed
-from gate.model.finding import Action, Cell, Finding, Verdict
+from gate.model.finding import Action, Cell, Finding, Source, Verdict
 from gate.model.plan import Plan
 from gate.model.report import Explanation, Report
+from gate.model.results import function_of
 from gate.render import escape, phrases, tables
 
 _COLOURS = {"block": "1;31", "inconclusive": "1;33", "pass": "1;32", "warn": "33", "none": "2"}
 _SHOWN_NAMES = 5
 _SHOWN_LINES = 12
 _SHOWN_GROUPS = 20
+_SHOWN_CASES = 4  # of one test function
 _WIDEST = 300
 _SELF_EVIDENT = ("regression", "new-failing", "new-high-in-diff")  # rules that the label already names
 
@@ -75,9 +78,12 @@ def report(report: Report, style: Style) -> str:
     lines = [f"{word}: {escape.line(phrases.verdict(report))}", str(judgement.headline)]
     prominent = [one for one in judgement.findings if style.verbose or phrases.is_prominent(one)]
     others = [] if style.verbose else [one for one in judgement.findings if not phrases.is_prominent(one)]
-    groups = phrases.groups(prominent)
-    for at, group in enumerate(groups):
-        if style.verbose or at < _SHOWN_GROUPS or group[0].cell is Cell.REWRITTEN:
+    shown: Counter[str] = Counter()
+    for group in phrases.groups(prominent):
+        family = function_of(group[0].subject) if group[0].source is Source.TEST else str(shown.total())
+        has_room = shown.total() < _SHOWN_GROUPS and shown[family] < _SHOWN_CASES
+        if style.verbose or has_room or group[0].cell is Cell.REWRITTEN:
+            shown[family] += 1
             lines += ["", *_entry(group, style)]
         else:
             others += group

@@ -76,6 +76,7 @@ def run(
     findings += [one for one in stale if one not in findings]
     if plan.commands and not options.shard:  # a share may well be all skipped; the last job sees the whole
         findings += audit.unexercised(plan, done)
+        findings += _unmet(context)
     effects, tree_after = audit.side_effects(context) if launcher.runs else ([], plan.change.after.tree)
     gaps = _gaps(context, shares, all_done=len(done) == len(plan.commands), skip=bool(options.shard))
     findings += effects + gaps.findings
@@ -128,6 +129,14 @@ def _gaps(context: Context, shares: list[tuple[Command, Contribution]], all_done
         return Gaps(context, heads, whole) if skip else Gaps(context, heads, whole, bool(blind)).find()
     except Lost:  # another gate pruned a reused trace meanwhile
         return Gaps(context, [], measured=False).find()
+
+
+def _unmet(context: Context) -> list[Finding]:
+    if context.config.baseline.setup or not context.changed("dependencies"):
+        return []
+    from gate.workflows.checking import installed  # its parser is slow to import
+
+    return list(installed.unmet(context))
 
 
 def _described(record: Record) -> Reused:

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gate.config.schema import suggest
 from gate.engine import radius
 from gate.errors import GateError
 from gate.formats import yaml
 from gate.ledger.traces import Lost
+from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Narrowing, Plan
 from gate.model.report import Explanation
 from gate.model.results import containers_of, file_of
 from gate.model.trace import LASTING, OPENED, Trace
 from gate.model.words import counted
 from gate.workflows import plan as planning
+from gate.workflows import ruling
 from gate.workflows.history import History
 from gate.workflows.session import Session
 
@@ -26,6 +29,8 @@ def explain(session: Session, name: str) -> Explanation:
     if section and not (session.options.folder / name).is_file():  # a rule needs no base
         return _rule(session, section, name)
     path = _in_repository(session, file)
+    if path is None and (cell := name.replace(" ", "_").replace("-", "_")) in session.loaded.data.get("grades", {}):
+        return _cell(session, cell)
     if path is None:
         known = [name for section in _RULE_SECTIONS for name in session.loaded.data.get(section, {})]
         raise GateError(f"{name} is not a file, a test or a rule", f"For a rule, {suggest(name, known)}")
@@ -46,6 +51,19 @@ def _rule(session: Session, section: str, name: str) -> Explanation:
     definition = yaml.dump({section: {name: session.loaded.data[section][name]}})
     first, *later = session.loaded.origins[f"{section}.{name}"]
     return Explanation("rule", name, (f"Defined at {first}.", *(f"Changed at {place}." for place in later)), definition)
+
+
+def _cell(session: Session, cell: str) -> Explanation:
+    """What the rules make of a finding of which nothing else is known."""
+    source = Source.POLICY if cell in (Cell.CONFIG_CHANGED, Cell.WAIVER_EXPIRED) else Source.EVIDENCE
+    finding = ruling.judge([Finding(source, Cell(cell), "")], session.config, ruling.Leniency()).findings[0]
+    graded = f"It is a cell, of class {finding.class_} and severity {finding.severity}."
+    if finding.rule is None:
+        return Explanation("rule", cell, (graded, "No rule acts on the cell alone."))
+    rule = _rule(session, "rules", finding.rule)
+    return replace(
+        rule, subject=cell, facts=(graded, f"The rule {finding.rule} decides: {finding.action}.", *rule.facts)
+    )
 
 
 def _path(session: Session, plan: Plan, path: str) -> Explanation:

@@ -9,7 +9,7 @@ rules:
     when: {cell: untested}
     then: inconclusive
   missing-tools:
-    when: {cell: missing_tool}
+    when: {cell: [missing_tool, not_installed]}
     then: inconclusive
 
 radius: {method: graph}

@@ -113,6 +113,12 @@ def test_built_output_is_rebuilt_on_each_side_or_not_trusted(project):
     assert (project.root / "lib/sum_pb2.py").read_text() == "SUM = 3\n"
 
 
+def test_a_translation_makes_only_its_own_catalogue_stale(project):
+    files = {f"lib/{language}/all.{suffix}": "" for language in ("de", "fr") for suffix in ("po", "mo")}
+    project.library(files | {".gitignore": IGNORE + "*.mo\n"}).write({"lib/fr/all.po": "# reviewed\n"})
+    assert [one["subject"] for one in project.check(exits=3)["findings"]] == ["lib/fr/all.mo"]
+
+
 def test_an_installer_in_the_clone_cannot_touch_the_users_environment(project):
     install = "import sysconfig; open(sysconfig.get_path('purelib') + '/installed.py', 'w').close()"
     project.library({"install.py": install, "gate.yaml": "baseline: {setup: python install.py}"}).venv().edit(*BREAK)
@@ -123,29 +129,64 @@ def test_an_installer_in_the_clone_cannot_touch_the_users_environment(project):
 
 def wheel(folder, version):
     with zipfile.ZipFile(folder / f"dep-{version}-py3-none-any.whl", "w") as archive:
-        archive.writestr("dep.py", f"VERSION = {version}\n")
+        archive.writestr("dep/__init__.py", f"VERSION = ONLY_IN_{version} = {version}\n")
+        archive.writestr("dep/py.typed", "")
         archive.writestr(f"dep-{version}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: dep\nVersion: {version}\n")
         archive.writestr(
             f"dep-{version}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
         )
-        archive.writestr(f"dep-{version}.dist-info/RECORD", "")
+        archive.writestr(
+            f"dep-{version}.dist-info/RECORD",
+            "".join(f"{name},,\n" for name in [*archive.namelist(), f"dep-{version}.dist-info/RECORD"]),
+        )
+
+
+def depend_on(project, wanted, *available):
+    """No index is needed: the dependency is a local wheel, and the tools come through PYTHONPATH."""
+    tools = sysconfig.get_path("purelib")
+    project.env |= {"UV_NO_INDEX": "1", "UV_OFFLINE": "1", "UV_FIND_LINKS": str(project.home), "PYTHONPATH": tools}
+    for version in available:
+        wheel(project.home, version)
+    manifest = LIBRARY["pyproject.toml"].replace('"1"', f'"1"\ndependencies = ["{wanted}"]')
+    return project.write({"pyproject.toml": manifest})
+
+
+NEEDS_DEP = {"tests/test_dep.py": "import dep\ndef test_dep(): assert dep.VERSION == 1"}
 
 
 def test_an_upgrade_that_breaks_a_test_is_caught_with_the_bases_own_lockfile(project):
-    def depend_on(version):
-        wheel(project.home, version)
-        manifest = LIBRARY["pyproject.toml"].replace('"1"', f'"1"\ndependencies = ["dep=={version}"]')
-        project.write({"pyproject.toml": manifest}).run("uv", "sync").exits(0)
-
-    # No index is needed: the dependency is a local wheel, and pytest comes through PYTHONPATH.
-    tools = sysconfig.get_path("purelib")
-    project.env |= {"UV_NO_INDEX": "1", "UV_OFFLINE": "1", "UV_FIND_LINKS": str(project.home), "PYTHONPATH": tools}
-    project.library(OLD_FAILURE | {"tests/test_dep.py": "import dep\ndef test_dep(): assert dep.VERSION == 1"})
-    depend_on(1)
+    depend_on(project.library(OLD_FAILURE | NEEDS_DEP), "dep==1", 1).run("uv", "sync").exits(0)
     project.commit()
-    depend_on(2)
+    depend_on(project, "dep==2", 2).run("uv", "sync").exits(0)
     report = project.check("--base", "HEAD", exits=1)
     assert cells(report) == {"regressed": ["tests/test_dep.py::test_dep"], "still_failing": [OLD]}
+
+
+def test_an_upgrade_that_was_never_installed_does_not_pass(project):
+    depend_on(project.library(NEEDS_DEP), "dep==1", 1).run("uv", "sync").exits(0)
+    project.commit()
+    depend_on(project, "dep>=1", 2).check("--base", "HEAD", exits=0)
+    depend_on(project, "dep==2").run("uv", "lock").exits(0)
+    report = project.check("--base", "HEAD", exits=3)
+    assert [(one["cell"], one["path"]) for one in report["findings"]] == [
+        ("stale_environment", "pyproject.toml"),
+        ("stale_environment", "uv.lock"),
+    ]
+    depend_on(project, 'dep==1", "absent').git("checkout", "uv.lock")
+    report = project.check("--base", "HEAD", exits=0)
+    assert [one["cell"] for one in report["findings"]] == ["not_installed"]
+
+
+@pytest.mark.parametrize("kind", ["test", "typecheck"])
+def test_an_environment_that_left_its_lockfile_is_not_the_changes_fault(project, kind):
+    files = {"lib/uses.py": "import dep\nprint(dep.ONLY_IN_1)\n", "mypy.ini": "[mypy]\nfiles = lib\n"}
+    depend_on(project.library(NEEDS_DEP | files), "dep>=0", 1).run("uv", "sync").exits(0)
+    project.commit()
+    depend_on(project, "dep>=1", 2).run("uv", "pip", "install", "dep==2").exits(0)
+    report = project.check("--base", "HEAD", "--only", kind, exits=3)
+    assert stopping(report) == ["unverified"] and "lockfile" in report["findings"][0]["message"]
+    depend_on(project, "dep>=2").run("uv", "sync").exits(0)
+    project.check("--base", "HEAD", "--only", kind, exits=1)
 
 
 def test_a_dependency_change_with_no_failure_needs_no_environment(project):

@@ -311,3 +311,10 @@ def test_a_new_test_that_fails_like_an_old_one_is_new_and_a_renamed_one_is_old(p
         {"tests/test_old.py": "", "tests/test_other.py": failing("test_c", "1 > 2") + "# something else\n" * 9}
     )
     assert cells(project.check(exits=1))["new_failing"] == ["tests/test_other.py::test_c"]
+
+
+def test_many_cases_of_one_function_leave_room_for_the_others(project):
+    cases = "import pytest\nfrom lib.sums import add\n@pytest.mark.parametrize('n', range(9))\n"
+    project.library({"tests/test_a.py": cases + "def test_n(n): assert add(n, 7) == n + 7"}).edit(*BREAK)
+    out = project.gate("check").exits(1).out
+    assert out.count("regressed  tests/test_a.py::test_n[") == 4 and ADD in out and "5 regressed" in out

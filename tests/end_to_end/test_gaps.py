@@ -25,6 +25,20 @@ def test_an_exercised_entry_point(project, test, method):
     assert project.check(exits=0)["entry_points"] == [{"subject": "lib/cli.py::main", "test": TEST, "method": method}]
 
 
+@pytest.mark.parametrize(("reader", "exits"), [("", 0), ("USAGE = main.__doc__\n", 3)])
+def test_a_docstring_changes_an_entry_point_only_if_its_module_reads_it(project, reader, exits):
+    project.library({"lib/cli.py": CLI + reader}, SCRIPT).edit("lib/cli.py", "main():", "main():\n    'Greets.'").check(
+        exits=exits
+    )
+
+
+def test_explain_knows_the_words_that_a_check_prints(project):
+    assert (
+        "The rule coverage-gap decides: inconclusive" in project.library().gate("explain", "unverifiable").exits(0).out
+    )
+    assert "No rule" in project.gate("explain", "still failing").exits(0).out
+
+
 @pytest.mark.parametrize(
     "test",
     [

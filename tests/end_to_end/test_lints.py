@@ -20,6 +20,11 @@ def test_old_diagnostics_pass_through_a_rename_moved_lines_and_an_edit_of_their_
     assert {cell for cell, _, _ in diagnostics(report)} == {"unchanged"} and report["headline"]["pre_existing"] == 3
 
 
+def test_a_linters_warning_about_its_settings_hides_no_diagnostic(project):
+    project.library(OLD_LINT, RUFF + 'ignore = ["UP038"]\n').edit("lib/old.py", "xx", "yyy")
+    assert project.check("--only", "lint", exits=0)["headline"]["pre_existing"] == 3
+
+
 def test_one_more_of_an_old_diagnostic_blocks_at_its_own_line(project):
     project.library({"lib/old.py": "print(missing)\nA = 1\n"}, RUFF).edit("lib/old.py", "print", "len(missing)\nprint")
     findings = project.check("--only", "lint", exits=1)["findings"]

@@ -34,12 +34,16 @@ class _Function:
     owner: ast.AST
 
 
-def compare(old: bytes | None, new: bytes | None, version: tuple[int, int] | None = None) -> Edit:
+def compare(
+    old: bytes | None, new: bytes | None, version: tuple[int, int] | None = None, docstrings: bool = True
+) -> Edit:
     """`version` is that of the Python which must load the file."""
     try:
         before, after = parse(old or b""), parse(new or b"")
     except SyntaxError:
         return Edit(structural=True)
+    if not docstrings:
+        _drop_docstrings(before, after)
     loads = old is not None and new is not None and _loads_as_well(old, new, version)
     olds, news = _take_bodies(before, old or b""), _take_bodies(after, new or b"")
     differing = [key for key, one in news.items() if key in olds and one.text != olds[key].text]
@@ -99,6 +103,12 @@ def _loads_as_well(old: bytes, new: bytes, version: tuple[int, int] | None) -> b
         return same_encoding and (not found or found <= complaints(old))
     except (SyntaxError, ValueError, RecursionError):
         return False
+
+
+def _drop_docstrings(*trees: ast.Module) -> None:
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        if isinstance(node, ast.Module | ast.ClassDef | Def) and ast.get_docstring(node, clean=False) is not None:
+            del node.body[0]
 
 
 def _take_bodies(tree: ast.Module, source: bytes) -> dict[tuple[str, int], _Function]:

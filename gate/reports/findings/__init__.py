@@ -24,6 +24,7 @@ STRUCTURED = {
     "gate": "own",
 }
 _OBJECT = re.compile(r'^\{\s*["}]', re.MULTILINE)
+_YAML = re.compile(r"(\s*(#.*|%.*|---.*)\n)*\s*(-\s+\{?\s*\w+:|-\s*\n|\[\s*\{|\{|\w+:(\s|$))")
 _VET_OBJECT = re.compile(r'^\{(\}$|\n\t")', re.MULTILINE)
 
 
@@ -92,7 +93,7 @@ def _recognised(first: Any, source: Source) -> str | None:
 
 
 def _is_structured(source: Source) -> bool:
-    is_yaml = re.match(r"(\s*(#.*|%.*|---.*)\n)*\s*(-\s+\{?\s*\w+:|-\s*\n|\[\s*\{|\{|\w+:(\s|$))", source.head[:4096])
+    is_yaml = _YAML.match(source.head[:4096]) and not re.match(r"(warning|error|note|info|hint): \S", source.head)
     has_list = re.search(r"^\s*(-\s|\{?\s*findings:|\[)", source.head, re.MULTILINE | re.IGNORECASE)
     return data.is_json(source) or bool(is_yaml and has_list)
 

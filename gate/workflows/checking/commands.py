@@ -116,9 +116,10 @@ class _Comparison:
     def _missing(self, head: Finished) -> None:
         essential = self.command.stated or self.command.kind in TESTING
         cell = Cell.MISSING_RUNNER if essential else Cell.MISSING_TOOL
-        self._report(
-            cell, head, "Its tool is not installed, so it did not run.", remedy="Install it, or change the command."
+        remedy = "Install it, or " + (
+            "change the command." if essential else f"leave it out with --skip {self.command.kind}."
         )
+        self._report(cell, head, "Its tool is not installed, so it did not run.", remedy=remedy)
 
     def _report(
         self, cell: Cell, head: Finished | None, message: str = "", base: str | None = None, remedy: str | None = None

@@ -20,6 +20,8 @@ from gate.runners.protocol import Runner, TestEdits
 from gate.workflows.session import Session
 
 TESTLESS = "it has no tests"  # and none was foreseen
+DRIFTED = "The installed dependencies are not the lockfile's, and with the lockfile's nothing is worse."
+REINSTALL = "Bring the lockfile up to date, install from it, and check again."
 
 
 @dataclass(frozen=True)

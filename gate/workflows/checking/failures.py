@@ -9,6 +9,7 @@ from gate.engine.confirm import Ask, Attempt, tally
 from gate.model.finding import Cell
 from gate.model.results import Case, Outcome, Results, file_of
 from gate.model.words import lacking
+from gate.workflows.checking.context import DRIFTED, REINSTALL
 from gate.workflows.checking.suite import CARRY, Suite
 
 _FIRST_FAILURE = Attempt(Ask(batch=True, head=True), True)
@@ -21,6 +22,7 @@ class Failures:
     head: Results
     base_side: Side
     no_excuses: str | None  # why a failure at this base says nothing
+    drifted: set[str]  # only the user's environment fails them
     renamed: dict[str, str] = field(default_factory=dict)
     _tried: Attempts = field(default_factory=dict)
     _new: set[str] = field(default_factory=set)
@@ -34,8 +36,12 @@ class Failures:
         for test in tests:
             before = self._before(test)
             cell = flips.cell(before.outcome, head[test].outcome)
-            if cell is Cell.REGRESSED:
+            if test in self.drifted:
+                self.suite.report(Cell.UNVERIFIED, test, head[test], "passed", "failed", REINSTALL, DRIFTED)
+            elif cell is Cell.REGRESSED:
                 self._tried[test] = [_FIRST_FAILURE, Attempt(asked, False)]
+            elif self.no_excuses and cell is Cell.STILL_FAILING and not before.obstacle:
+                self._unexcused(test, before)
             elif obstacle := self._obstacle(test, before):
                 self._unverified(test, *obstacle)
             else:
@@ -56,8 +62,6 @@ class Failures:
             return before.obstacle, CARRY
         if before.outcome is Outcome.UNLOADABLE and after.outcome is not Outcome.UNLOADABLE:
             return before.message, f"Make the test pass. {CARRY}"
-        if before.outcome.failing and self.no_excuses:
-            return self.no_excuses, "Install the base's own dependencies with baseline.setup in gate.yaml."
         if before.outcome.failing and self.base.lacks and sides.head().is_clone:
             return lacking(self.base.lacks[0]), CARRY
         if before.outcome.muted and file_of(test) in sides.ignored:
@@ -136,6 +140,11 @@ class Failures:
         self.suite.report(
             Cell.STILL_FAILING, test, after, base, head, None, f"{after.message}\n{remark}".strip(), bool(remark)
         )
+
+    def _unexcused(self, test: str, before: Case) -> None:
+        after, remedy = self.head[test], "Install the base's own dependencies with baseline.setup in gate.yaml."
+        message = f"Its failure at the base excuses nothing: {self.no_excuses}\nAt the head: {_first_line(after)}"
+        self.suite.report(Cell.UNVERIFIED, test, after, str(before.outcome), str(after.outcome), remedy, message)
 
     def _unverified(self, test: str, why: str, remedy: str) -> None:
         after = self.head[test]

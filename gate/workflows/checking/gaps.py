@@ -21,8 +21,6 @@ from gate.model.results import Outcome, Results, containers_of, file_of
 from gate.model.trace import MAIN, OPENED, UNTRACED, Exercise, Function, Trace
 from gate.workflows.checking.context import Context
 
-_REMEDY = "Add a test that runs it, or name one that does with entry_points.ID.covered_by in gate.yaml."
-
 
 @dataclass
 class Gaps:
@@ -45,7 +43,8 @@ class Gaps:
 
     def _module(self, file: FileChange) -> None:
         change, path = self.context.plan.change, file.path
-        edit = python_edits.compare(change.before.read(file.old_path or path), change.after.read(path))
+        old, new = change.before.read(file.old_path or path), change.after.read(path)
+        edit = python_edits.compare(old, new, docstrings=b"__doc__" in (new or b""))  # docopt makes a parser of one
         if edit and (owners := self._owners(path)):
             lines = {function.line for function in edit.functions} | ({MAIN} if edit.structural else set())
             if not (edit.functions or path.endswith("__main__.py")):  # module-level code counts for all its functions
@@ -168,7 +167,9 @@ class Gaps:
                 self.exercises.append(Exercise(subject, test, method))
                 return
         self.exercises.append(Exercise(subject, None, "trace" if path.endswith(".py") or not by_graph else "graph"))
-        message, remedy = "The change alters this entry point, and no passing test runs it.", _REMEDY
+        message = "The change alters this entry point, and no passing test runs it."
+        key = next(name for name, one in self.context.config.entry_points.items() if one in owners)
+        remedy = f"Add a test that runs it, or name one that does with entry_points.{key}.covered_by in gate.yaml."
         if self.blind:
             message = "The change alters this entry point, and the record has no trace to show that a test runs it."
             remedy = "Run `gate check`, which records one."

@@ -14,7 +14,7 @@ from gate.model.remark import Remark
 from gate.reports import findings, source
 from gate.runners import written
 from gate.runners.launch import Finished
-from gate.workflows.checking.context import Context
+from gate.workflows.checking.context import DRIFTED, REINSTALL, Context
 from gate.workflows.review import anchored
 
 MEND = "Make it pass, or leave it out with --skip KIND or a command of your own in gate.yaml."
@@ -75,6 +75,7 @@ class Lints:
             if all(one.cell is Cell.UNCHANGED for one in outcome.compared.findings) and not outcome.cell:
                 return outcome  # a kept answer can only show that nothing is new
         own = context.sides.base_with_own_dependencies(self.command) if upgraded else None
+        own = None if own and own.problem else own
         side = own or context.sides.base()
         if side.problem:
             return Outcome(remarks.Compared([], []), Cell.UNVERIFIED, f"The base could not run it: {side.problem}")
@@ -82,11 +83,23 @@ class Lints:
         if base.whole and base.remarks and not upgraded:
             cache.put(_SHELF, {self._key(argv): asdict(base)}, _KEPT)
         outcome = self._judge(base, head)
+        if own and _is_worse(outcome.compared):
+            return self._on_equal_terms(base, outcome)
         if upgraded and not (own or base.code == 0 or outcome.cell or _is_worse(outcome.compared)):
             message = f"The change alters {min(upgraded)}, so these errors may come from the new dependencies."
             remedy = "Install the base's own dependencies with baseline.setup in gate.yaml."
             return Outcome(outcome.compared, Cell.UNVERIFIED, message, f"exited {base.code}", remedy)
         return outcome
+
+    def _on_equal_terms(self, base: Diagnosed, outcome: Outcome) -> Outcome:
+        """The base had its lockfile's tools, and the head the user's, which may be newer."""
+        side = self.context.sides.head_with_own_dependencies(self.command)
+        if side is None or side.problem or not (head := self.execute(side, self.command.argv)[1]).whole:
+            return outcome
+        again = self._judge(base, head) if head.code else None
+        if again and _is_worse(again.compared):
+            return again
+        return Outcome(remarks.Compared([], []), Cell.UNVERIFIED, DRIFTED, f"exited {base.code}", REINSTALL)
 
     def _judge(self, base: Diagnosed, head: Diagnosed) -> Outcome:
         compared, before = self._compare(base, head), f"exited {base.code}"

@@ -111,11 +111,11 @@ def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
     if same and same >= suite.command.collects - suite.radius.exclude and not head.fails:
         _without_the_base(suite, answer := _foreseen(Results(), head, same), head, edits)
         return answer
-    side, answer, no_excuses = _base_results(suite, head, same)
+    side, answer, no_excuses, drifted = _base_results(suite, head, same)
     answer = _foreseen(answer, head, same)
     base, head = _paired(suite, answer, head)
     subjects = flips.subjects(base, head)
-    failures = Failures(suite, base, head, side, no_excuses)
+    failures = Failures(suite, base, head, side, no_excuses, drifted)
     failures.judge([test for test in subjects if head[test].outcome.failing])
     moved = set(failures.renamed.values())
     muted = [test for test in subjects if head[test].outcome.muted and test not in moved]
@@ -159,8 +159,8 @@ def _foreseen(base: Results, head: Results, files: frozenset[str]) -> Results:
     return replace(base, cases=base.cases | listed, containers=base.containers | skipped) if files else base
 
 
-def _base_results(suite: Suite, head: Results, same: frozenset[str]) -> tuple[Side, Results, str | None]:
-    """The side that answered, its answer, and why its failures excuse nothing if they do not."""
+def _base_results(suite: Suite, head: Results, same: frozenset[str]) -> tuple[Side, Results, str | None, set[str]]:
+    """The side that answered, its answer, why its failures excuse nothing if they do not, and `_drifted` tests."""
     context = suite.context
     # In an edited file an old failure may have moved to another id, so the base runs all of that file.
     shaken = {file_of(test) for test, case in head.cases.items() if case.outcome.failing} & {*context.plan.change.paths}
@@ -174,15 +174,26 @@ def _base_results(suite: Suite, head: Results, same: frozenset[str]) -> tuple[Si
     if not dependencies or not any(
         head[test].outcome.failing and base[test].outcome is not Outcome.PASSED for test in flips.subjects(base, head)
     ):
-        return side, base, None
+        return side, base, None, set()
     why = f"the change alters {min(dependencies)}, and the base ran with the head's dependencies"
     own = context.sides.base_with_own_dependencies(suite.command)
     if own is None:
-        return side, base, why
+        return side, base, why, set()
     again = base if own is side else suite.run(own, "tests, with its own dependencies", question)
     if not again.listed:
-        return side, base, f"{why}, since its own did not work: {again.problem}"
-    return own, again, None
+        return side, base, f"{why}, since its own did not work: {again.problem}", set()
+    return own, again, None, _drifted(suite, base, again, head)
+
+
+def _drifted(suite: Suite, shared: Results, own: Results, head: Results) -> set[str]:
+    """Tests that fail on both sides with the user's dependencies, and pass on both with their lockfiles'."""
+    passing = (test for test, case in own.cases.items() if case.outcome is Outcome.PASSED)
+    suspects = [test for test in passing if head[test].outcome.failing and shared[test].outcome.failing]
+    side = suite.context.sides.head_with_own_dependencies(suite.command) if suspects else None
+    if side is None or side.problem:
+        return set()
+    again = suite.run(side, "tests, with its own dependencies", suite.in_batch(suspects))
+    return {test for test in suspects if again[test].outcome is Outcome.PASSED}
 
 
 def _paired(suite: Suite, base: Results, head: Results) -> tuple[Results, Results]:
