@@ -18,6 +18,8 @@ import atheris
 with atheris.instrument_imports(include=["gate"]):
     from gate.agents import claude_code, opencode
     from gate.config import load
+    from gate.discovery import pins
+    from gate.discovery.files import Files
     from gate.errors import GateError
     from gate.formats import documents, pipelines, recipes, yaml
     from gate.graph.go import command_line as go_command
@@ -72,6 +74,10 @@ def build_files(data: bytes) -> None:
         Snapshot("", dict.fromkeys(["Cargo.toml", "a/Cargo.toml", "src/lib.rs"], "1"), lambda _: {"1": data})
     )
     crates.features(crates.tested_by(["cargo", "test"], "a"))
+    files = Files(Snapshot("", dict.fromkeys(["a.toml", "a.yaml"], "1"), lambda _: {"1": data}))
+    for form in CONFIG.baseline.pins.values():
+        list(pins.in_python("a.toml", form, files, files, pins.Python("3.11", {})))
+        list(pins.in_node("a.yaml", form, files, files, SCRATCH))
 
 
 def test_sources(data: bytes) -> None:
@@ -128,7 +134,7 @@ TARGETS = {
     "results": (test_results, FIXTURES),
     "findings": (lint_findings, FIXTURES),
     "configuration": (configuration, [ROOT / "gate.yaml.example", ROOT / "gate.yaml", ROOT / "rules/blockers.yaml"]),
-    "build-files": (build_files, [ROOT / "Makefile", *ROOT.glob("examples/ci/*"), MANIFEST]),
+    "build-files": (build_files, [ROOT / "Makefile", *ROOT.glob("examples/ci/*"), MANIFEST, ROOT / "pyproject.toml"]),
     "sources": (test_sources, SOURCES),
     "export": (export, [json.dumps(one).encode() for one in EXPORTED]),
     "agents": (agent_input, [json.dumps(one).encode() for one in (RECORD, HOOK, TOOL)]),
