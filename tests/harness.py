@@ -62,9 +62,11 @@ OLD_FAILURE = {"tests/test_old.py": "from lib.sums import negate\n\n\ndef test_o
 def toolchain(name):
     """A program from `make toolchains` or PATH. Without it the test is skipped, or under REQUIRE_TOOLCHAINS fails."""
     folders = [ROOT / ".toolchains/node_modules/.bin", ROOT / ".toolchains/go/bin", os.environ["PATH"]]
-    if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
+    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    # rustup's cargo is only a launcher, and may have no toolchain behind it.
+    if found and (name != "cargo" or subprocess.run([found, "--version"], capture_output=True).returncode == 0):
         return Path(found)
-    remedy = "put it on PATH" if name in ("node", "npm", "cargo") else "run `make toolchains`"
+    remedy = "put a working one on PATH" if name in ("node", "npm", "cargo") else "run `make toolchains`"
     return (pytest.fail if os.environ.get("REQUIRE_TOOLCHAINS") else pytest.skip)(f"needs {name}: {remedy}")
 
 
