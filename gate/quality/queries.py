@@ -1,9 +1,9 @@
 """The figures of `gate quality stats`."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean, quantiles
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.model.clock import DAY
 from gate.model.stats import Day, Distribution, Entry, Model, Summary, Timeline, Trend
@@ -15,15 +15,25 @@ _ORDER = "ORDER BY timestamp, r.rowid"
 _LATEST = 1 << 62
 
 
+class _Totals(NamedTuple):
+    """A model's scores, summed and counted, in the last so many days and in as many days before those."""
+
+    score: float
+    responses: int
+    score_before: float
+    responses_before: int
+
+
 def summary(store: Store, days: int) -> Summary:
     db, moment, rules = store.db, now(), store.rules.stats
     since = moment - days * DAY
+    weeks = {name: _totals(db, moment, rules.week, name) for name in _models(db)}
     models = []
-    for (name,) in db.execute("SELECT DISTINCT model_id FROM responses").fetchall():
+    for name, week in weeks.items():
         if each := tuple(_days(db, since, name)):
             count = sum(day.count for day in each)
             mean = sum(day.mean * day.count for day in each) / count
-            models.append(Model(name, mean, count, _trend(db, moment, rules.week, name), each))
+            models.append(Model(name, mean, count, _trend(rules.week, [week]), each))
     count = sum(model.count for model in models)
     latest = db.execute(
         "SELECT session_id FROM responses WHERE timestamp >= ? ORDER BY timestamp DESC, rowid DESC", (since,)
@@ -34,7 +44,7 @@ def summary(store: Store, days: int) -> Summary:
         moment,
         sum(model.mean * model.count for model in models) / count if count else None,
         count,
-        _trend(db, moment, rules.week, None),
+        _trend(rules.week, list(weeks.values())),
         tuple(sorted(models, key=lambda model: (-model.count, model.model_id))),
         tuple(Entry(*row) for row in db.execute(worse, (since, rules.regressions))),
         timeline(store, latest[0], None) if latest else None,
@@ -54,7 +64,7 @@ def distribution(store: Store, model: str, days: int) -> Distribution | None:
     if not values:
         return None
     q1, median, q3 = quantiles(values, method="inclusive") if len(values) > 1 else values * 3
-    trends = tuple(_trend(db, moment, length, model) for length in (rules.week, rules.month))
+    trends = tuple(_trend(length, [_totals(db, moment, length, model)]) for length in (rules.week, rules.month))
     each = tuple(_days(db, _since(days), model))
     return Distribution(model, len(values), values[0], q1, median, q3, values[-1], fmean(values), trends, each)
 
@@ -74,6 +84,14 @@ def names(store: Store, column: str) -> list[str]:
     return [row[0] for row in store.db.execute(query)]
 
 
+def _models(db: sqlite3.Connection) -> Iterator[str]:
+    """One seek in the index for each, where DISTINCT would read all of it."""
+    (name,) = db.execute("SELECT min(model_id) FROM responses").fetchone()
+    while name is not None:
+        yield name
+        (name,) = db.execute("SELECT min(model_id) FROM responses WHERE model_id > ?", (name,)).fetchone()
+
+
 def _days(db: sqlite3.Connection, since: int, model: str) -> Iterator[Day]:
     """One stretch of the index for each, which GROUP BY would sort."""
     rows = "FROM responses WHERE model_id = ? AND timestamp >= ?"
@@ -84,13 +102,22 @@ def _days(db: sqlite3.Connection, since: int, model: str) -> Iterator[Day]:
         yield Day(start, *db.execute(query, (model, first, since)).fetchone())
 
 
-def _trend(db: sqlite3.Connection, moment: int, days: int, model: str | None) -> Trend:
-    query = "SELECT avg(composite_score), count(*) FROM responses WHERE timestamp >= :start AND timestamp < :end"
-    query += " AND model_id = :model" * (model is not None)
-    spans = ((moment - days * DAY, _LATEST), (moment - 2 * days * DAY, moment - days * DAY))
-    (mean, count), (before, _) = (
-        db.execute(query, {"start": start, "end": end, "model": model}).fetchone() for start, end in spans
+def _totals(db: sqlite3.Connection, moment: int, days: int, model: str) -> _Totals:
+    """By model, because only that index holds the scores: reading the table outgrows SQLite's page cache."""
+    query = (
+        "SELECT total(composite_score), count(*) FROM responses WHERE model_id = ? AND timestamp >= ? AND timestamp < ?"
     )
+    start = moment - days * DAY
+    return _Totals(
+        *db.execute(query, (model, start, _LATEST)).fetchone(),
+        *db.execute(query, (model, start - days * DAY, start)).fetchone(),
+    )
+
+
+def _trend(days: int, totals: Sequence[_Totals]) -> Trend:
+    count, count_before = sum(one.responses for one in totals), sum(one.responses_before for one in totals)
+    mean = sum(one.score for one in totals) / count if count else None
+    before = sum(one.score_before for one in totals) / count_before if count_before else None
     return Trend(days, mean, count, None if mean is None or before is None else mean - before)
 
 

@@ -78,6 +78,12 @@ def test_the_views(empty):
     assert "did you mean 'm1'" in empty.gate("quality", "stats", "--model", "m11").exits(2).err
 
 
+def test_the_weeks_trend_counts_a_model_that_is_no_longer_shown(empty):
+    record(empty, one("old", 9 * DAY, model_id="retired"), one("new", 5, test_regressions=2)).exits(0)
+    summary = stats(empty, "--days", "2")["summary"]
+    assert ([model["model_id"] for model in summary["models"]], summary["week"]["change"]) == (["m1"], -50)
+
+
 def test_names_stay_text_everywhere(empty):
     name = '=cmd|<script>\x1b[31m\n::error::\ud800"'
     record(empty, one("a", 5), one(name, model_id=name, session_id=name, error=True)).exits(0)
