@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint check toolchains
+.PHONY: demo test test-fast lint check toolchains
 
 demo: $(READY)
 	@PATH="$(BIN):$$PATH" sh examples/demo.sh
 
 test: $(READY)
 	"$(BIN)/python" -m pytest -n auto
+
+# The tests that work on plain data. None of them may start a process, so they need no git and no runner.
+test-fast: $(READY)
+	"$(BIN)/python" -m pytest -n auto -m "not slow"
 
 lint: $(READY)
 	"$(BIN)/ruff" check

@@ -18,24 +18,28 @@ import atheris
 with atheris.instrument_imports(include=["gate"]):
     from gate.agents import claude_code, opencode
     from gate.config import load
-    from gate.discovery import pins
     from gate.discovery.files import Files
     from gate.errors import GateError
     from gate.formats import documents, pipelines, recipes, yaml
-    from gate.graph.go import command_line as go_command
-    from gate.graph.javascript import facts as javascript_facts
-    from gate.graph.rust.crates import Crates
+    from gate.languages.go import command_line as go_command
+    from gate.languages.go import declarations as go_declarations
+    from gate.languages.javascript.graph import reader as javascript_facts
+    from gate.languages.javascript.packaging import dependencies as javascript_dependencies
+    from gate.languages.javascript.packaging.environment import Environment as NodeModules
+    from gate.languages.javascript.runners import declarations as javascript_declarations
+    from gate.languages.python.packaging import dependencies as python_dependencies
+    from gate.languages.python.packaging.environment import Environment
+    from gate.languages.rust import declarations as rust_declarations
+    from gate.languages.rust import edits as cargo_edits
+    from gate.languages.rust.crates import Crates
     from gate.ledger import exchange, journal, records
     from gate.ledger.cache import Cache
     from gate.model.change import Snapshot
     from gate.model.record import Record
-    from gate.quality import intake
+    from gate.quality import reader as responses
     from gate.render import evidence
-    from gate.render.text import Style
+    from gate.render.style import Style
     from gate.reports import findings, results, source
-    from gate.runners.cargo import edits as cargo_edits
-    from gate.runners.go import edits as go_edits
-    from gate.runners.javascript import scripts as javascript_outline
 
     for package in (results, findings):
         for file in Path(package.__file__).parent.glob("[a-z]*.py"):
@@ -44,7 +48,8 @@ with atheris.instrument_imports(include=["gate"]):
 ROOT = Path(__file__).resolve().parents[1]
 SCRATCH = Path(tempfile.mkdtemp(prefix="gate-fuzz-"))
 FILE, CACHE = SCRATCH / "input", Cache(None)
-yaml.parse_bundled = functools.cache(yaml.parse_bundled)
+_parse_yaml, _parse_bundled = yaml.parse, functools.cache(functools.partial(yaml.parse, trusted=True))
+yaml.parse = lambda content, trusted=False: _parse_bundled(content) if trusted else _parse_yaml(content)
 CONFIG = load.load(lambda name: None, None, CACHE).config
 
 
@@ -76,15 +81,20 @@ def build_files(data: bytes) -> None:
     crates.features(crates.tested_by(["cargo", "test"], "a"))
     files = Files(Snapshot("", dict.fromkeys(["a.toml", "a.yaml"], "1"), lambda _: {"1": data}))
     for form in CONFIG.baseline.pins.values():
-        list(pins.in_python("a.toml", form, files, files, pins.Python("3.11", {})))
-        list(pins.in_node("a.yaml", form, files, files, SCRATCH))
+        if form.form in python_dependencies.FORMS:
+            python_dependencies.Reader(files, Environment({}), "a.toml", True).lists(form)
+        else:
+            reader = javascript_dependencies.Reader(
+                files, Files(files.snapshot), NodeModules(SCRATCH, "", []), "a.yaml"
+            )
+            reader.lists(form.form, files)
 
 
 def test_sources(data: bytes) -> None:
     javascript_facts.read(CONFIG.radius.javascript, "tsx", data)
-    javascript_outline.read("a.js", data).family("a > b")
-    go_edits.outline("a_test.go", data)
-    cargo_edits._grafted(cargo_edits._read("a.rs", data), cargo_edits._read("a.rs", data[: len(data) // 2]))
+    javascript_declarations.read_tests("a.js", data).family("a > b")
+    go_declarations.read_tests("a_test.go", data)
+    cargo_edits.with_old_tests(rust_declarations.read_tests(data), rust_declarations.read_tests(data[: len(data) // 2]))
 
 
 def agent_input(data: bytes) -> None:
@@ -94,7 +104,7 @@ def agent_input(data: bytes) -> None:
     for agent in (claude_code, opencode):
         list(agent.read(payload))
     FILE.write_bytes(data)
-    intake.read(FILE.name, SCRATCH)
+    responses.read(FILE.name, SCRATCH)
 
 
 def export(data: bytes) -> None:

@@ -19,16 +19,19 @@ from pathlib import Path
 from measuring import committed, gate, timed
 from projects import HOME
 
-from gate.graph import syntax
+from gate.languages.common import syntax
+from gate.languages.go.declarations import GRAMMAR as GO
+from gate.languages.javascript.syntax import JAVASCRIPT, TYPESCRIPT
+from gate.languages.rust.items import GRAMMAR as RUST
 
-GRAMMARS = {".js": "javascript", ".ts": "typescript", ".go": "go", ".rs": "rust"}
+GRAMMARS = {".js": JAVASCRIPT, ".ts": TYPESCRIPT, ".go": GO, ".rs": RUST}
 OPENINGS = {
     "raise": {
-        "go": 'if len("edit") > 0 { panic("edit") };',
-        "rust": 'if true { panic!("edit") }',
+        GO: 'if len("edit") > 0 { panic("edit") };',
+        RUST: 'if true { panic!("edit") }',
         "": "if (Date.now()) throw new Error('edit')",
     },
-    "no-op": {"go": "func() {}();", "rust": "let _ = 0;", "": "Date.now()"},
+    "no-op": {GO: "func() {}();", RUST: "let _ = 0;", "": "Date.now()"},
     "comment": {"": "// a remark"},
 }  # fmt: skip
 KINDS = ("raise", "no-op", "negate", "comment", "raise", "negate")
@@ -69,7 +72,7 @@ def edits(root: Path, entry: dict, rng: random.Random) -> Iterator[tuple[str, Pa
 
 def edited(file: Path, kind: str, rng: random.Random) -> bytes | None:
     source, grammar = file.read_bytes(), GRAMMARS[file.suffix]
-    nodes = list(syntax.walk(syntax.parse(grammar, source)))
+    nodes = list(syntax.walk(grammar.parse(source)))
     if kind == "negate":
         tests = [syntax.field(one, "condition") for one in nodes if one.type in ("if_statement", "if_expression")]
         if not (tests := [one for one in tests if one and not one.type.startswith("let_")]):

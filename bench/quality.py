@@ -14,7 +14,7 @@ from gate.config import load
 from gate.ledger.cache import Cache
 from gate.model.quality import Feedback, Response, Signals
 from gate.quality import queries, store
-from gate.quality.intake import hashed
+from gate.quality.strings import hashed
 
 RULES = load.load({"gate.yaml": b"quality: {retention_days: 400}"}.get, "gate.yaml", Cache(None)).config.quality
 MODELS = ("large-model-2026-09", "small-model-2026-06", "open-weights-70b")
@@ -22,14 +22,14 @@ MODELS = ("large-model-2026-09", "small-model-2026-06", "open-weights-70b")
 
 def generated(count: int, days: float, rng: random.Random) -> Iterator[Response]:
     """With ids as long as the agents' own, in sessions of 20."""
-    start = store.now() - int(days * store.DAY)
+    start = store.now() - int(days * store.DAY_MILLISECONDS)
     for number in range(count):
         if number % 20 == 0:
             session, model = str(uuid.UUID(int=rng.getrandbits(128))), rng.choice(MODELS)
         errors = {"error": rng.choice([0] * 8 + [1, 3]), "warning": rng.randrange(3)}
         yield Response(
             *(str(uuid.UUID(int=rng.getrandbits(128))), session, model, "provider"),
-            timestamp=start + int(number * days * store.DAY / count),
+            timestamp=start + int(number * days * store.DAY_MILLISECONDS / count),
             prompt_hash=hashed(f"p{number}"),
             response_hash=hashed(f"r{number}"),
             tokens_input=rng.randrange(10**6),

@@ -1,3 +1,3 @@
 """gate: did this change break something that worked?"""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

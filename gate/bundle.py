@@ -13,4 +13,3 @@ def _folder(name: str) -> Path:
 
 RULES = _folder("rules")
 SCHEMAS = _folder("schemas")
-INJECT = _PACKAGE / "inject"

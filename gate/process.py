@@ -1,4 +1,7 @@
-"""The process supervisor: no terminal, output to files, a time limit, and no survivors."""
+"""Starting and supervising child processes.
+
+A child has no terminal, writes its output to files, may have a time limit, and leaves no process behind.
+"""
 
 import hashlib
 import os
@@ -11,11 +14,14 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+from gate import storage
 from gate.errors import GateError, Interrupted
 from gate.model.results import Exit
+from gate.watchdog import Watchdog
 
 Result = TypeVar("Result")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -25,10 +31,23 @@ _GRACE_SECONDS = 1.0
 
 @dataclass
 class _Supervisor:
-    groups: set[int] = field(default_factory=set)
+    groups: set[int] = field(default_factory=set)  # the process groups of the children that are running
     spawning: threading.Lock = field(default_factory=threading.Lock)
-    stopped_by: int | None = None
-    shields: int = 0
+    stopped_by: int | None = None  # the signal that told gate to stop
+    shields: int = 0  # how many `shielded` sections the main thread is in
+
+    @cached_property
+    def watchdog(self) -> Watchdog:
+        """Started with the first child, while `spawning` is held."""
+        return Watchdog()
+
+    def adopt(self, group: int) -> None:
+        self.groups.add(group)
+        self.watchdog.watch(group)
+
+    def release(self, group: int) -> None:
+        self.groups.discard(group)
+        self.watchdog.forget(group)
 
 
 _state = _Supervisor()
@@ -43,13 +62,15 @@ class Captured:
 
 def capture(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> Captured:
     """Run a short helper and return all that it wrote."""
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        given.write(stdin)
-        given.seek(0)
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        source.write(stdin)
+        source.seek(0)
         with shielded():
-            ended = _start(argv, cwd, env, given, out, err).wait(None)
+            ended = _start(argv, cwd, env, source, out, err).wait(None)
         if ended.code is None:
             raise GateError(f"cannot run {ended.failure}", f"Install {argv[0]} and put it on PATH.")
+        if ended.code and (shortage := storage.shortage([Path(tempfile.gettempdir())], [out.fileno(), err.fileno()])):
+            raise shortage  # or the caller would take the exit status for the helper's answer
         out.seek(0)
         err.seek(0)
         return Captured(ended.code, out.read(), err.read().decode(errors="replace").strip())
@@ -67,7 +88,9 @@ class Child:
         """The time limit starts now. Processes with `marker` in their environment are ended even outside the group."""
         if self.process is None:
             return Exit(None, failure=self.failure)
-        group, started, expired = self.process.pid, time.monotonic(), threading.Event()
+        group = self.process.pid
+        started = time.monotonic()
+        expired = threading.Event()
         timer = threading.Timer(timeout or 0, _expire, (group, expired))
         timer.daemon = True
         with shielded():
@@ -76,17 +99,17 @@ class Child:
                     timer.start()
                 if _state.stopped_by is None:
                     self.process.wait()
+                else:  # The signal came while the child was starting, so the handler may not have known of it.
+                    _end_group(group, _state.stopped_by)
             finally:
                 timer.cancel()
                 seconds = time.monotonic() - started
-                stragglers = _descendants(group, marker) if marker else {}
+                stragglers = _end_stragglers(group, marker) if marker else ()
                 _end_group(group)
-                if marker:
-                    _end_descendants(group, marker)
-                _state.groups.discard(group)
+                _state.release(group)
                 hashes = tuple(relay.finish() for relay in self.relays)
         raise_if_stopped()
-        return Exit(self.process.exit_code, seconds, expired.is_set(), "", tuple(sorted(stragglers.values())), hashes)
+        return Exit(self.process.exit_code, seconds, expired.is_set(), stragglers=stragglers, hashes=hashes)
 
     def dismiss(self) -> None:
         """End a process that has nothing to clean up."""
@@ -95,7 +118,7 @@ class Child:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(self.process.pid, signal.SIGKILL)
                 self.process.wait()
-                _state.groups.discard(self.process.pid)
+                _state.release(self.process.pid)
 
 
 def start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, errors: Path | None = None) -> Child:
@@ -106,32 +129,37 @@ def start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, err
 
 def attend(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Child:
     """Start a command on gate's own stdin, with its output hashed on the way to gate's. Call it shielded."""
-    relays = _Relay(1), _Relay(2)
-    with open(os.dup(0), "rb") as stdin, relays[0].inlet as out, relays[1].inlet as err:
+    stdout, stderr = _Relay(1), _Relay(2)
+    with open(os.dup(0), "rb") as stdin, stdout.write_end as out, stderr.write_end as err:
         child = _start(argv, cwd, env, stdin, out, err)
-    child.relays = relays
+    child.relays = (stdout, stderr)
     return child
 
 
 class _Relay(threading.Thread):
+    """Copies what a child writes to one of gate's own streams, and hashes it."""
+
     def __init__(self, descriptor: int) -> None:
         super().__init__(daemon=True)
-        self._outlet, inlet = os.pipe()
-        self.inlet = open(inlet, "wb")  # noqa: SIM115
-        self._descriptor, self._digest, self._busy = descriptor, hashlib.sha256(), False
+        self._read_end, write_end = os.pipe()
+        self.write_end = open(write_end, "wb")  # noqa: SIM115
+        self._descriptor = descriptor
+        self._digest = hashlib.sha256()
+        self._busy = False
         self.start()
 
     def run(self) -> None:
-        while chunk := os.read(self._outlet, 1 << 16):
+        while chunk := os.read(self._read_end, 1 << 16):
             self._busy = True
             self._digest.update(chunk)
             with suppress(OSError):  # whoever was reading has gone, and the run still counts
                 while chunk:
-                    chunk = chunk[os.write(self._descriptor, chunk) :]
+                    written = os.write(self._descriptor, chunk)
+                    chunk = chunk[written:]
             self._busy = False
 
     def finish(self) -> str:
-        """A daemon may hold the pipe open for ever, but a slow reader is waited for."""
+        """Returns the hash. It waits for a slow reader of gate's output, but not for a daemon that keeps the pipe."""
         self.join(_GRACE_SECONDS)
         while self.is_alive() and self._busy and _state.stopped_by is None:
             self.join(_GRACE_SECONDS)
@@ -141,7 +169,8 @@ class _Relay(threading.Thread):
 @contextmanager
 def meanwhile(task: Callable[[], object], every: float) -> Iterator[None]:
     """Repeat `task` in a thread while the block runs."""
-    over, errors = threading.Event(), []
+    over = threading.Event()
+    errors: list[BaseException] = []
 
     def repeat() -> None:
         try:
@@ -174,9 +203,8 @@ def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> str | None:
 def stop_on_signals() -> None:
     """From now on, SIGINT, SIGTERM, SIGHUP and SIGQUIT end every child and raise Interrupted."""
     for number in _STOP_SIGNALS:
-        if (
-            number not in (signal.SIGHUP, signal.SIGQUIT) or signal.getsignal(number) is not signal.SIG_IGN
-        ):  # respect nohup
+        is_ignored_by_nohup = number in (signal.SIGHUP, signal.SIGQUIT) and signal.getsignal(number) is signal.SIG_IGN
+        if not is_ignored_by_nohup:
             signal.signal(number, _on_signal)
 
 
@@ -193,14 +221,14 @@ def forget_stop() -> None:
 @contextmanager
 def shielded() -> Iterator[None]:
     """A section that a signal must not cut in two. The caller checks `raise_if_stopped` later."""
-    depth = int(threading.current_thread() is threading.main_thread())  # only that thread gets the exception
-    if depth:
-        _state.shields += 1
+    if threading.current_thread() is not threading.main_thread():
+        yield  # only the main thread gets the exception
+        return
+    _state.shields += 1
     try:
         yield
     finally:
-        if depth:
-            _state.shields -= 1
+        _state.shields -= 1
 
 
 def side_by_side(tasks: Sequence[Callable[[], Result]], jobs: int) -> list[Result]:
@@ -210,7 +238,8 @@ def side_by_side(tasks: Sequence[Callable[[], Result]], jobs: int) -> list[Resul
     from concurrent.futures import ThreadPoolExecutor
 
     with shielded(), ThreadPoolExecutor(jobs) as pool:
-        results = [future.result() for future in [pool.submit(task) for task in tasks]]
+        futures = [pool.submit(task) for task in tasks]
+        results = [future.result() for future in futures]
     raise_if_stopped()
     return results
 
@@ -253,7 +282,7 @@ def _start(
         process = _spawn(program, argv[1:], cwd, env, stdin, out, err)
     except sh.ForkException as error:
         return Child(failure=f"{argv[0]}: {str(error).strip().splitlines()[-1]}")
-    _state.groups.add(process.pid)
+    _state.adopt(process.pid)
     return Child(process)
 
 
@@ -280,7 +309,7 @@ def _spawn(
             *map(raw, args),
             _encoding="latin-1",
             _cwd=str(cwd),
-            _env=dict(env),
+            _env={**env, **_state.watchdog.environment},
             _in=stdin,
             _out=out,
             _err=err,
@@ -294,6 +323,7 @@ def _spawn(
 
 
 def _restore_signals() -> None:
+    """Undo, in a new child, what gate and its interpreter have done to the handling of signals."""
     for number in (*_STOP_SIGNALS, signal.SIGPIPE):
         signal.signal(number, signal.SIG_DFL)
 
@@ -304,42 +334,22 @@ def _expire(group: int, expired: threading.Event) -> None:
 
 
 def _end_group(group: int, forwarded: int = signal.SIGTERM) -> None:
-    """The signal that gate got, TERM, then KILL, each after a moment to clean up."""
+    """Send the signal that gate got, then SIGTERM, then SIGKILL, with a moment to clean up after each."""
     with suppress(ProcessLookupError, PermissionError):
         for number in dict.fromkeys((forwarded, signal.SIGTERM)):
             os.killpg(group, number)
             deadline = time.monotonic() + _GRACE_SECONDS
             while time.monotonic() < deadline:
                 time.sleep(0.01)
-                os.killpg(group, 0)
+                os.killpg(group, 0)  # raises once the group is gone
         os.killpg(group, signal.SIGKILL)
 
 
-def _descendants(group: int, marker: str) -> dict[int, str]:
-    """The names of the living processes in a session or with a marker. Without /proc, only the group can be seen."""
-    if not os.path.exists("/proc/self/environ"):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, 0)
-            return {-group: "its process group"}
-        return {}
-    found = {}
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError):
-            name, _, rest = Path(f"/proc/{pid}/stat").read_text(errors="replace").partition("(")[2].rpartition(") ")
-            state, _, _, session = rest.split()[:4]
-            if state != "Z" and (
-                int(session) == group or os.fsencode(marker) in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-            ):
-                found[int(pid)] = name
-    return found
+def _end_stragglers(group: int, marker: str) -> tuple[str, ...]:
+    """End what a command left running, even as a daemon, and give the names."""
+    from gate import descendants  # psutil takes 20 ms to load
 
-
-def _end_descendants(group: int, marker: str) -> None:
-    """Those that left the group, as a daemon does."""
-    started, asked = time.monotonic(), set[int]()
-    while (left := _descendants(group, marker)) and (waited := time.monotonic() - started) < 2 * _GRACE_SECONDS:
-        for pid in left if waited > _GRACE_SECONDS else left.keys() - asked:
-            with suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL if waited > _GRACE_SECONDS else signal.SIGTERM)
-        asked.update(left)
-        time.sleep(0.01)
+    names = tuple(sorted(descendants.find([group], marker).values()))
+    if names:
+        descendants.end([group], marker)
+    return names

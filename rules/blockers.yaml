@@ -76,7 +76,7 @@ rules:
 # --max-regressions N sets the first; --allow-missing lifts the second's limit.
 allowances:
   max-regressions:
-    when: {source: test, cell: regressed}
+    when: {source: test, cell: regressed, not: {subject: {regex: "::\\(the script's other steps\\)$"}}}
     allow: 0
   allow-missing:
     when: {cell: [silenced, missing, newly_skipped]}

@@ -1,22 +1,36 @@
+# How a check tells a break from a flake, runs commands, and prepares the base's clone.
+
 flakes:
   head_failures: 3 # a flip blocks after this many failures at the head
-  base_passes: 2 # and this many passes at the base
-  extend_to: 10 # attempts a side when the head's are mixed
-  race_failures: 4 # this many of those against none at the base is a regression
-  sample: 20 # with more flips than this, a sample that is confirmed whole convicts the rest
-  witness_seconds: 0.3 # of other cases of the same function, run beside a flip to see whether they waver too
+  base_passes: 9 # and this many passes at the base
+  first_base_passes: 2 # these run beside the head's attempts, and a very slow test gets no more
+  extend_to: 10 # the attempts at the head, once either side has both passed and failed
+  race_failures: 4 # with fewer failures than this among those, the test is flaky
+  chance: 0.0005 # otherwise the base is tried until luck would explain the difference this rarely
+  base_limit: 50 # or until this many attempts have been made there
+  base_seconds: 120 # the time that a flip's attempts at the base may take; a slow run gets fewer
+  sample: 20 # with more flips than this, a sample is tried first; if all of it is confirmed, so is the rest
+  witness_seconds: 0.3 # the time spent on other cases of a flip's function, to see whether they are flaky too
 
 runs:
-  timeout: 1200
+  timeout: 1200 # in seconds, for each run
   resumes: 3 # how often the rest of a suite is started again after a test killed the runner
-  restarts: 25 # the same for Go and Rust, where any panic or abort does
+  restarts: 25 # the same for Go and Rust, where any panic or abort kills the runner
+  # The exit statuses with which tools report failures. A script that ends with another has a further problem.
+  failure_codes: [1, 2, 8, 100, 101, 123] # xargs turns any of these into 123
   # A hang is confirmed with this multiple of the test's time at the base, and at least hang_floor seconds.
   hang_factor: 10
   hang_floor: 30
-  hang_share: 0.25 # at the time limit, a test that has run for this share of it hung; else the suite is slow
-  keep_logs: 5
-  keep_bytecode: 20000 # compiled files in .gate/code
-  # {cache} is a folder of each side's own.
+  # At the time limit, a test that has used this share of it counts as hung. Otherwise the suite is only slow.
+  hang_share: 0.25
+  keep_logs: 5 # the number of checks whose output stays in .gate/logs
+  keep_bytecode: 20000 # the number of compiled files that stay in .gate/code
+  # A failed run is blamed on the machine if it prints `no_space` while a disk has less than low_space_mb free, or
+  # `too_large` under a file-size limit.
+  low_space_mb: 1024
+  no_space: '(?i)no space left on device|ENOSPC|disk is full|disk quota exceeded'
+  too_large: '(?i)file too large|EFBIG|SIGXFSZ|file size limit exceeded|disk I/O error'
+  # Variables that every command gets. {cache} is a separate folder for each side.
   env:
     RUFF_CACHE_DIR: "{cache}/ruff"
     MYPY_CACHE_DIR: "{cache}/mypy"
@@ -24,16 +38,22 @@ runs:
   # Output which says that a tool is not installed.
   missing:
     python: '(?m)^\S.*python[\d.]*: No module named \w+$'
+    django: '(?m)^(ImportError: Couldn.t import Django|ModuleNotFoundError: No module named .django.$)'
     shell: '(?m): (command )?not found$'
     make: '(?m)\] Error 127$'
     cargo: '(?m)^error: no such command'
+  # A line of output which says that a command's report lacks tests, because the run stopped at a failure.
+  stopped_early:
+    pytest: '!+ (stopping after \d+ failures|Interrupted: \d+ errors? during collection) !+$'
+    jest: 'Test Suites: (?!.*skipped).* \d+ of \d+ total$'
+    maven: '\[INFO\] .* \.+ SKIPPED$'
   # A failure which says that a name does not exist. If the change removed that name, a lost test is only retired.
   undefined:
     any: '(?i)undefined|not found|cannot (find|import)|has no attribute'
     javascript: '(?i)is not (a function|a constructor|defined)|does not provide an export|has no exported member'
     go: '(?i)has no field or method|unknown field|undeclared'
     rust: '(?i)unresolved import|failed to resolve|no (method|function or associated item) named|no (field|variant)'
-  # The base's kept answers hold as long as every other variable is the same.
+  # Variables that may differ without making an earlier result stale.
   volatile_env:
     [_, PWD, OLDPWD, SHLVL, COLUMNS, LINES, "TERM*", "SSH_*", "TMUX*", "MAKE*", MFLAGS, "GIT_*",
      # What names one run of a CI system, or one of its steps.
@@ -47,15 +67,15 @@ runs:
      "*.egg-info/", node_modules/, .DS_Store]
 
 baseline:
-  # Ignored files that every clone gets. `carry` is for a project's own.
+  # Ignored files that every clone gets. A project adds its own under `carry`.
   generated:
     [_version.py, __version__.py, version.py, "*.egg-info/", .python-version, /go.work, /go.work.sum, Cargo.lock,
      .pnp.cjs, .pnp.loader.mjs, "**/.yarn/install-state.gz"]
-  # Variables for clones alone. {root} is the clone.
+  # Variables that are set only in a clone. {root} is the clone.
   env: {CARGO_TARGET_DIR: "{root}/target", CARGO_BUILD_BUILD_DIR: "{root}/target"}
   # Libraries that read an ignored file which no code names.
   loaders: {dotenv: [".env*"], godotenv: [".env*"]}
-  # Ignored build output: carried while its sources are unchanged, and otherwise rebuilt or not trusted.
+  # Ignored build output. A clone gets a copy while its sources are unchanged. Otherwise it is rebuilt, or not trusted.
   built:
     extensions:
       outputs: ["*.so", "*.pyd", "*.dylib"]
@@ -71,20 +91,45 @@ baseline:
       outputs: [dist/]
       sources: ["*.[jt]s", "*.[jt]sx", "*.[cm][jt]s"]
       beside: package.json
+      # Without a `build` script, a commit's clone gets the output only if another script runs one of these compilers.
+      made_by: '(?m)(^[ \t@]*|:\s*"|[&;]\s*|=\S+ |(npx|exec) )(tsc(?![^"&;\n]*--noEmit)|tsup|tsdown|tshy|babel(?= )|swc|esbuild|rollup|rolldown|webpack|parcel|microbundle|unbuild|bunchee|pkgroll|ncc|gulp|(vite|bun|ng|nest) build)(?=[\s"&;]|$)'
   # Dependency folders that a clone shares, entry by entry.
   linked: [node_modules]
-  unlinked: [.cache, .vite, .vite-temp, .vitest, .tmp, ".pnpm-task-*"] # the caches in them
-  # Where a change names versions, to be held against those that are installed. `packages` is a TOML lockfile.
+  unlinked: [.cache, .vite, .vite-temp, .vitest, .tmp, ".pnpm-task-*"] # caches in those folders, which are not shared
+  # The files that declare dependencies. gate checks that a changed one is installed. In a key, * is the name of an
+  # extra or a group. The form `tables` is how Poetry and Pipenv write them, and `packages` is a TOML lockfile.
   pins:
-    requirements: {files: ["*requirements*.txt", "constraints*.txt", "**/requirements/*.txt"], form: requirements}
+    requirements:
+      files: ["*requirements*.txt", "requirements*.in", "constraints*.txt", "**/requirements/*.txt", "**/requirements/*.in"]
+      form: requirements
     pyproject:
       files: [pyproject.toml]
       form: requirements
-      keys: [project.dependencies, "project.optional-dependencies.*", "dependency-groups.*"]
-    setup: {files: [setup.cfg], form: requirements, keys: [options.install_requires]}
-    python-locks: {files: [uv.lock, poetry.lock, pdm.lock], form: packages}
+      keys:
+        - project.dependencies
+        - project.optional-dependencies.*
+        - dependency-groups.*
+        - tool.pdm.dev-dependencies.*
+        - tool.uv.dev-dependencies
+        - tool.setuptools.dynamic.dependencies
+        - tool.setuptools.dynamic.optional-dependencies.*
+        - tool.hatch.metadata.hooks.requirements_txt
+    poetry:
+      files: [pyproject.toml]
+      form: tables
+      keys: [tool.poetry.dependencies, tool.poetry.dev-dependencies, "tool.poetry.group.*.dependencies"]
+    setup:
+      files: [setup.cfg]
+      form: requirements
+      keys: [options.install_requires, options.tests_require, "options.extras_require.*"]
+    setup-py: {files: [setup.py], form: setup-py}
+    pipenv: {files: [Pipfile, Pipfile.lock], form: tables, keys: [packages, dev-packages, default, develop]}
+    python-locks: {files: [uv.lock, poetry.lock, pdm.lock, "pylock*.toml"], form: packages}
+    package-json: {files: [package.json], form: package-json}
     npm: {files: [package-lock.json, npm-shrinkwrap.json], form: npm}
     pnpm: {files: [pnpm-lock.yaml], form: pnpm}
+    yarn: {files: [yarn.lock], form: yarn}
+    bun: {files: [bun.lock], form: bun}
   # How the base gets dependencies of its own when the change alters them.
   recipes:
     uv:

@@ -1,6 +1,6 @@
 # What kind of change is this? Of the kinds that apply, the lowest `rank` is the primary one.
-# A file belongs to the first classifier, by `claim`, that matches it. A classifier without
-# `claim` marks code in addition. Patterns are tried from the root and from the file's package.
+# A file belongs to the first classifier, by `claim`, that matches it. A classifier without `claim` applies to
+# code in addition to that one. Patterns are tried from the root and from the file's package.
 
 classifiers:
   security-sensitive:
@@ -62,6 +62,8 @@ classifiers:
         - tool.poetry.dependencies
         - tool.poetry.dev-dependencies
         - tool.poetry.group
+        - tool.setuptools.dynamic.dependencies
+        - tool.setuptools.dynamic.optional-dependencies
         - tool.uv.constraint-dependencies
         - tool.uv.dev-dependencies
         - tool.uv.override-dependencies

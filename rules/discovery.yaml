@@ -3,6 +3,8 @@
 
 discovery:
   environments: [.venv, venv]
+  # Where {tool:NAME} is looked for, after the interpreter's own folder.
+  tool_folders: [node_modules/.bin]
 
   # A folder with one of these files is a package.
   manifests:
@@ -29,19 +31,63 @@ discovery:
       members: [workspace.members]
     go: {file: go.mod, reader: lines, name: [module], needs: [require]}
 
-  # Unless a workspace declares it, or the change touches it.
+  # What a package is made from.
+  #   keys          a change to one of these builds a Python package's metadata; "*" is the whole file
+  #   files         keys that name files which must exist
+  #   inputs        the same, where an edit to the file also builds the metadata
+  #   dependencies  the same, where the file lists dependencies
+  #   folders       keys that name what the change must not remove
+  packaging:
+    pyproject:
+      file: pyproject.toml
+      keys:
+        [build-system, project, tool.setuptools, tool.setuptools_scm, tool.hatch.build, tool.hatch.metadata,
+         tool.hatch.version, tool.flit, tool.poetry, tool.pdm.build, tool.pdm.version, tool.uv.build-backend]
+      files:
+        [project.readme, project.readme.file, project.license.file, project.license-files, tool.poetry.readme,
+         tool.setuptools.dynamic.readme.file]
+      inputs:
+        [tool.setuptools.dynamic.version.file, tool.setuptools.dynamic.description.file,
+         tool.setuptools.dynamic.classifiers.file, tool.setuptools.dynamic.entry-points.file, tool.poetry.build.script]
+      dependencies:
+        [tool.setuptools.dynamic.dependencies.file, tool.setuptools.dynamic.optional-dependencies.*.file,
+         tool.hatch.metadata.hooks.requirements_txt.files]
+      folders:
+        [tool.setuptools.license-files, tool.setuptools.script-files, tool.setuptools.package-dir.*,
+         tool.setuptools.packages.find.where, tool.hatch.build.packages, tool.hatch.build.targets.wheel.packages,
+         tool.hatch.build.targets.wheel.only-include, tool.hatch.metadata.hooks.custom.path, build-system.backend-path]
+    setup-cfg: {file: setup.cfg, keys: [metadata, options, options.extras_require, options.entry_points, options.packages.find]}
+    setup-py: {file: setup.py, keys: ["*"]}
+    npm: {file: package.json}
+    cargo:
+      file: Cargo.toml
+      files: [package.readme, package.license-file, workspace.package.readme, workspace.package.license-file]
+
+  # The oldest version of each build backend that knows a key. project.license counts only as an SPDX expression.
+  backends:
+    setuptools:
+      project: setuptools>=61
+      project.license: setuptools>=77
+      project.license-files: setuptools>=77
+      tool.setuptools.ext-modules: setuptools>=74.1
+      tool.setuptools.dynamic.dependencies: setuptools>=62.6
+    hatchling: {project.license-files: hatchling>=1.27}
+    flit_core: {project.license: flit-core>=3.11, project.license-files: flit-core>=3.11}
+    poetry: {project: poetry-core>=2}
+
+  # A folder under one of these is a package only if a workspace declares it, or the change touches it.
   not_packages:
     [example/, examples/, sample/, samples/, demo/, demos/, fixture/, fixtures/, __fixtures__/, testdata/, vendor/,
      _vendor/, third_party/, node_modules/]
 
-  # `forward` goes before the arguments that are meant for a script.
+  # JavaScript's package managers, by their files. `forward` goes before the arguments that are meant for a script.
   managers:
     pnpm: {files: [pnpm-lock.yaml, pnpm-workspace.yaml]}
     yarn: {files: [yarn.lock]}
     bun: {files: [bun.lock, bun.lockb]}
     npm: {files: [package-lock.json, npm-shrinkwrap.json], default: true, forward: [--]}
 
-  # Read in this order; the first to offer a command is its source.
+  # The files that commands are found in. They are read in this order, and the first to offer a command is its source.
   sources:
     pytest-ini:
       files: [pytest.toml, .pytest.toml, pytest.ini, .pytest.ini]
@@ -80,6 +126,7 @@ discovery:
       files: [tox.ini]
       reader: ini
       language: python
+      script: &tox {run: testenv.commands, env: testenv.setenv, cwd: testenv.changedir}
       commands:
         pytest: {<<: *pytest, if_key: [pytest]}
         tox: {kind: test, run: ["{tool:tox}"], if_key: [tox, testenv], cost: high}
@@ -87,6 +134,7 @@ discovery:
       files: [setup.cfg]
       reader: ini
       language: python
+      script: *tox
       commands:
         pytest: {<<: *pytest, if_key: ["tool:pytest"]}
         mypy: *mypy
@@ -97,6 +145,19 @@ discovery:
       language: python
       commands:
         pytest: {<<: *pytest, confidence: low}
+    unittest-tests:
+      files: ["test*.py"]
+      nested: true
+      language: python
+      commands:
+        unittest: {kind: test, run: ["{python}", -m, unittest], unless_covered: '^pytest\b', confidence: low}
+    django:
+      files: [manage.py]
+      nested: true
+      in_place: true
+      language: python
+      commands:
+        django: {kind: test, run: ["{python}", manage.py, test], confidence: low}
     cargo:
       files: [Cargo.toml]
       reader: toml
@@ -167,7 +228,8 @@ discovery:
   # Known programs, matched at the start of a command after its wrappers. A CI step is a verifier if it is one of
   # these or a target found above. `runner` marks those whose results gate reads test by test, with `in_scripts` also
   # through a package.json script; `names` is what narrows one on its command line. A recorded run may differ from a
-  # planned one in its `neutral` options, and still stand for it.
+  # planned one in its `neutral` options, and still stand for it. With `as_written`, gate runs the line that the
+  # project's test target, tox or CI has for it.
   verifiers:
     pytest:
       match: 'py\.?test\b'
@@ -176,7 +238,20 @@ discovery:
       runner: pytest
       names: files
       neutral: '-[qvsxl]+|-r ?[A-Za-z]+|-n ?\w+|--(tb|color|junit-?xml|maxfail|durations|dist|cov-report)[= ]\S+|--cov(=\S+)?|--(verbose|quiet|exitfirst|showlocals|no-header|no-cov|cov-branch)|-p no:cacheprovider'
-    unittest: {match: 'unittest\b', kind: test, language: python}
+    unittest:
+      match: 'unittest\b'
+      kind: test
+      language: python
+      runner: unittest
+      as_written: true
+      neutral: 'discover(?= -|$)|-[vqbcf]+|--(verbose|quiet|buffer|catch|failfast|locals)|--durations[= ]\d+'
+    django:
+      match: '(manage\.py|django-admin|django) test'
+      kind: test
+      language: python
+      runner: django
+      as_written: true
+      neutral: '-v ?\d|-b|--(verbosity|durations)[= ]\d+|--parallel([= ](\d+|auto))?|--(no-?input|failfast|buffer|timing|traceback|no-color|force-color)'
     tox: {match: '(tox|nox)\b', kind: test, language: python, cost: high}
     ruff:
       match: '(ruff check|flake8)\b'
@@ -211,16 +286,26 @@ discovery:
   # Prefixes that only start the real program.
   wrappers:
     python: '(python|pypy)[\d.]*( -[WX] ?\S+| -[bBIsuO]+)* -m '
-    coverage: 'coverage run( -[^m ]\S*)* -m '
+    coverage: 'coverage3? run( --(source|rcfile|include|omit) \S+| -[^m ]\S*)*( -m | (?=\S*(manage\.py|django-admin) test ))'
+    django: '(python|pypy)[\d.]*( -[WX] ?\S+| -[bBIsuO]+)* (?=\S*manage\.py test )'
     projects: '(uv|poetry|pdm|pipenv|hatch) run( --(group|extra|with|python|package) \S+| -\S+)* '
     node: '(npx|bunx|pnpm exec|yarn exec)( -\S+)* '
     node-bin: '(pnpm|yarn)( run)? (?=(jest|vitest) )'
     display: 'xvfb-run( -\S+)* '
 
-  # Options of Python itself that can change a result, so that a run with them stands for no run without.
+  # What stands in for the variables in a project's own test command. They are replaced in this order.
+  placeholders:
+    python: {match: '\{(env_?|base_?)python\}|\$[({]PYTHON3?[)}]', value: python}
+    folder: {match: '\{(toxinidir|tox_root)\}|\$[({](CURDIR|PWD|pwd)[)}]|\$PWD\b', value: .}
+    programs: {match: '\{env_?bin_?dir\}/'}
+    arguments: {match: '\{posargs:?([^{}]*)\}', value: '\1'}
+    pattern: {match: '( -p | --pattern[= ])([\w.]*\*[\w.*]*)(?=\s|$)', value: '\1"\2"'}
+    make-arguments: {match: '(?<= )(\$[({]\w*(?i:args|opts|options|flags|tests?)[)}]|"?\$@"?)(?=\s|$)'}
+
+  # Options of Python itself that can change a result, so a run with them cannot stand for a run without.
   interpreter_flags: '[WX] ?\S+|[bIsO]'
 
-  # These may change a result, so gate looks past them only to see which runner a script has.
+  # These prefixes may change a result, so gate looks past them only to see which runner a script has.
   script_wrappers:
     node: 'node( -\S+)* (?=\S*/(jest|vitest)(\.m?js)? )'
     env: '(cross-env|env)( \w+=\S*)* |dotenv( -\S+( [^-\s]\S*)?)* -- '
@@ -229,6 +314,12 @@ discovery:
   # Steps of a script that check nothing.
   idle:
     shell: '(echo|printf|set|cd|export|source|\.|true|exit|if|then|else|fi|do|done|[{}])(\s|$)|\w+=\S*$'
+
+  # Steps that only handle files or reports, so that no check is lost if a failed test keeps them from running.
+  housekeeping:
+    files: '(rm|mkdir|mv|cp|cat|ls|touch|sleep|kill|open|find|test|\[+)\s'
+    coverage: '(.*[\s/])?(coverage (combine|erase|html|xml|json|lcov)|codecov|coveralls)(\s|$)(?!.*--fail-under)'
+    containers: 'docker[ -](compose( -\S+ \S+)* )?(down|stop|rm|logs)\b'
 
   # A target, script or step that reaches one of these is never a verifier.
   never:

@@ -1,4 +1,4 @@
-# Where users enter the code. A change to one that no passing test executes is unverifiable.
+# The places where users enter the code. A change to one that no passing test executes is unverifiable.
 #   declared:   manifest keys that map a program's name to module:function, or to a file
 #   paths:      whole files; with symbols or decorators, only those functions in them
 #   named_in:   keys of settings files whose commands run a script of the project

@@ -1,6 +1,6 @@
-# How the findings of reviewers and linters are read. Words are lower-case.
+# How the findings of reviewers and linters are read. Words are in lower case.
 findings:
-  # Any other class is an observation that counts as not stated.
+  # A finding with any other class is an observation, and counts as having no stated class.
   classes:
     regression: regression
     regressed: regression
@@ -24,6 +24,10 @@ findings:
      info: info, note: info, nit: info, question: info, praise: info}
   # A finding with one of these as its status is not counted.
   closed: [dismissed, resolved]
+  # Formats whose tool finishes the part that has the errors, so that two runs which both stop early can be compared.
+  comparable_when_partial: [cargo, cargo-json]
+  # Tools that a warning is enough to fail, under their default settings.
+  fail_on_warnings: [pylint]
   # Parts of a message that may change while the diagnostic stays the same.
   volatile:
     lines: '\b(line|lines|cell) \d+'
@@ -31,14 +35,26 @@ findings:
     places: '(?<=\w):\d+:\d+'
     full-stop: '\.$'
 
-  # Set for lint and typecheck commands, so that their output can be read.
+  # Variables that are set for lint and typecheck commands, so that their output can be read.
   env: {RUFF_OUTPUT_FORMAT: concise, MYPY_FORCE_TERMINAL_WIDTH: "100000"}
 
+  # The steps of a script that a tool's diagnostics can come from, where its name does not show them.
+  programs:
+    ruff: '\b(ruff\b(?! format)|flake8\b)'
+    ruff-format: '\b(ruff format|black)\b'
+    cargo: '\bcargo\b(?!( \+\S+)? fmt\b)'
+    go-vet: '\b(go vet|golangci-lint|staticcheck)\b'
+    eslint: '\b(eslint|(next|ng|expo|vue-cli-service) lint)\b'
+
   # Console output. Each line goes to the first format, by `order`, that claims it.
-  #   match:   a diagnostic, with the groups message, path, line, code and severity
-  #   heading: a line that gives the path of those after it    place: the next line gives path and line
-  #   more:    a line that continues one                       ignore: a line that is none
-  #   clean:   the tool found nothing                          partial: the tool stopped early
+  #   match:      a diagnostic, with the groups message, path, line, code and severity
+  #   heading:    a line that gives the path of the diagnostics after it
+  #   place:      a line after a diagnostic that gives its path and line
+  #   more:       a line that continues a diagnostic
+  #   ignore:     a line that looks like a diagnostic, but is not one
+  #   clean:      a line which says that the tool found nothing
+  #   partial:    a line which says that the tool stopped early
+  #   exit_codes: the statuses that the tool reports diagnostics with, if it has several
   formats:
     mypy:
       order: 10
@@ -50,12 +66,14 @@ findings:
       order: 20
       match: '(?P<path>\S.*?\.pyi?):(?P<line>\d+):\d+: (?P<code>[EF]\d{4}): (?P<message>.*)'
       clean: 'Your code has been rated at 10'
+      exit_codes: &pylint-codes [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30] # a bit for each category
     pylint-warning:
       order: 21
       tool: pylint
       severity: warning
       match: '(?P<path>\S.*?\.pyi?):(?P<line>\d+):\d+: (?P<code>[CRWI]\d{4}): (?P<message>.*)'
       clean: 'Your code has been rated at 10'
+      exit_codes: *pylint-codes
     ruff: # and flake8
       order: 30
       match: '(?P<path>\S.*?\.(?:pyi?|ipynb|toml))(?::cell \d+)?:(?P<line>\d+):\d+: (?P<code>[A-Z]+\d+|[a-z]+(?:-[a-z]+)+(?=:)|SyntaxError):? (?:\[\*\] )?(?P<message>.*)'

@@ -1,4 +1,5 @@
-# A classification names its stages; they are planned by `order`.
+# The steps of a plan. Each kind of change in classifiers.yaml names its stages, and they are planned by `order`.
+# A stage takes the commands of its `kinds` from the packages in its `reach`.
 #   reach: changed    the packages with a changed file
 #          affected   those, the packages that depend on them, and all that the radius reaches
 #          workspace  every package
@@ -16,7 +17,7 @@ stages:
   build: {order: 50, kinds: [build], reach: affected}
   docs: {order: 60, kinds: [docs], reach: changed, required: false}
 
-# What --all adds.
+# The stages that --all adds.
 whole_suite: [workspace-tests]
 
 # Cost orders the work and is what --max-cost compares. It is never a time limit.

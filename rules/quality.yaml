@@ -1,3 +1,4 @@
+# How a coding agent's responses are scored, and what the agent hooks do.
 quality:
   enabled: true
   db_path: .gate/quality.db
@@ -14,20 +15,20 @@ quality:
   feedback: {accept: 100, edit: 80, redo: 50, revert: 0}
   regression:
     window_size: 20
-    threshold: 15 # one score that falls this far is at least minor
-    minor: 5 # the composite falls by at least this
+    threshold: 15 # if any one score falls this far, the regression is at least minor
+    minor: 5 # the composite score falls by at least this much
     moderate: 15
-    severe: 30 # by more than this
+    severe: 30 # it falls by more than this
     alert_level: moderate
   stats: {days: 30, week: 7, month: 30, regressions: 5}
 
 hooks:
   check_on_stop: true
-  keep_days: 14 # an idle session's state, with the files that it began from
+  keep_days: 14 # how long an idle session's state is kept, with the files that it began from
   undo_turns: 5 # how many responses back an undo is noticed
-  lint_cost: low # the linters that supply diagnostics where the agent sends none
-  store_seconds: 2 # the wait for a locked database, before a response is put aside for later
-  # The next prompt is a redo if it shares this much of its words with the last one, or if it corrects.
+  lint_cost: low # linters up to this cost supply diagnostics when the agent sends none
+  store_seconds: 2 # how long to wait for a locked database before a response is put aside for later
+  # The next prompt is a redo if it shares this much of its words with the last one, or if it matches a correction.
   redo:
     similarity: 0.6
     min_words: 3
@@ -37,5 +38,5 @@ hooks:
       failing: '^\W*((that|this|it) )?(still (fails|failing|broken|wrong|not working)|(still )?(doesn|didn|isn)[''’]?t work|(does|did) not work)'
       again: '^\W*(please )?(try again|redo|start over|do it again|undo|revert)( (that|this|it|your)\b|\W*$)'
       blame: '\b(you (broke|misunderstood)|not what i (asked|meant|wanted))\b'
-  # The last line of a pytest run in which every test ran and passed. Only such a run by an agent can stand for one.
-  pytest_passed: '(?m)^=* ?\d+ passed(, \d+ warnings?)? in [\d.]+s'
+  # The end of a pytest, unittest or Django run in which every test passed. Only such a run by an agent can be reused.
+  pytest_passed: '(?m)^=* ?\d+ passed(, \d+ warnings?)? in [\d.]+s|^Ran [1-9]\d* tests? in [\d.]+s\n\nOK$'

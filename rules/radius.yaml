@@ -1,7 +1,9 @@
+# How gate works out which tests a change can reach.
 radius:
   method: trace
-  recordings: 12 # runs whose traces are kept, for each command
-  nearly_all: 0.8 # a recording of the base with this share of its tests complete makes older ones not worth reading
+  recordings: 12 # for each command, the number of runs whose traces are kept
+  # If a recording of the base has complete traces for this share of its tests, older recordings are not read.
+  nearly_all: 0.8
   # Changes to these reach no test, unless code names the file.
   inert:
     - /LICEN[CS]E
@@ -40,16 +42,47 @@ radius:
         ["project.scripts.*", "project.gui-scripts.*", "project.entry-points.*.*", "tool.poetry.scripts.*",
          "tool.poetry.plugins.*.*"]
       setup.cfg: ["*.console_scripts", "*.gui_scripts", "*.pytest11"]
-    # Libraries that read or ship a function's bytecode. A file that imports one gets no probes.
+    # Libraries that read or ship a function's bytecode. A file that imports one is not traced.
     untraced: [numba, pyspark, cloudpickle, dill]
-    # Programs that may run the project's code unseen. A test that starts only others exercises no entry point that way.
+    # How gate recognises a write to state that outlives a test.
+    state:
+      # Methods that change their object.
+      mutating_methods:
+        [append, appendleft, extend, extendleft, insert, add, update, setdefault, pop, popleft, popitem, remove, discard,
+         clear, sort, reverse, rotate, subtract, move_to_end, difference_update, intersection_update,
+         symmetric_difference_update, put, put_nowait, set, register, unregister, connect, disconnect, setLevel,
+         addHandler, removeHandler, __setitem__, __delitem__, __setattr__]
+      # Built-in functions that change their first argument.
+      mutating_functions: [setattr, delattr, next]
+      # Objects outside the project that any test may read, and calls that change such state.
+      process_objects: [os.environ, sys.path, sys.modules, sys.argv, sys.meta_path]
+      process_calls:
+        [os.chdir, os.putenv, os.unsetenv, os.umask, time.tzset, locale.setlocale, logging.disable, decimal.setcontext,
+         sys.setrecursionlimit, socket.setdefaulttimeout, signal.signal, importlib.reload, dotenv.load_dotenv,
+         django.utils.translation.activate, django.utils.timezone.activate]
+      # Names that lead to a database, which the runner resets, or to what lasts for only one request.
+      not_state: [objects, flask.g, flask.session, flask.request, quart.g, quart.session, django.core.mail.outbox]
+      # A class attribute that is made by a call whose name ends like this is a separate value in each instance.
+      field_makers: [field, Field, Factory, attr.ib, ForeignKey, Column, column, relationship]
+      # Calls that put back an attribute, or the items of a mapping, when the test ends.
+      attribute_patches: [monkeypatch.setattr, patch.object]
+      mapping_patches: [patch.dict]
+      # For a call that changes the process, the calls that read the value to put back.
+      getters:
+        os.chdir: [os.getcwd, Path.cwd, pathlib.Path.cwd]
+        sys.setrecursionlimit: [sys.getrecursionlimit]
+      # The methods that run before and after each test of a class.
+      set_up: [setUp, asyncSetUp, setup_method]
+      tear_down: [tearDown, asyncTearDown, teardown_method]
+    # Programs that may run the project's code without being traced. A test that starts one may exercise an entry point.
     starters: ["python*", "pypy*", pytest, make, just, uv, uvx, poetry, pdm, hatch, pipx, tox, nox, docker]
-    # A trace holds only while these variables, and those that the code names, are the same.
+    # A trace holds only while these variables, and those that the code names or reads, are the same.
     variables:
       [PYTHONPATH, PYTHONOPTIMIZE, PYTHONWARNINGS, PYTEST_ADDOPTS, PYTEST_PLUGINS, PYENV_VERSION, TZ, LANG, "LC_*",
-       DJANGO_SETTINGS_MODULE]
+       DJANGO_SETTINGS_MODULE, PYTHONHASHSEED, PYTHONUTF8, PYTHONIOENCODING, PYTHONDEVMODE, PYTHONSAFEPATH,
+       PYTEST_DISABLE_PLUGIN_AUTOLOAD]
   javascript:
-    # A file is a runner's test if it has such a name or declares tests, unless it imports only another's module.
+    # A file is a runner's test if it has such a name or declares tests, unless it imports only another runner's module.
     runners:
       jest:
         files: [__tests__/, "*.test.*", "*.spec.*", "test.[jt]s", "!*.d.ts"]

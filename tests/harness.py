@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import threading
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from textwrap import dedent
 from unittest import mock
 
 import pytest
+from in_process import call_gate
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
@@ -59,6 +61,11 @@ OLD = "tests/test_old.py::test_old"
 OLD_FAILURE = {"tests/test_old.py": "from lib.sums import negate\n\n\ndef test_old():\n    assert negate(1) == 5\n"}
 
 
+def content_of(text):
+    """The bytes of a file that a test gives as an indented string. Bytes stay as they are."""
+    return text if isinstance(text, bytes) else dedent(text).lstrip("\n").encode()
+
+
 def toolchain(name):
     """A program from `make toolchains` or PATH. Without it the test is skipped, or under REQUIRE_TOOLCHAINS fails."""
     folders = [ROOT / ".toolchains/node_modules/.bin", ROOT / ".toolchains/go/bin", os.environ["PATH"]]
@@ -91,7 +98,7 @@ def only_tests(project, *args, exits):
 
 
 def responses(project):
-    document = json.loads(project.gate("quality", "stats", "--export", "json").exits(0).out)
+    document = json.loads(project.call("quality", "stats", "--export", "json").exits(0).out)
     validator("quality-export").validate(document)
     return document["responses"]
 
@@ -117,10 +124,11 @@ class Done:
 
 
 class Project:
-    def __init__(self, folder):
+    def __init__(self, folder, rules=bundle.RULES):
+        self.program = [ROOT / "tests/gate_with_rules.py", rules]
         self.root, self.home, self.temp = folder / "a project", folder / "home", folder / "temp"
-        for made in (self.root, self.home, self.temp):
-            made.mkdir()
+        for place in (self.root, self.home, self.temp):
+            place.mkdir()
         (self.home / ".gitconfig").write_text(
             "[user]\nname = test\nemail = test@example.invalid\n[protocol 'file']\nallow = always\n".replace("'", '"')
         )
@@ -140,7 +148,7 @@ class Project:
                 file.unlink(missing_ok=True)
                 continue
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content if isinstance(content, bytes) else dedent(content).lstrip("\n").encode())
+            file.write_bytes(content_of(content))
         return self
 
     def edit(self, path, old, new):
@@ -216,12 +224,24 @@ class Project:
     def git(self, *args, **how):
         return self.run("git", *args, **how).exits(0).out
 
+    def with_every_attempt(self):
+        """Confirm flips as often as the bundled rules say, and not just as often as it takes to see a flip."""
+        self.program = ["-m", "gate"]
+        return self
+
     def gate(self, *args, **how):
-        return self.run(sys.executable, "-P", "-m", "gate", *args, **how)
+        return self.run(sys.executable, "-P", *self.program, *args, **how)
+
+    def call(self, *args, cwd=".", env=None, stdin=""):
+        """Like `gate`, but in this process. It is for commands that start no runner, and it uses the bundled rules."""
+        if threading.current_thread() is not threading.main_thread():
+            return self.gate(*args, cwd=cwd, env=env, stdin=stdin)  # threads share one working folder
+        return Done(**call_gate(args, self.root / cwd, self.env | (env or {}), stdin))
 
     def ask(self, command, *args, exits=0, **how):
         """A command's JSON, which must match its published schema."""
-        document = json.loads(self.gate(command, *args, "--format", "json", **how).exits(exits).out)
+        gate = self.call if command in ("flip", "review") else self.gate
+        document = json.loads(gate(command, *args, "--format", "json", **how).exits(exits).out)
         validator(command).validate(document)
         return document
 

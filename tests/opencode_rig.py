@@ -45,7 +45,7 @@ def model(script):
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            self.wfile.write("".join(f"data: {one}\n\n" for one in [*map(json.dumps, chunks), "[DONE]"]).encode())
+            self.wfile.write("".join(f"data: {event}\n\n" for event in [*map(json.dumps, chunks), "[DONE]"]).encode())
 
         def log_message(self, *_):
             pass

@@ -15,8 +15,8 @@ from gate.config import schema
 from gate.model.finding import Cell, Finding, Source
 from gate.workflows.ruling import Leniency, judge
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page, language):
@@ -44,19 +44,47 @@ def parse(words, command=gate):
             parse(rest, command.resolve_command(context, [name])[1])
 
 
+def follow(project, page, first=""):
+    """Type the page's console examples into one shell, and compare what they print. In a page, ... stands for any text."""
+    steps = [step.split("\n", 1) for block in blocks(page, "console") for step in re.split(r"(?m)^\$ ", block)[1:]]
+    script = first + "".join(f"{line}\necho ====\n" for line, _ in steps)
+    *outputs, _ = project.run("sh", "-c", script).out.split("====\n")
+    for (line, shown), output in zip(steps, outputs, strict=True):
+        pattern = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
+        assert re.fullmatch(pattern, output, re.DOTALL), f"{page.name}: $ {line}\n{output}"
+
+
+def links(page):
+    """Each file of the project that the page links to, with the heading that the link names, if any."""
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / target).resolve() if target else page, anchor
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def test_the_tutorial_prints_what_it_shows(project):
     shutil.copytree(ROOT / "examples/demo", project.root / "examples/demo")
-    steps = [
-        step.partition("\n")
-        for block in blocks(ROOT / "docs/tutorial.md", "console")
-        for step in re.split(r"(?m)^\$ ", block)[1:]
-    ]
-    script = "".join(f"{line}\necho ====\n" for line, _, _ in steps)
-    printed = project.with_gate_on_path().run("sh", "-c", script).out.split("====\n")
-    assert len(printed) == len(steps) + 1
-    for (line, _, shown), out in zip(steps, printed, strict=False):
-        pattern = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
-        assert re.fullmatch(pattern, out, re.DOTALL), f"$ {line}\n{out}"
+    follow(project.with_gate_on_path(), ROOT / "docs/tutorial.md")
+
+
+def test_the_reference_prints_what_it_shows_for_the_tutorials_break(project):
+    shutil.copytree(ROOT / "examples/demo", project.root / "shop")
+    setup = """
+        cd shop && git init -q -b main && git add -A && git commit -q -m Open && git switch -q -c cheaper
+        sed -i.bak 's/total >= /total > /' shop/prices.py
+    """
+    project.with_gate_on_path().run("sh", "-ec", setup).exits(0)
+    for name in ("base", "plan", "radius", "rules", "check", "review", "flip", "quality"):
+        page = ROOT / f"docs/reference/{name}.md"
+        assert blocks(page, "console"), name
+        follow(project, page, first="cd shop && git clean -fq\n")
 
 
 def test_the_readme_shows_the_demos_real_output(project):
@@ -78,11 +106,14 @@ def test_its_command_lines_parse_and_its_configurations_load(page):
 
 @each_page
 def test_its_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        file = page.parent / target if target else page
-        headings = re.findall(r"(?m)^#+ (.*)", file.read_text()) if anchor else ()
-        assert file.exists(), target
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+    for file, anchor in links(page):
+        assert file.exists()
+        assert not anchor or anchor in anchors(file), file
+
+
+def test_the_readme_links_to_every_page():
+    linked = {file for file, _ in links(ROOT / "README.md")}
+    assert set(PAGES) - linked == {ROOT / "README.md"}
 
 
 @pytest.mark.parametrize(
@@ -93,23 +124,21 @@ def test_every_help_has_an_example_that_parses_and_the_reference_names_every_opt
     assert examples
     for example in examples:
         parse(example)
-    manual = "".join(page.read_text() for page in PAGES)
-    assert [
-        one.opts[-1] for one in command.params if isinstance(one, click.Option) and one.opts[-1] not in manual
-    ] == []
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/reference/*.md"))
+    options = [parameter.opts[-1] for parameter in command.params if isinstance(parameter, click.Option)]
+    assert [option for option in options if option not in manual] == []
 
 
 def test_the_rules_reference_has_every_section_and_each_cells_real_ruling():
-    page = (ROOT / "docs/rules.md").read_text()
+    page = (ROOT / "docs/reference/rules.md").read_text()
     assert [name for name in (*schema.schema()["properties"], *Cell) if f"`{name}`" not in page] == []
     rows = re.findall(r"(?m)^\| (`.*?) \|.*\| ?`?([\w-]*)`? \| (\w+) \|$", page.partition("## Cells")[2])
     assert len(rows) > 25
     for cells, rule, action in rows:
         source = Source.POLICY if rule == "policy" else Source.TEST
         found = [Finding(source, Cell(cell), "x") for cell in re.findall(r"\w+", cells)]
-        assert {(one.rule or "", one.action) for one in judge(found, configured(), Leniency()).findings} == {
-            (rule, action)
-        }
+        judged = judge(found, configured(), Leniency()).findings
+        assert {(finding.rule or "", finding.action) for finding in judged} == {(rule, action)}
 
 
 def test_the_shell_completes_commands_and_options(project):

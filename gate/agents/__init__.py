@@ -1,1 +1,5 @@
-"""Coding agents: their events in one form, following a session, holding it to the gate, and installing the hooks."""
+"""gate as a hook of a coding agent.
+
+`claude_code` and `opencode` turn each agent's payloads into `events`. `follow` hands those to a `tracker`, which keeps
+the `conversation` up to date, scores each response, and runs the `stop_check` when the agent wants to stop.
+"""

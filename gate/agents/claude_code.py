@@ -1,73 +1,115 @@
-"""Claude Code's hook payloads, and the answer that it expects."""
+"""Turns Claude Code's hook payloads into events, and gate's reply into the answer that it expects."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypedDict
 
 from gate.agents import events
-from gate.agents.events import Event, Reply, items, text
+from gate.agents.events import STATS_COMMAND, Event, Reply
+from gate.agents.payloads import items, text
 from gate.formats.documents import at
 
-STATS = "quality-stats"
-_LONGEST = 9500  # the client cuts a string at 10,000
-_WAKERS = ("subagent", "workflow", "teammate")  # a shell in the background may run for ever
+_LONGEST_ANSWER = 9500  # the client cuts a string at 10,000
+# The background tasks that wake the agent when they end. A shell is not among them, since it may run for ever.
+_TASKS_THAT_WAKE = ("subagent", "workflow", "teammate")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_STATUS_KEYS = ("exit_code", "exitCode", "returncode", "returnCode", "code")
+_TROUBLE_KEYS = ("returnCodeInterpretation", "timedOutAfterMs", "is_error", "isError", "error")
+_FAILED_COMMAND = re.compile(r"(?:Error: )?Exit code (?P<status>\d{1,3})\s?(?P<output>.*)", re.DOTALL)
+
+
+class _Common(TypedDict):
+    """The fields that all events of one payload share."""
+
+    session: str
+    turn: str
+    model: str
+    provider: str
+    transcript: str
+    by_subagent: bool
 
 
 def read(payload: Any) -> Iterator[Event]:
-    name = text(payload, "hook_event_name")
-    where: dict[str, Any] = {
-        "by_subagent": bool(at(payload, "agent_id")),
-        "session": text(payload, "session_id"),
-        "turn": text(payload, "prompt_id"),
-        "model": "" if at(payload, "agent_id") else text(payload, "model").removesuffix("[1m]"),
-        "provider": "anthropic",
-        "transcript": text(payload, "transcript_path"),
-    }
-    yield from _events(name, payload, where) if where["session"] else ()
+    by_subagent = bool(at(payload, "agent_id"))
+    common = _Common(
+        session=text(payload, "session_id"),
+        turn=text(payload, "prompt_id"),
+        model="" if by_subagent else text(payload, "model").removesuffix("[1m]"),
+        provider="anthropic",
+        transcript=text(payload, "transcript_path"),
+        by_subagent=by_subagent,
+    )
+    if not common["session"]:
+        return
+    hook = text(payload, "hook_event_name")
+    if hook == "SessionStart":
+        yield events.SessionStarted(**common, is_resumed=text(payload, "source") == "resume")
+    elif hook == "UserPromptSubmit":
+        prompt = text(payload, "prompt")
+        by_user = text(payload, "source") in ("", "user", "sdk")
+        asks_for_stats = prompt.split()[:1] == [f"/{STATS_COMMAND}"]
+        yield events.Prompted(**common, text=prompt, by_user=by_user, is_scored=not asks_for_stats)
+    elif hook in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+        yield from _tool_events(hook, payload, common)
+    elif hook == "Stop" and not by_subagent:
+        if message := text(payload, "last_assistant_message"):
+            yield events.Answered(**common, text=message)
+        is_waiting = any(text(task, "type") in _TASKS_THAT_WAKE for task in items(payload, "background_tasks"))
+        yield events.Stopped(**common, may_send_back=not at(payload, "stop_hook_active"), is_waiting=is_waiting)
+    elif hook == "StopFailure":
+        yield events.Failed(**common)
+        yield events.Stopped(**common, may_send_back=False)
+    elif hook == "SessionEnd":
+        yield events.SessionEnded(**common)
 
 
 def answer(reply: Reply) -> dict[str, Any]:
-    said = {"systemMessage": "\n".join(reply.for_user)[:_LONGEST]} if reply.for_user else {}
-    reasons = "\n".join(reply.for_agent.values())
-    return said | ({"decision": "block", "reason": reasons[:_LONGEST]} if reasons else {})
+    document = {}
+    if reply.for_user:
+        document["systemMessage"] = "\n".join(reply.for_user)[:_LONGEST_ANSWER]
+    if reply.for_agent:
+        document["decision"] = "block"
+        document["reason"] = "\n".join(reply.for_agent.values())[:_LONGEST_ANSWER]
+    return document
 
 
-def _events(name: str, payload: Any, where: dict[str, Any]) -> Iterator[Event]:
-    if name == "SessionStart":
-        yield events.Began(**where, is_resumed=text(payload, "source") == "resume")
-    elif name == "UserPromptSubmit":
-        prompt, by_user = text(payload, "prompt"), text(payload, "source") in ("", "user", "sdk")
-        yield events.Prompted(**where, text=prompt, by_user=by_user, is_scored=prompt.split()[:1] != [f"/{STATS}"])
-    elif name in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
-        yield from _tool(name, payload, where)
-    elif name == "Stop" and not at(payload, "agent_id"):
-        if said := text(payload, "last_assistant_message"):
-            yield events.Said(**where, text=said)
-        is_waiting = any(text(task, "type") in _WAKERS for task in items(payload, "background_tasks"))
-        yield events.Stopped(**where, may_send_back=not at(payload, "stop_hook_active"), is_waiting=is_waiting)
-    elif name == "StopFailure":
-        yield events.Failed(**where)
-        yield events.Stopped(**where, may_send_back=False)
-    elif name == "SessionEnd":
-        yield events.Ended(**where)
-
-
-def _tool(name: str, payload: Any, where: dict[str, Any]) -> Iterator[Event]:
-    tool, call, given = text(payload, "tool_name"), text(payload, "tool_use_id"), at(payload, "tool_input")
-    if at(payload, "is_interrupt") or at(payload, "tool_response", "interrupted"):
+def _tool_events(hook: str, payload: Any, common: _Common) -> Iterator[Event]:
+    tool = text(payload, "tool_name")
+    call = text(payload, "tool_use_id")
+    arguments = at(payload, "tool_input")
+    response = at(payload, "tool_response")
+    if at(payload, "is_interrupt") or at(response, "interrupted"):
         return
-    if name != "PreToolUse":
-        edited = text(given, "file_path") or text(given, "notebook_path") if tool in _EDITORS else ""
-        yield events.ToolEnded(**where, call=call, ok=name == "PostToolUse", edited=edited)
-    in_background = at(given, "run_in_background") or at(payload, "tool_response", "backgroundTaskId")
+    if hook != "PreToolUse":
+        file = text(arguments, "file_path") or text(arguments, "notebook_path")
+        yield events.ToolEnded(**common, call=call, ok=hook == "PostToolUse", edited=file if tool in _EDITORS else "")
+
+    in_background = at(arguments, "run_in_background") or at(response, "backgroundTaskId")
     if tool != "Bash" or in_background:
         return
-    where = where | {"call": call, "line": text(given, "command"), "folder": text(payload, "cwd")}
-    if name == "PreToolUse":
-        yield events.Shell(**where)
-    elif name == "PostToolUse":
-        out, err = (text(payload, "tool_response", stream) for stream in ("stdout", "stderr"))
-        yield events.Shell(**where, code=0, out=out, err=err)
-    elif failure := re.match(r"(?:Error: )?Exit code (\d{1,3})\s?(.*)", text(payload, "error"), re.DOTALL):
-        yield events.Shell(**where, code=int(failure[1]), out=failure[2])
+    shell = events.Shell(**common, call=call, line=text(arguments, "command"), folder=text(payload, "cwd"))
+    if hook == "PreToolUse":
+        yield shell
+    elif hook == "PostToolUse":
+        status = _exit_status(response)
+        if status is not None:
+            yield replace(shell, code=status, out=text(response, "stdout"), err=text(response, "stderr"))
+    elif failure := _FAILED_COMMAND.match(text(payload, "error")):
+        yield replace(shell, code=int(failure["status"]), out=failure["output"])
+
+
+def _exit_status(response: Any) -> int | None:
+    """The status of a shell call that was reported as a success, or None if the response does not show it.
+
+    Claude Code answers with the command's two streams only if it exited 0, or else explains the status. Other agents
+    run the same hooks, and call it a success whenever the shell itself worked.
+    """
+    if not isinstance(response, dict):
+        return None
+    for key in _STATUS_KEYS:
+        if key in response:
+            return response[key] if type(response[key]) is int and 0 <= response[key] < 256 else None
+    has_streams = all(isinstance(response.get(stream), str) for stream in ("stdout", "stderr"))
+    in_trouble = response.get("success") is False or any(response.get(key) for key in _TROUBLE_KEYS)
+    return 0 if has_streams and not in_trouble else None

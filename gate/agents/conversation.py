@@ -1,23 +1,57 @@
-"""What gate knows of one agent session between hook calls. It holds no prompt and no response."""
+"""What gate remembers about one agent session between hook calls. It holds no prompt and no response.
+
+The fields are the keys of the session's state.json. Renaming one loses it for the sessions that span an upgrade.
+"""
 
 import fcntl
 import json
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from gate.agents.events import LineDiagnostic
 from gate.ledger import drafts
 from gate.ledger.cache import digest
 from gate.model.clock import DAY_SECONDS
-from gate.model.quality import Feedback, Response, Signals
+from gate.model.quality import Counts, Feedback, Response, Signals
 from gate.model.stored import known
 
-_KEPT_TURNS = 50
+_MOST_TURNS = 50
+
+DiagnosticsByFile = dict[str, list[LineDiagnostic]]
+
+
+class MessageUsage(NamedTuple):
+    """What one message of the model took."""
+
+    tokens_input: float
+    tokens_output: float
+    cost: float | None
+
+
+class FileEdit(NamedTuple):
+    """A file's blob ids. None means that the file does not exist."""
+
+    before: str | None
+    after: str | None
+
+
+class DiagnosticCounts(NamedTuple):
+    before: Counts
+    after: Counts
+
+
+class RunningCommand(NamedTuple):
+    """A verifier that the agent has started in its shell, and that has not ended."""
+
+    tree: str  # the working tree when it started
+    started: float
+    folder: str
 
 
 @dataclass
@@ -26,48 +60,56 @@ class Turn:
 
     id: str
     started: float
-    keys: list[str] = field(default_factory=list)  # the agent's own names for it
+    keys: list[str] = field(default_factory=list)  # the ids that the agent uses for it
     is_scored: bool = True
     model: str = ""
     provider: str = ""
     prompt_hash: str | None = None
-    sketch: str = ""
+    sketch: str = ""  # a MinHash of the prompt, to tell whether the next one repeats it
     response_hash: str | None = None
-    tools: dict[str, bool] = field(default_factory=dict)  # whether each call succeeded
-    messages: dict[str, list[float | None]] = field(default_factory=dict)  # tokens in, tokens out and cost
+    tools: dict[str, bool] = field(default_factory=dict)  # whether each tool call succeeded
+    messages: dict[str, MessageUsage] = field(default_factory=dict)
     error: bool = False
     interrupted: bool = False
-    delegated: bool = False
+    delegated: bool = False  # subagents took part
     branch: str | None = None
-    before: str | None = None  # the working tree at its prompt, as a commit
-    edited: list[str] = field(default_factory=list)  # by the agent's own account
-    edits: dict[str, list[str | None]] = field(default_factory=dict)  # each changed file's blob, before and after
-    reported: dict[str, list[Any]] = field(default_factory=dict)  # a language server's kinds and lines, by file
-    diagnostics: list[dict[str, int]] | None = None  # before and after
-    regressions: int = 0
-    blamed: list[str] | None = None  # what its last check found to be worse
+    before: str | None = None  # a checkpoint of the working tree at its prompt
+    edited: list[str] = field(default_factory=list)  # the files that the agent says it edited
+    edits: dict[str, FileEdit] = field(default_factory=dict)  # the files that really changed
+    reported: DiagnosticsByFile = field(default_factory=dict)  # by the agent's language servers
+    diagnostics: DiagnosticCounts | None = None
+    regressions: int = 0  # how many it caused
+    blamed: list[str] | None = None  # every regression that its last check found, or None if it was not checked
     stopped: bool = False
-    sent_back: str | None = None  # the hash of what gate told the agent
+    sent_back: str | None = None  # the hash of the message with which gate sent the agent back to work
     feedback: Feedback | None = None
-    stored: str = ""  # a digest of what the store was last given
+    stored: str = ""  # a digest of the response that was last recorded for it
 
-    def response(self, session: str, model: str) -> Response:
-        tokens_in, tokens_out, costs = (
-            [value for one in self.messages.values() if (value := one[at]) is not None] for at in range(3)
-        )
-        before, after = self.diagnostics or (None, None)
-        failed = sum(not ok for ok in self.tools.values())
+    def as_response(self, conversation: "Conversation") -> Response:
+        usages = self.messages.values()
+        costs = [usage.cost for usage in usages if usage.cost is not None]
+        tools_ok = list(self.tools.values()).count(True)
         return Response(
-            *(self.id, session, self.model or model or "unknown", self.provider or "unknown"),
+            id=self.id,
+            session_id=conversation.id,
+            model_id=self.model or conversation.model or "unknown",
+            provider_id=self.provider or "unknown",
             timestamp=int(self.started * 1000),
             prompt_hash=self.prompt_hash,
             response_hash=self.response_hash,
-            tokens_input=int(sum(tokens_in)) if tokens_in else None,
-            tokens_output=int(sum(tokens_out)) if tokens_out else None,
+            tokens_input=int(sum(usage.tokens_input for usage in usages)) if usages else None,
+            tokens_output=int(sum(usage.tokens_output for usage in usages)) if usages else None,
             cost=round(sum(costs), 10) if costs else None,
             is_collaborative=self.delegated,
-            signals=Signals(self.error, len(self.tools) - failed, failed, self.regressions, before, after),
-            feedback=self.feedback and Feedback(self.feedback),
+            signals=Signals(
+                error=self.error,
+                tools_ok=tools_ok,
+                tools_failed=len(self.tools) - tools_ok,
+                test_regressions=self.regressions,
+                before=self.diagnostics.before if self.diagnostics else None,
+                after=self.diagnostics.after if self.diagnostics else None,
+            ),
+            feedback=self.feedback,
         )
 
 
@@ -75,59 +117,66 @@ class Turn:
 class Start:
     """The repository when the session began."""
 
-    commit: str  # the working tree, as a commit
+    commit: str  # a checkpoint of the working tree
     head: str | None
     branch: str | None
-    tips: list[str]  # of every branch
-    at: float
+    tips: list[str]  # the commit of every branch
+    at: float  # the time
 
 
 @dataclass
 class Conversation:
     id: str
-    parent: str = ""
+    parent: str = ""  # the session that this is a subagent of
     model: str = ""
-    transcript: str = ""
-    offset: int = 0  # how much of the transcript is about earlier turns
+    transcript: str = ""  # the path of the agent's own log
+    offset: int = 0  # how many bytes of the transcript are about earlier turns
     start: Start | None = None
     turns: list[Turn] = field(default_factory=list)
-    skips_next: bool = False
-    owes_a_check: bool = False
-    running: dict[str, list[Any]] = field(default_factory=dict)  # each verifier's tree, time and folder at its start
-    diagnosed: dict[str, list[Any]] = field(default_factory=dict)  # what a language server last said of each file
+    skips_next: bool = False  # the next turn is not scored
+    owes_a_check: bool = False  # there are edits that `gate check` has yet to judge
+    running: dict[str, RunningCommand] = field(default_factory=dict)  # by tool call
+    diagnosed: DiagnosticsByFile = field(default_factory=dict)  # the language servers' last reports in earlier turns
 
-    def turn(self, key: str = "") -> Turn:
-        """The one of that name, else the latest. Hooks may have been installed in the middle of one."""
-        if not self.turns:
-            self.begin(key)
-        return self.named(key) or self.turns[-1]
-
-    def blamed_before(self, turn: Turn | None) -> list[str]:
-        """What was already worse when it began; without a turn, what is now."""
-        earlier = self.turns[: self.turns.index(turn) if turn else None]
-        return next((one.blamed for one in reversed(earlier) if one.blamed is not None), [])
-
-    def named(self, key: str) -> Turn | None:
+    def find_turn(self, key: str) -> Turn | None:
         return next((turn for turn in self.turns if key in turn.keys), None)
 
-    def begin(self, key: str) -> Turn:
-        name = key if key and not self.named(key) else os.urandom(8).hex()
-        self.turns = [*self.turns[1 - _KEPT_TURNS :], Turn(name, time.time(), [key] * (name == key))]
-        return self.turns[-1]
+    def turn_for(self, key: str) -> Turn:
+        """The turn with this key, or else the latest one."""
+        if not self.turns:  # the hooks were installed in the middle of a turn
+            return self.begin_turn(key)
+        return self.find_turn(key) or self.turns[-1]
+
+    def begin_turn(self, key: str) -> Turn:
+        if key and not self.find_turn(key):
+            turn = Turn(key, time.time(), keys=[key])
+        else:
+            turn = Turn(os.urandom(8).hex(), time.time())
+        self.turns = [*self.turns, turn][-_MOST_TURNS:]
+        return turn
+
+    def known_regressions(self, before: Turn | None = None) -> list[str]:
+        """What the last check found to be worse. With `before`, it is the last check before that turn."""
+        turns = self.turns[: self.turns.index(before)] if before else self.turns
+        for turn in reversed(turns):
+            if turn.blamed is not None:
+                return turn.blamed
+        return []
 
 
-def folder_of(home: Path, session: str) -> Path:
-    return home / digest(session)
+def folder_of(home: Path, session_id: str) -> Path:
+    """Where one session's state is kept. `home` has a folder for each session."""
+    return home / digest(session_id)
 
 
 @contextmanager
-def opened(home: Path, session: str) -> Iterator[Conversation]:
-    """Hooks run side by side, so each waits its turn. What it changed is saved even if it then fails."""
-    folder = folder_of(home, session)
+def opened(home: Path, session_id: str) -> Iterator[Conversation]:
+    """Lock a session's state, since hooks run side by side. Changes are saved even if the hook then fails."""
+    folder = folder_of(home, session_id)
     (folder / "objects").mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        conversation = _load(folder / "state.json") or Conversation(session)
+        conversation = _load(folder / "state.json") or Conversation(session_id)
         try:
             yield conversation
         finally:
@@ -138,7 +187,7 @@ def save(home: Path, conversation: Conversation) -> None:
     drafts.write(folder_of(home, conversation.id) / "state.json", json.dumps(asdict(conversation)))
 
 
-def forget_idle(home: Path, days: float) -> None:
+def remove_idle(home: Path, days: float) -> None:
     for folder in home.iterdir():
         with suppress(OSError):
             if folder.stat().st_mtime < time.time() - days * DAY_SECONDS:
@@ -146,10 +195,28 @@ def forget_idle(home: Path, days: float) -> None:
 
 
 def _load(file: Path) -> Conversation | None:
-    """A damaged one is begun again."""
-    with suppress(FileNotFoundError, ValueError, TypeError, KeyError):
-        found = known(Conversation, json.loads(file.read_text()))
-        found["start"] = found["start"] and Start(**known(Start, found["start"]))
-        found["turns"] = [Turn(**known(Turn, one)) for one in found["turns"]]
-        return Conversation(**found)
-    return None
+    """Return None if the file is missing or damaged, so that the session starts afresh."""
+    try:
+        fields = known(Conversation, json.loads(file.read_text()))
+        fields["start"] = Start(**known(Start, fields["start"])) if fields["start"] else None
+        fields["turns"] = [_restore_turn(turn) for turn in fields["turns"]]
+        fields["running"] = {call: RunningCommand(*values) for call, values in fields["running"].items()}
+        fields["diagnosed"] = _restore_diagnostics(fields["diagnosed"])
+        return Conversation(**fields)
+    except (FileNotFoundError, ValueError, TypeError, KeyError, AttributeError):
+        return None
+
+
+def _restore_turn(stored: dict[str, Any]) -> Turn:
+    """JSON has made a list of each named tuple."""
+    turn = Turn(**known(Turn, stored))
+    turn.messages = {name: MessageUsage(*values) for name, values in turn.messages.items()}
+    turn.edits = {path: FileEdit(*blobs) for path, blobs in turn.edits.items()}
+    turn.reported = _restore_diagnostics(turn.reported)
+    turn.diagnostics = DiagnosticCounts(*turn.diagnostics) if turn.diagnostics else None
+    turn.feedback = Feedback(turn.feedback) if turn.feedback else None
+    return turn
+
+
+def _restore_diagnostics(stored: Mapping[str, Iterable[Any]]) -> DiagnosticsByFile:
+    return {path: [LineDiagnostic(*values) for values in diagnostics] for path, diagnostics in stored.items()}

@@ -1,26 +1,31 @@
-"""What an agent reports, whichever agent it is. Payloads change, so whatever has the wrong shape reads as absent."""
+"""The events that an agent reports, in one form for all agents, and gate's reply to them."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
-from gate.formats.documents import at
-from gate.quality.intake import storable
+STATS_COMMAND = "quality-stats"  # the slash command that `gate hook install` adds
+
+
+class LineDiagnostic(NamedTuple):
+    """Something that the agent's language server reported."""
+
+    kind: str  # error, warning or info
+    line: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
     session: str
-    turn: str = ""  # the prompt that it belongs to, if the agent says
+    turn: str = ""  # the id of the prompt that it belongs to, if the agent says
     model: str = ""
     provider: str = ""
-    transcript: str = ""
+    transcript: str = ""  # the path of the agent's own log
     by_subagent: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class Began(Event):
+class SessionStarted(Event):
     parent: str = ""  # the session that it is a subagent of
     is_resumed: bool = False
 
@@ -33,18 +38,18 @@ class Prompted(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Unscored(Event):
-    """The next prompt only shows gate's own figures."""
+class StatsRequested(Event):
+    """The next prompt only shows gate's own figures, so its response is not scored."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Shell(Event):
-    """A command that is about to run, or has run."""
+    """A shell command is about to run, or has run."""
 
-    call: str
+    call: str  # the id of the tool call
     line: str
     folder: str = ""
-    code: int | None = None  # None until it has ended
+    code: int | None = None  # its exit status, or None until it has ended
     out: str = ""
     err: str = ""
 
@@ -53,58 +58,47 @@ class Shell(Event):
 class ToolEnded(Event):
     call: str
     ok: bool
-    edited: str = ""
-    diagnostics: Mapping[str, list[tuple[str, int]]] = field(default_factory=dict)  # each file's kinds and lines
+    edited: str = ""  # the file, if the tool is an editor
+    diagnostics: Mapping[str, list[LineDiagnostic]] = field(default_factory=dict)  # by file
 
 
 @dataclass(frozen=True, kw_only=True)
-class Used(Event):
-    message: str
+class TokensUsed(Event):
+    message: str  # the id of the model's message
     tokens_input: int
     tokens_output: int
     cost: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Said(Event):
+class Answered(Event):
     text: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Failed(Event):
-    by_user: bool = False  # they interrupted it
+    by_user: bool = False  # the user interrupted the agent
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reverted(Event):
-    pass
+    """The user went back to this turn's prompt."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stopped(Event):
-    may_send_back: bool = True
+    """The agent has finished its response."""
+
+    may_send_back: bool = True  # gate may tell it to go on working
     is_waiting: bool = False  # for other agents, which may be in the middle of an edit, and will wake it
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ended(Event):
+class SessionEnded(Event):
     pass
 
 
 @dataclass
 class Reply:
     for_user: list[str] = field(default_factory=list)
-    for_agent: dict[str, str] = field(default_factory=dict)  # by session
-
-
-def text(payload: Any, *keys: str) -> str:
-    return storable(value) if isinstance(value := at(payload, *keys), str) else ""
-
-
-def amount(payload: Any, *keys: str) -> float:
-    value = at(payload, *keys)
-    return value if type(value) in (int, float) and 0 <= value < 1 << 48 and math.isfinite(value) else 0
-
-
-def items(payload: Any, *keys: str) -> list[Any]:
-    return value if isinstance(value := at(payload, *keys), list) else []
+    for_agent: dict[str, str] = field(default_factory=dict)  # why it must go on working, by session

@@ -1,64 +1,83 @@
-"""The calls that gate's opencode plugin passes on, one on each line, and the answer that it expects."""
+"""Turns the calls that gate's opencode plugin passes on into events, and gate's reply into the plugin's answer."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from gate.agents import events
-from gate.agents.claude_code import STATS
-from gate.agents.events import Event, Reply, amount, items, text
+from gate.agents.events import STATS_COMMAND, Event, LineDiagnostic, Reply
+from gate.agents.payloads import amount, items, text
 from gate.formats.documents import at
 
-_KINDS = {1: "error", 2: "warning", 3: "info"}  # the language server protocol's; 4 is a hint
+_DIAGNOSTIC_KINDS = {1: "error", 2: "warning", 3: "info"}  # the language server protocol's severities; 4 is a hint
 _EDITORS = ("edit", "write", "multiedit", "patch", "apply_patch")
 
 
 def read(payload: Any) -> Iterator[Event]:
-    hook, given, output = text(payload, "hook"), at(payload, "input"), at(payload, "output")
-    session = text(given, "sessionID")
-    found: Iterator[Event] = iter(())
-    if hook == "event":
-        found = _bus(text(payload, "event", "type"), at(payload, "event", "properties"))
-    elif hook == "chat.message":
-        said = "\n".join(text(part, "text") for part in items(output, "parts") if not at(part, "synthetic"))
-        message = at(output, "message")
-        model, provider = (text(message, "model", key) for key in ("modelID", "providerID"))
-        found = iter(
-            [events.Prompted(session=session, turn=text(message, "id"), model=model, provider=provider, text=said)]
-        )
-    elif hook == "command.execute.before" and text(given, "command") == STATS:
-        found = iter([events.Unscored(session=session)])
-    elif hook in ("tool.execute.before", "tool.execute.after"):
-        found = _tool(hook.endswith("after"), given, output)
-    return (event for event in found if event.session)
+    return (event for event in _events(payload) if event.session)
 
 
 def answer(reply: Reply) -> dict[str, Any]:
-    return {key: value for key, value in {"toasts": reply.for_user, "prompts": reply.for_agent}.items() if value}
+    document: dict[str, Any] = {}
+    if reply.for_user:
+        document["toasts"] = reply.for_user
+    if reply.for_agent:
+        document["prompts"] = reply.for_agent
+    return document
 
 
-def _bus(kind: str, facts: Any) -> Iterator[Event]:
-    info, part = at(facts, "info"), at(facts, "part")
-    session = text(facts, "sessionID") or text(info, "sessionID") or text(part, "sessionID") or text(info, "id")
+def _events(payload: Any) -> Iterator[Event]:
+    """opencode calls most of a plugin's hooks with two objects, which it names input and output."""
+    hook = text(payload, "hook")
+    hook_input, hook_output = at(payload, "input"), at(payload, "output")
+    session = text(hook_input, "sessionID")
+    if hook == "event":
+        yield from _bus_events(text(payload, "event", "type"), at(payload, "event", "properties"))
+    elif hook == "chat.message":
+        yield _prompt(session, hook_output)
+    elif hook == "command.execute.before" and text(hook_input, "command") == STATS_COMMAND:
+        yield events.StatsRequested(session=session)
+    elif hook == "tool.execute.before" and text(hook_input, "tool") == "bash":
+        yield _shell(hook_input, at(hook_output, "args"))
+    elif hook == "tool.execute.after":
+        yield from _tool_ended(hook_input, hook_output)
+
+
+def _prompt(session: str, hook_output: Any) -> Event:
+    message = at(hook_output, "message")
+    typed_parts = [part for part in items(hook_output, "parts") if not at(part, "synthetic")]
+    return events.Prompted(
+        session=session,
+        turn=text(message, "id"),
+        model=text(message, "model", "modelID"),
+        provider=text(message, "model", "providerID"),
+        text="\n".join(text(part, "text") for part in typed_parts),
+    )
+
+
+def _bus_events(kind: str, properties: Any) -> Iterator[Event]:
+    info, part = at(properties, "info"), at(properties, "part")
+    session = text(properties, "sessionID") or text(info, "sessionID") or text(part, "sessionID") or text(info, "id")
     if kind == "session.created":
-        yield events.Began(session=session, parent=text(info, "parentID"))
+        yield events.SessionStarted(session=session, parent=text(info, "parentID"))
     elif kind == "session.updated" and (turn := text(info, "revert", "messageID")):
         yield events.Reverted(session=session, turn=turn)
     elif kind == "message.updated" and text(info, "role") == "assistant":
-        yield from _message(session, info)
+        yield from _assistant_message(session, info)
     elif kind == "message.part.updated" and text(part, "state", "status") == "error":
         yield events.ToolEnded(session=session, call=text(part, "callID"), ok=False)
     elif kind == "message.part.updated" and text(part, "type") == "text" and at(part, "time", "end"):
-        yield events.Said(session=session, text=text(part, "text"))
+        yield events.Answered(session=session, text=text(part, "text"))
     elif kind == "session.error":
-        yield events.Failed(session=session, by_user=_is_an_interruption(at(facts, "error")))
+        yield events.Failed(session=session, by_user=_is_an_interruption(at(properties, "error")))
     elif kind == "session.idle":
         yield events.Stopped(session=session)
 
 
-def _message(session: str, info: Any) -> Iterator[Event]:
-    """Each step of the model is a message, updated several times."""
-    tokens, turn = at(info, "tokens"), text(info, "parentID")
-    yield events.Used(
+def _assistant_message(session: str, info: Any) -> Iterator[Event]:
+    """Each step of the model is one message, which is updated several times."""
+    tokens = at(info, "tokens")
+    turn = text(info, "parentID")
+    yield events.TokensUsed(
         session=session,
         turn=turn,
         model=text(info, "modelID"),
@@ -72,26 +91,44 @@ def _message(session: str, info: Any) -> Iterator[Event]:
         yield events.Failed(session=session, turn=turn, by_user=_is_an_interruption(error))
 
 
-def _tool(has_ended: bool, given: Any, output: Any) -> Iterator[Event]:
-    session, tool, call = (text(given, key) for key in ("sessionID", "tool", "callID"))
-    arguments, facts = at(given if has_ended else output, "args"), at(output, "metadata")
-    code = at(facts, "exit") if type(at(facts, "exit")) is int else None
-    if has_ended:
-        listed = at(facts, "diagnostics")
-        diagnostics = (
-            {file: list(_diagnostics(items(listed, file))) for file in listed} if isinstance(listed, dict) else {}
-        )
-        edited = text(arguments, "filePath") if tool in _EDITORS else ""
-        yield events.ToolEnded(session=session, call=call, ok=not code, edited=edited, diagnostics=diagnostics)
-    if tool == "bash" and (code is not None or not has_ended):
-        line, folder = text(arguments, "command"), text(arguments, "workdir")
-        yield events.Shell(session=session, call=call, line=line, folder=folder, code=code, out=text(output, "output"))
+def _tool_ended(hook_input: Any, hook_output: Any) -> Iterator[Event]:
+    tool = text(hook_input, "tool")
+    arguments = at(hook_input, "args")
+    status = at(hook_output, "metadata", "exit")
+    has_status = type(status) is int
+    yield events.ToolEnded(
+        session=text(hook_input, "sessionID"),
+        call=text(hook_input, "callID"),
+        ok=not has_status or status == 0,
+        edited=text(arguments, "filePath") if tool in _EDITORS else "",
+        diagnostics=_diagnostics_by_file(at(hook_output, "metadata", "diagnostics")),
+    )
+    if tool == "bash" and has_status:
+        yield _shell(hook_input, arguments, status, text(hook_output, "output"))
 
 
-def _diagnostics(listed: list[Any]) -> Iterator[tuple[str, int]]:
-    for one in listed:
-        if kind := _KINDS.get(int(amount(one, "severity")) or 1):
-            yield kind, int(amount(one, "range", "start", "line")) + 1
+def _shell(hook_input: Any, arguments: Any, status: int | None = None, output: str = "") -> Event:
+    return events.Shell(
+        session=text(hook_input, "sessionID"),
+        call=text(hook_input, "callID"),
+        line=text(arguments, "command"),
+        folder=text(arguments, "workdir"),
+        code=status,
+        out=output,
+    )
+
+
+def _diagnostics_by_file(reported: Any) -> dict[str, list[LineDiagnostic]]:
+    if not isinstance(reported, dict):
+        return {}
+    return {file: list(_diagnostics(items(reported, file))) for file in reported}
+
+
+def _diagnostics(reported: list[Any]) -> Iterator[LineDiagnostic]:
+    for diagnostic in reported:
+        severity = int(amount(diagnostic, "severity")) or 1
+        if kind := _DIAGNOSTIC_KINDS.get(severity):
+            yield LineDiagnostic(kind, line=int(amount(diagnostic, "range", "start", "line")) + 1)
 
 
 def _is_an_interruption(error: Any) -> bool:

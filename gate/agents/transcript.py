@@ -1,4 +1,7 @@
-"""Tokens and the model from a Claude Code transcript. Its shape is no promise, and it may lag behind the hook."""
+"""Reads a turn's tokens and model from a Claude Code transcript.
+
+The transcript's format is not documented, and it may lag behind the hooks.
+"""
 
 import datetime
 import json
@@ -8,63 +11,86 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gate.agents.events import amount, items, text
+from gate.agents.conversation import MessageUsage, Turn
+from gate.agents.payloads import amount, items, text
 from gate.formats.documents import at
 
-_READ = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_INPUT_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 @dataclass
 class Usage:
-    offset: int  # where its prompt is
-    messages: dict[str, list[float | None]] = field(default_factory=dict)  # tokens in and out, and no cost
-    model: str = ""
+    """The model's messages that follow a prompt."""
 
-    def add(self, entry: Any, is_main: bool) -> None:
-        """One message may take several lines; the last has its fullest count."""
+    offset: int  # of the prompt in the transcript, in bytes
+    messages: dict[str, MessageUsage] = field(default_factory=dict)
+    model: str = ""  # of the main agent
+
+    def add(self, entry: Any, by_main_agent: bool) -> None:
+        """One message may take several entries. The last has its final count, and replaces the others."""
         message = at(entry, "message")
-        name, model, usage = text(message, "id"), text(message, "model"), at(message, "usage")
-        if text(entry, "type") == "assistant" and name and model != "<synthetic>":
-            self.messages[name] = [sum(amount(usage, key) for key in _READ), amount(usage, "output_tokens"), None]
-            self.model = model if is_main and model else self.model
+        message_id, model = text(message, "id"), text(message, "model")
+        if text(entry, "type") != "assistant" or not message_id or model == "<synthetic>":
+            return
+        tokens_input = sum(amount(message, "usage", key) for key in _INPUT_KEYS)
+        self.messages[message_id] = MessageUsage(tokens_input, amount(message, "usage", "output_tokens"), cost=None)
+        if by_main_agent and model:
+            self.model = model
 
 
-def of_turn(
-    path: Path, offset: int, own: Collection[str], others: Collection[str], since: float, is_over: bool
-) -> Usage:
-    """The stretches between prompts that hold the turn's `own` messages, and the latest unless it may be another's."""
-    stretches = [Usage(offset)]
-    for place, entry in _entries(path, offset):
+def usage_of(turn: Turn, path: Path, offset: int, other_turns_messages: Collection[str], is_over: bool) -> Usage:
+    """Read from `offset` on. A turn that `is_over` may already be followed by the next one's messages."""
+    segments = _segments(path, offset, other_turns_messages)
+    # A segment is the turn's if it has a message that is known to be. So is the last, unless it may be the next turn's.
+    takes_the_last = not is_over or not turn.messages
+    chosen = [
+        segment
+        for segment in segments
+        if any(message_id in turn.messages for message_id in segment.messages)
+        or (takes_the_last and segment is segments[-1])
+    ]
+    usage = Usage(chosen[0].offset, model=chosen[-1].model) if chosen else Usage(offset)
+    for segment in chosen:
+        usage.messages |= segment.messages
+    for entry in _subagent_entries(path, since=turn.started):
+        usage.add(entry, by_main_agent=False)
+    return usage
+
+
+def _segments(path: Path, offset: int, ignored_messages: Collection[str]) -> list[Usage]:
+    """Split the transcript at each prompt, and keep the parts in which the model wrote something."""
+    segments = [Usage(offset)]
+    for entry_offset, entry in _entries(path, offset):
         if _is_a_prompt(entry):
-            stretches.append(Usage(place))
-        elif text(entry, "message", "id") not in others:
-            stretches[-1].add(entry, is_main=not at(entry, "isSidechain"))
-    used = [one for one in stretches if one.messages]
-    latest = [] if is_over and own else used[-1:]
-    chosen = [one for one in used if one in latest or not one.messages.keys().isdisjoint(own)]
-    found = Usage(chosen[0].offset if chosen else offset, model=chosen[-1].model if chosen else "")
-    for one in chosen:
-        found.messages |= one.messages
-    start = datetime.datetime.fromtimestamp(since, datetime.UTC).isoformat(timespec="milliseconds")[:23]
+            segments.append(Usage(entry_offset))
+        elif text(entry, "message", "id") not in ignored_messages:
+            segments[-1].add(entry, by_main_agent=not at(entry, "isSidechain"))
+    return [segment for segment in segments if segment.messages]
+
+
+def _subagent_entries(path: Path, since: float) -> Iterator[Any]:
+    # Times in ISO 8601 can be compared as text.
+    start = datetime.datetime.fromtimestamp(since, datetime.UTC).isoformat(timespec="milliseconds")
+    start = start.removesuffix("+00:00")
     for file in path.with_suffix("").glob("subagents/*.jsonl"):
-        for _, entry in _entries(file, 0) if file.stat().st_mtime >= since else ():
-            if text(entry, "timestamp") >= start:
-                found.add(entry, is_main=False)
-    return found
+        if file.stat().st_mtime >= since:
+            yield from (entry for _, entry in _entries(file, 0) if text(entry, "timestamp") >= start)
 
 
 def _is_a_prompt(entry: Any) -> bool:
-    results = any(text(block, "type") == "tool_result" for block in items(entry, "message", "content"))
-    aside = at(entry, "isSidechain") or at(entry, "isMeta") or at(entry, "isCompactSummary")
-    return text(entry, "type") == "user" and not (results or aside)
+    """Tool results and the client's own notes are entries of the type "user" too."""
+    is_tool_result = any(text(block, "type") == "tool_result" for block in items(entry, "message", "content"))
+    is_note = at(entry, "isSidechain") or at(entry, "isMeta") or at(entry, "isCompactSummary")
+    return text(entry, "type") == "user" and not is_tool_result and not is_note
 
 
 def _entries(path: Path, offset: int) -> Iterator[tuple[int, Any]]:
+    """Each line that is JSON, with its offset. A file that has become shorter than `offset` is read from its start."""
     if not path.is_file():
         return
     with open(path, "rb") as file:
-        place = file.seek(offset if offset <= path.stat().st_size else 0)
+        position = file.seek(offset if offset <= path.stat().st_size else 0)
         for line in file:
             with suppress(ValueError, RecursionError):
-                yield place, json.loads(line)
-            place += len(line)
+                yield position, json.loads(line)
+            position += len(line)

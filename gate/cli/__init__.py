@@ -1,1 +1,1 @@
-"""The command line: one module a command, loaded when it is called."""
+"""The command line. Each command is one module, which main.py loads only when that command is called."""

@@ -1,24 +1,30 @@
+"""`gate check` runs the plan, compares with the base, and gives a verdict."""
+
 import re
-from typing import Any
+from typing import Unpack
 
 import click
 
 from gate.cli import options, output
-from gate.cli.plan import planned
+from gate.cli.plan import make_plan
 from gate.engine.shards import Shard
+from gate.model.finding import Finding
 from gate.model.plan import Method
-from gate.workflows import check, session
+from gate.workflows import check
+from gate.workflows import session as sessions
 
 
-def _shard(context: click.Context, parameter: click.Parameter, value: str | None) -> Shard | None:
-    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", (value or "").strip())
-    if value is not None and not (match and 1 <= int(match[1]) <= int(match[2])):
+def _parse_shard(context: click.Context, parameter: click.Parameter, value: str | None) -> Shard | None:
+    if value is None:
+        return None
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", value.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise click.BadParameter("give I/N with I from 1 to N, as in 2/4")
-    return Shard(int(match[1]), int(match[2])) if match else None
+    return Shard(int(match[1]), int(match[2]))
 
 
 @click.command("check")
-@options.place
+@options.location
 @options.change
 @options.planning
 @click.option(
@@ -31,40 +37,58 @@ def _shard(context: click.Context, parameter: click.Parameter, value: str | None
 @click.option("--allow-missing", is_flag=True, help="Allow silenced tests, and probes that are gone or skipped.")
 @click.option("--findings", metavar="FILE", multiple=True, help="A reviewer's or a linter's findings. Repeatable.")
 @options.override
-@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Commands to run side by side.")
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="How many commands to run at once.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first blocker.")
 @options.timeout
 @click.option("--no-run", is_flag=True, help="Run nothing: judge by the recorded evidence alone.")
 @click.option("--rerun", is_flag=True, help="Ignore the recorded evidence.")
-@click.option("--shard", metavar="I/N", callback=_shard, help="Run only share I of N, as one job of a CI matrix.")
-@output.verdicts
-def command(**given: Any) -> int:
+@click.option("--shard", metavar="I/N", callback=_parse_shard, help="Run only part I of N, as one job of a CI matrix.")
+@output.report_options
+def command(
+    baseline: str,
+    findings: tuple[str, ...],
+    jobs: int | None,
+    fail_fast: bool,
+    timeout: float | None,
+    no_run: bool,
+    rerun: bool,
+    shard: Shard | None,
+    **shared: Unpack[options.Shared],
+) -> int:
     """Run the plan, compare with the base, and give a verdict.
 
     \b
     Exit status: 0 pass, 1 block, 2 bad input, 3 inconclusive.
     Example: gate check --base origin/main --policy base
     """
-    if given["no_run"] and given["rerun"]:
+    if no_run and rerun:
         raise click.UsageError("--no-run and --rerun contradict each other; give one of them.")
-    if given["shard"] and given["radius"] == "trace":
+    if shard and shared["radius"] == Method.TRACE:
         raise click.UsageError(
             "Shards select by graph, because each job may have other traces; leave --radius trace out."
         )
-    names = ("jobs", "fail_fast", "timeout", "no_run", "rerun", "shard")
-    how = check.CheckOptions(
-        options.leniency(given), given["baseline"] == "full", **{name: given[name] for name in names}
+    check_options = check.CheckOptions(
+        leniency=options.leniency(shared),
+        full_baseline=baseline == "full",
+        jobs=jobs,
+        fail_fast=fail_fast,
+        timeout=timeout,
+        no_run=no_run,
+        rerun=rerun,
+        shard=shard,
     )
-    wanted = output.Output.of(given)
-    with session.opened(options.session_options(given)) as current:
-        check.refuse_bad_usage(current, how)
-        if how.shard and not given["radius"] and current.config.radius.method is Method.TRACE:
-            given["radius"] = Method.GRAPH
-        reviewed = []
-        if given["findings"]:
-            from gate.workflows import review
-
-            reviewed = review.gather(current.place, review.ReviewOptions(given["findings"])).findings
+    outputs = output.Outputs.requested(shared)
+    with sessions.opened(options.session_options(shared)) as session:
+        check.refuse_bad_usage(session, check_options)
+        if shard and not shared["radius"] and session.config.radius.method is Method.TRACE:
+            shared["radius"] = Method.GRAPH
+        reviewed = _read_findings(session, findings) if findings else []
         with output.progress() as progress:
-            report = check.run(current, planned(current, given), how, progress, reviewed)
-        return wanted.conclude(current, report)
+            report = check.run(session, make_plan(session, shared), check_options, progress, reviewed)
+        return outputs.conclude(session, report)
+
+
+def _read_findings(session: sessions.Session, files: tuple[str, ...]) -> list[Finding]:
+    from gate.workflows import review  # most checks have no use for its readers
+
+    return review.gather(session.place, review.ReviewOptions(files)).findings

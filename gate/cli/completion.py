@@ -1,3 +1,5 @@
+"""`gate completion` prints a shell's completion script."""
+
 import click
 from click.shell_completion import get_completion_class
 
@@ -6,7 +8,7 @@ from gate.cli import options, output
 
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@options.place
+@options.location
 def command(shell: str) -> None:
     """Print the script that completes gate's commands and options in a shell.
 

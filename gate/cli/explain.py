@@ -1,23 +1,26 @@
+"""`gate explain` says why gate treats a file, a test or a rule as it does."""
+
 from dataclasses import asdict
-from typing import Any
+from typing import Unpack
 
 import click
 
 from gate.cli import options, output
 from gate.render import json, text
-from gate.workflows import explain, session
+from gate.workflows import explain
+from gate.workflows import session as sessions
 
 
 @click.command("explain")
 @click.argument("name", metavar="PATH|TEST|RULE")
-@options.place
+@options.location
 @options.change
-@options.form
-def command(name: str, form: str, **given: Any) -> None:
+@options.format_choice()
+def command(name: str, **shared: Unpack[options.Shared]) -> None:
     """Show how a file is classified and what it reaches, why a test is selected or left out, or where a rule is from.
 
     Example: gate explain tests/test_price.py::test_double
     """
-    with session.opened(options.session_options(given)) as current:
-        explanation = explain.explain(current, name)
-    output.show_as(form, text.explanation(explanation), lambda: json.dumps(asdict(explanation)))
+    with sessions.opened(options.session_options(shared)) as session:
+        explanation = explain.explain(session, name)
+    output.show_answer(shared["format_name"], text.explanation(explanation), lambda: json.dumps(asdict(explanation)))

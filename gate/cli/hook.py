@@ -1,6 +1,10 @@
+"""`gate hook` installs the hooks, and receives the agents' events."""
+
 import json
 import os
 import sys
+from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,11 +16,12 @@ from gate.errors import Interrupted
 from gate.render import escape
 
 _TOOLS = click.Choice(["claude-code", "opencode", "git"])
-_LENIENT = {"ignore_unknown_options": True, "allow_extra_args": True}
+# A hook must not fail on arguments that a later version of gate wrote into the agent's settings.
+_IGNORE_EXTRA_ARGUMENTS = {"ignore_unknown_options": True, "allow_extra_args": True}
 
 
 @click.group("hook")
-@options.place
+@options.location
 def command() -> None:
     """Connect gate to a coding agent, or to git.
 
@@ -26,103 +31,112 @@ def command() -> None:
 
 @command.command()
 @click.argument("tool", type=_TOOLS)
-@options.place
+@options.location
 def install(tool: str) -> None:
     """Add gate to this project's settings for a tool, keeping what is there.
 
     Example: gate hook install opencode
     """
-    after = (
-        "Commits are now checked first."
-        if tool == "git"
-        else f"Start {tool} again; `gate quality stats` shows its scores."
-    )
-    _edit(tool, install=True, done=after, idle=f"gate is already installed for {tool}.")
+    if not _change_settings(tool, install=True):
+        output.show(f"gate is already installed for {tool}.\n")
+    elif tool == "git":
+        output.show("Commits are now checked first.\n")
+    else:
+        output.show(f"Start {tool} again; `gate quality stats` shows its scores.\n")
 
 
 @command.command()
 @click.argument("tool", type=_TOOLS)
-@options.place
+@options.location
 def uninstall(tool: str) -> None:
-    """Take out what install added.
+    """Remove what install added.
 
     Example: gate hook uninstall git
     """
-    _edit(
-        tool, install=False, done=f"gate is no longer installed for {tool}.", idle=f"gate is not installed for {tool}."
-    )
+    if _change_settings(tool, install=False):
+        output.show(f"gate is no longer installed for {tool}.\n")
+    else:
+        output.show(f"gate is not installed for {tool}.\n")
 
 
-@command.command("claude-code", context_settings=_LENIENT)
-@options.place
+@command.command("claude-code", context_settings=_IGNORE_EXTRA_ARGUMENTS)
+@options.location
 def claude_code() -> None:
-    """Take one of Claude Code's events on stdin. Always exits 0.
+    """Read one of Claude Code's events from stdin. Always exits 0.
 
     Example: gate hook claude-code < event.json
     """
-    _listen("claude_code")
+    _receive_events("claude_code")
 
 
-@command.command(context_settings=_LENIENT)
-@options.place
+@command.command(context_settings=_IGNORE_EXTRA_ARGUMENTS)
+@options.location
 def opencode() -> None:
-    """Take the opencode plugin's events on stdin, one on each line. Always exits 0.
+    """Read the opencode plugin's events from stdin, one on each line. Always exits 0.
 
     Example: gate hook opencode < events.jsonl
     """
-    _listen("opencode")
+    _receive_events("opencode")
 
 
-def _edit(tool: str, install: bool, done: str, idle: str) -> None:
+def _change_settings(tool: str, install: bool) -> bool:
+    """Install or uninstall, and list the files that this changed. Returns whether there were any."""
     from gate.agents.install import apply
-    from gate.workflows import session
+    from gate.workflows import session as sessions
 
-    with session.opened(options.here()) as current:
-        edits, root = apply(tool, current.repo, install), current.repo.root
-    verbs = (
-        "Moved the earlier hook to" if one.moved_from else "Removed" if one.content is None else "Wrote"
-        for one in edits
-    )
-    lines = [f"{verb} {os.path.relpath(edit.file, root)}" for verb, edit in zip(verbs, edits, strict=True)]
-    output.show("".join(f"{escape.line(line)}\n" for line in [*lines, done if edits else idle]))
+    with sessions.opened(options.without_a_base()) as session:
+        edits = apply(tool, session.repo, install)
+        root = session.repo.root
+    for edit in edits:
+        if edit.moved_from:
+            action = "Moved the earlier hook to"
+        elif edit.content is None:
+            action = "Removed"
+        else:
+            action = "Wrote"
+        output.show(escape.line(f"{action} {os.path.relpath(edit.file, root)}") + "\n")
+    return bool(edits)
 
 
-def _listen(agent: str) -> None:
+def _receive_events(agent: str) -> None:
     """Whatever goes wrong, the agent gets nothing or one JSON object, and status 0."""
-    from dataclasses import replace
-
     from gate import process
-    from gate.agents import follow
-    from gate.agents.events import Reply, text
+    from gate.agents import follow, hook_log
+    from gate.agents.events import Reply
+    from gate.agents.payloads import text
 
-    module, reply, place = import_module(f"gate.agents.{agent}"), Reply(), Path(".")
+    adapter = import_module(f"gate.agents.{agent}")
+    reply = Reply()
+    folder = Path(".")  # the best guess so far at where a failure can be logged
     try:
-        given = options.session_options({})
-        place = given.folder
-        payloads = _payloads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"), place)
-        if happened := [event for payload in payloads for event in module.read(payload)]:
-            place = follow.folder(text(payloads[0], "cwd"), place, os.environ if agent == "claude_code" else {})
-            follow.handle(replace(given, folder=place.resolve()), happened, reply)
+        session_options = options.session_options({})
+        folder = session_options.folder
+        payloads = _parse_payloads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"), folder)
+        if events := [event for payload in payloads for event in adapter.read(payload)]:
+            # Another agent may have been started from Claude Code, and have inherited its variables.
+            env = os.environ if agent == "claude_code" else {}
+            folder = follow.working_folder(text(payloads[0], "cwd"), folder, env)
+            follow.handle(replace(session_options, folder=folder.resolve()), events, reply)
     except Interrupted:
         process.forget_stop()
     except Exception:
-        follow.note_failure(place)
-    if answer := module.answer(reply):
+        hook_log.note_failure(folder)
+    if answer := adapter.answer(reply):
         output.show(json.dumps(answer) + "\n")
 
 
-def _payloads(text: str, place: Path) -> list[Any]:
-    """One document, or one on each line. A bad line costs only itself."""
-    from gate.agents import follow
+def _parse_payloads(text: str, folder: Path) -> list[Any]:
+    """Read one JSON document, or one on each line. A line that is not JSON is logged and skipped."""
+    from gate.agents import hook_log
 
-    try:
-        return [json.loads(text)] if text.strip() else []
-    except ValueError:
-        pass
-    found = []
-    for line in filter(str.strip, text.split("\n")):
+    with suppress(ValueError):
+        return [json.loads(text)]
+    payloads = []
+    for line in text.split("\n"):
+        if not line.strip():
+            continue
         try:
-            found.append(json.loads(line))
+            payloads.append(json.loads(line))
         except ValueError:
-            follow.note_failure(place)
-    return found
+            hook_log.note_failure(folder)
+    return payloads

@@ -1,3 +1,5 @@
+"""`gate init` writes a first gate.yaml."""
+
 from dataclasses import replace
 
 import click
@@ -6,21 +8,25 @@ from gate.cli import options, output
 from gate.config.load import NAMES
 from gate.model.words import counted
 from gate.render import escape
-from gate.workflows import init, session
+from gate.workflows import init
+from gate.workflows import session as sessions
 
 
 @click.command("init")
-@options.place
+@options.location
 def command() -> None:
     """Write a short, commented gate.yaml. gate also works without one.
 
     Example: gate init
     """
-    given = options.here()
-    with session.opened(replace(given, config=None)) as current:
-        target = given.folder / given.config if given.config else current.repo.root / NAMES[0]
-        init.refuse_to_overwrite(current.repo.root, target)
-        found = init.write(current, target)
-    output.show(
-        escape.line(f"Wrote {target}, with {counted(len(found), 'discovered command')}. Next: gate plan") + "\n"
-    )
+    session_options = options.without_a_base()
+    # --config names the file to write here, so it must not be read.
+    with sessions.opened(replace(session_options, config=None)) as session:
+        if session_options.config:
+            target = session_options.folder / session_options.config
+        else:
+            target = session.repo.root / NAMES[0]
+        init.refuse_to_overwrite(session.repo.root, target)
+        commands = init.write(session, target)
+    message = f"Wrote {target}, with {counted(len(commands), 'discovered command')}. Next: gate plan"
+    output.show(escape.line(message) + "\n")

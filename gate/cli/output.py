@@ -1,5 +1,6 @@
 """Choosing formats, and writing them to stdout and to files."""
 
+import errno
 import io
 import os
 import sys
@@ -7,77 +8,88 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import click
 
-from gate.cli import options
+from gate import storage
+from gate.cli import options, status
 from gate.errors import GateError
 from gate.model.finding import Verdict
 from gate.model.plan import Plan
 from gate.model.report import Report
 from gate.render import escape
 from gate.render.progress import Progress
-from gate.render.text import Style
+from gate.render.style import Style
 from gate.workflows.session import Session
 
-# Each is a module of gate.render.
-FORMATS = ("text", "json", "markdown")
-VERDICT_FORMATS = (*FORMATS, "github", "sarif", "gitlab", "junit", "html")
-_STATUS = {Verdict.PASS: 0, Verdict.BLOCK: 1, Verdict.INCONCLUSIVE: 3}
+# Each is the name of a module in gate.render.
+_REPORT_FORMATS = (*options.FORMATS, "github", "sarif", "gitlab", "junit", "html")
+_EXIT_STATUSES = {Verdict.PASS: status.PASS, Verdict.BLOCK: status.BLOCK, Verdict.INCONCLUSIVE: status.INCONCLUSIVE}
 
 
-def _choices(formats: tuple[str, ...]) -> Callable[[options.Function], options.Function]:
-    return options.group(
-        click.option("--format", "form", type=click.Choice(formats), default="text", help="What to print."),
+def plan_options(function: options.Function) -> options.Function:
+    """Add the output options of a command that prints a plan."""
+    return _output_options(options.FORMATS)(function)
+
+
+def report_options(function: options.Function) -> options.Function:
+    """Add the output options of a command that gives a verdict."""
+    return _output_options(_REPORT_FORMATS)(function)
+
+
+def _output_options(formats: tuple[str, ...]) -> Callable[[options.Function], options.Function]:
+    return options.combined(
+        options.format_choice(formats),
         click.option(
             "--output",
             "outputs",
             metavar="FORMAT=FILE",
             multiple=True,
-            callback=lambda _context, _parameter, values: [_split(value, formats) for value in values],
+            callback=lambda _context, _parameter, values: [_parse_output(value, formats) for value in values],
             help="Also write FORMAT to FILE. Repeatable.",
         ),
-        click.option("-v", "--verbose", is_flag=True, help="List what is otherwise counted."),
+        click.option("-v", "--verbose", is_flag=True, help="List what is otherwise only counted."),
     )
 
 
-def plans(function: options.Function) -> options.Function:
-    return _choices(FORMATS)(function)
-
-
-def verdicts(function: options.Function) -> options.Function:
-    return _choices(VERDICT_FORMATS)(function)
+@dataclass(frozen=True)
+class OutputFile:
+    format_name: str
+    path: Path
 
 
 @dataclass(frozen=True)
-class Output:
-    form: str
-    files: tuple[tuple[str, Path], ...]
+class Outputs:
+    """What the user asked to have printed and written."""
+
+    format_name: str  # for stdout
+    files: list[OutputFile]
     verbose: bool
 
     @classmethod
-    def of(cls, given: dict[str, Any]) -> "Output":
-        """Mistakes are refused now, not after the tests have run."""
-        return cls(given["form"], tuple((form, destination(name)) for form, name in given["outputs"]), given["verbose"])
+    def requested(cls, shared: options.Shared) -> "Outputs":
+        """A file that cannot be written is refused now, and not after the tests have run."""
+        files = [OutputFile(format_name, destination(name)) for format_name, name in shared["outputs"]]
+        return cls(shared["format_name"], files, shared["verbose"])
 
     def conclude(self, session: Session | None, report: Report) -> int:
-        """Write the report, and give its exit status."""
+        """Write the report, and return the exit status of its verdict."""
         self.write(session, report)
-        if "github" in (self.form, *(form for form, _ in self.files)):
+        if self.format_name == "github" or any(file.format_name == "github" for file in self.files):
             _add_step_summary(report)
-        return _STATUS[report.judgement.verdict]
+        return _EXIT_STATUSES[report.judgement.verdict]
 
     def write(self, session: Session | None, result: Plan | Report) -> None:
-        show(_render(self.form, result, Style(self.verbose, has_colour(sys.stdout))))
-        for form, file in self.files:
+        show(_render(self.format_name, result, Style(self.verbose, has_colour(sys.stdout))))
+        for file in self.files:
             try:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(_render(form, result, Style(self.verbose)), encoding="utf-8")
+                file.path.parent.mkdir(parents=True, exist_ok=True)
+                file.path.write_text(_render(file.format_name, result, Style(self.verbose)), encoding="utf-8")
             except OSError as error:
-                raise GateError(f"--output: cannot write {file}: {error.strerror}", "Name another file.") from None
+                raise _write_error(f"--output: cannot write {file.path}", error) from None
         if session:
-            session.leave_out(file for _, file in self.files)
+            session.leave_out(file.path for file in self.files)  # they are no part of the next change
 
 
 def progress() -> Progress:
@@ -93,7 +105,7 @@ def has_colour(stream: TextIO | None) -> bool:
 
 
 def use_utf8() -> None:
-    """For data, which must not depend on the locale."""
+    """Write stdout in UTF-8 from now on, for data that must not depend on the locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
 
@@ -104,21 +116,32 @@ def show(text: str) -> None:
         sys.stdout.flush()
     except BrokenPipeError:  # as in `gate check | head`: the exit status must still be the verdict
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        raise _write_error("cannot write to stdout", error) from None
 
 
-def show_as(form: str, text: str, document: Callable[[], str]) -> None:
-    """For a short answer, whose Markdown is its text in a code block."""
-    show(
-        document()
-        if form == "json"
-        else "\n".join(escape.block(text.rstrip("\n"))) + "\n"
-        if form == "markdown"
-        else text
-    )
+def _write_error(problem: str, error: OSError) -> GateError:
+    remedy = storage.at_size_limit().remedy if error.errno == errno.EFBIG else "Make room, or write to another file."
+    return GateError(f"{problem}: {error.strerror}", remedy)
 
 
-def _render(form: str, result: Plan | Report, style: Style) -> str:
-    module = import_module(f"gate.render.{form}")
+def show_text(format_name: str, text: str) -> None:
+    """Print text as it is, or for Markdown in a code block."""
+    if format_name == "markdown":
+        text = "\n".join(escape.block(text.rstrip("\n"))) + "\n"
+    show(text)
+
+
+def show_answer(format_name: str, text: str, as_json: Callable[[], str]) -> None:
+    """Print a short answer that has no Markdown of its own."""
+    if format_name == "json":
+        show(as_json())
+    else:
+        show_text(format_name, text)
+
+
+def _render(format_name: str, result: Plan | Report, style: Style) -> str:
+    module = import_module(f"gate.render.{format_name}")
     return str(module.plan(result, style) if isinstance(result, Plan) else module.report(result, style))
 
 
@@ -128,21 +151,25 @@ def _add_step_summary(report: Report) -> None:
     if name := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(name, "ab") as file:
-                file.write(b"\n" + markdown.within(report, github.SUMMARY_BYTES - file.tell() - 1).encode())
+                file.write(b"\n")
+                file.write(markdown.within(report, most_bytes=github.SUMMARY_BYTES - file.tell()).encode())
         except OSError as error:  # the verdict stands without it
             click.echo(escape.line(f"gate: cannot write the step summary {name}: {error.strerror}"), err=True)
 
 
-def _split(text: str, formats: tuple[str, ...]) -> tuple[str, str]:
-    form, _, name = text.partition("=")
-    if form not in formats or not name:
+def _parse_output(text: str, formats: tuple[str, ...]) -> tuple[str, str]:
+    format_name, _, name = text.partition("=")
+    if format_name not in formats or not name:
         raise click.BadParameter(f"{text!r} is not FORMAT=FILE with one of {', '.join(formats)}")
-    return form, name
+    return format_name, name
 
 
 def destination(name: str, option: str = "--output") -> Path:
+    """The path of a file that gate is to write, once it is known that it can."""
     file = options.folder() / name
     nearest = next(path for path in (file, *file.parents) if path.exists())
-    if nearest.is_dir() == (nearest == file) or not os.access(nearest, os.W_OK):
+    # If the file exists, it must not be a folder. If not, it must be possible to create it in a folder.
+    is_usable = not file.is_dir() if nearest == file else nearest.is_dir()
+    if not is_usable or not os.access(nearest, os.W_OK):
         raise GateError(f"{option}: cannot write {file}", "Name a file in a folder that can be written to.")
     return file

@@ -1,29 +1,32 @@
-from typing import Any
+"""`gate plan` lists the commands that verify a change."""
+
+from typing import Unpack
 
 import click
 
 from gate.cli import options, output
 from gate.model.plan import Method, Plan
-from gate.workflows import plan, session
+from gate.workflows import plan
+from gate.workflows import session as sessions
 
 
 @click.command("plan")
-@options.place
+@options.location
 @options.change
 @options.planning
-@output.plans
-def command(**given: Any) -> None:
+@output.plan_options
+def command(**shared: Unpack[options.Shared]) -> None:
     """List the commands that verify this change, and why. Runs none of them.
 
     Example: gate plan --base origin/main --output markdown=plan.md
     """
-    wanted = output.Output.of(given)
-    with session.opened(options.session_options(given)) as current:
+    outputs = output.Outputs.requested(shared)
+    with sessions.opened(options.session_options(shared)) as session:
         with output.progress():
-            made = planned(current, given)
-        wanted.write(current, made)
+            result = make_plan(session, shared)
+        outputs.write(session, result)
 
 
-def planned(current: session.Session, given: dict[str, Any]) -> Plan:
-    method = Method(given["radius"]) if given["radius"] else None
-    return plan.make(current, options.narrowing(given), given["everything"], method)
+def make_plan(session: sessions.Session, shared: options.Shared) -> Plan:
+    method = Method(shared["radius"]) if shared["radius"] else None
+    return plan.make(session, options.narrowing(shared), shared["everything"], method)

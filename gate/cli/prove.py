@@ -1,30 +1,43 @@
+"""`gate prove` captures evidence that a command fails at one commit and passes at another."""
+
 import sys
-from typing import Any
+from pathlib import Path
 
 import click
 
-from gate.cli import options, output
-from gate.model.capture import SIDES, Demands
+from gate.cli import options, output, status
+from gate.execution.launch import tail
+from gate.model.capture import Attempt, Demands
 from gate.render import capture as render
-from gate.render.text import Style
-from gate.runners.launch import tail
-from gate.workflows import proofs, prove, session
+from gate.render.style import Style
+from gate.workflows import proofs, prove
+from gate.workflows import session as sessions
 
 
 @click.command("prove", context_settings={"allow_interspersed_args": False})
 @click.argument("argv", metavar="-- COMMAND [ARGS]...", nargs=-1, type=click.UNPROCESSED)
-@options.place
+@options.location
 @click.option("--red", metavar="REF", required=True, help="The commit at which the command must fail.")
 @click.option("--green", metavar="REF", required=True, help="The commit at which it must pass.")
-@click.option(
-    "--report", "--vitest-report", metavar="PATH", help="A report that it writes, which must show a test flip."
-)
+@click.option("--report", "--vitest-report", metavar="PATH", help="A report that it writes, in which a test must flip.")
 @click.option("--allow-load-error", is_flag=True, help="Accept a red side whose tests only failed to load.")
 @click.option("--out", metavar="DIR", help="A new or empty folder outside the repository. Default: a temporary one.")
 @options.timeout
-@click.option("--repeat", type=click.IntRange(1), default=1, metavar="N", help="Demand the same N times.")
-@click.option("--format", "form", type=click.Choice(output.FORMATS), default="text", help="What to print.")
-def command(argv: tuple[str, ...], form: str, **given: Any) -> int:
+@click.option(
+    "--repeat", type=click.IntRange(1), default=1, metavar="N", help="Run each side N times; all runs must agree."
+)
+@options.format_choice()
+def command(
+    argv: tuple[str, ...],
+    red: str,
+    green: str,
+    report: str | None,
+    allow_load_error: bool,
+    out: str | None,
+    timeout: float | None,
+    repeat: int,
+    format_name: str,
+) -> int:
     """Run one command in independent clones of two commits, and keep evidence that it fails, then passes.
 
     \b
@@ -33,21 +46,27 @@ def command(argv: tuple[str, ...], form: str, **given: Any) -> int:
     """
     if not argv or not argv[0]:
         raise click.UsageError("Give the command to run, after --.")
-    with session.opened(options.session_options(given), leave_alone=True) as current:
-        pair = prove.commits(current, given["red"], given["green"])
-        prove.refuse_bad_report(current, given["report"])
-        timeout = given["timeout"] or current.config.runs.timeout
-        demands = Demands(given["report"], given["allow_load_error"], given["repeat"], timeout)
-        with proofs.folder(None if given["out"] is None else options.folder() / given["out"], current.repo) as out:
+    with sessions.opened(options.session_options({}), leave_alone=True) as session:
+        commits = prove.commits(session, red, green)
+        prove.refuse_bad_report(session, report)
+        demands = Demands(report, allow_load_error, repeat, timeout or session.config.runs.timeout)
+        named_folder = None if out is None else options.folder() / out
+        with proofs.folder(named_folder, session.repo) as folder:
             with output.progress() as progress:
-                capture = prove.run(current, pair, argv, demands, out, progress)
-            tails = {}
-            for name in SIDES:
-                first = getattr(capture, name)[0]
-                ends = (tail(out / first.files[stream]) for stream in ("stdout", "stderr"))
-                tails[name] = "\n".join(filter(None, ends)).replace(f"{first.execution.root}/", "")
+                capture = prove.run(session, commits, argv, demands, folder, progress)
+            tails = {"red": _output_tail(capture.red[0], folder), "green": _output_tail(capture.green[0], folder)}
             summary = render.markdown(capture, tails)
-            index = proofs.write(capture, summary, out)
-    said = render.text(capture, str(out), Style(colour=output.has_colour(sys.stdout)))
-    output.show({"json": index, "markdown": summary}.get(form, said))
-    return 3 if capture.reasons else 0
+            index = proofs.write(capture, summary, folder)
+    if format_name == "json":
+        output.show(index)
+    elif format_name == "markdown":
+        output.show(summary)
+    else:
+        output.show(render.text(capture, str(folder), Style(colour=output.has_colour(sys.stdout))))
+    return status.INCONCLUSIVE if capture.reasons else status.PASS
+
+
+def _output_tail(attempt: Attempt, folder: Path) -> str:
+    """The end of both its streams, without the path of the clone that it ran in."""
+    tails = [tail(folder / attempt.files[stream]) for stream in ("stdout", "stderr")]
+    return "\n".join(text for text in tails if text).replace(f"{attempt.execution.root}/", "")

@@ -1,15 +1,18 @@
-from typing import Any
+"""`gate review` judges a reviewer's or a linter's findings."""
+
+from typing import Unpack
 
 import click
 
-from gate.cli import options, output
+from gate.cli import options, output, status
 from gate.render import brief, debt
-from gate.workflows import review, session
+from gate.workflows import review
+from gate.workflows import session as sessions
 
 
 @click.command("review")
 @click.argument("files", metavar="FILE...", nargs=-1)
-@options.place
+@options.location
 @options.change
 @click.option(
     "--baseline",
@@ -19,29 +22,41 @@ from gate.workflows import review, session
     help="The same tool's findings at the base. gate then works out which are new. Repeatable.",
 )
 @click.option("--input-format", metavar="NAME", help="Read every file as this format.")
-@click.option("--debt", is_flag=True, help="List the pre-existing findings that gate has seen.")
-@click.option("--brief", is_flag=True, help="Print instructions for a reviewer of this change.")
+@click.option("--debt", "wants_debt", is_flag=True, help="List the pre-existing findings that gate has seen.")
+@click.option("--brief", "wants_brief", is_flag=True, help="Print instructions for a reviewer of this change.")
 @options.override
-@output.verdicts
-def command(files: tuple[str, ...], **given: Any) -> int:
+@output.report_options
+def command(
+    files: tuple[str, ...],
+    baselines: tuple[str, ...],
+    input_format: str | None,
+    wants_debt: bool,
+    wants_brief: bool,
+    **shared: Unpack[options.Shared],
+) -> int:
     """Split a reviewer's or a linter's findings into those that block and the rest.
 
     \b
     Exit status: 0 pass, 1 block, 2 bad input, 3 inconclusive.
     Example: gate review findings.json --base origin/main
     """
-    if bool(files) + given["debt"] + given["brief"] != 1:
+    if [bool(files), wants_debt, wants_brief].count(True) != 1:
         raise click.UsageError("Give findings files, --debt or --brief: one of the three.")
-    how, wanted = options.session_options(given), output.Output.of(given)
-    if not files:
-        if wanted.form not in output.FORMATS or wanted.files:
-            raise click.UsageError("--debt and --brief print text, json or markdown, and take no --output.")
-        with session.opened(how) as current:
-            listing = debt.render(review.debt(current), wanted.form) if given["debt"] else None
-            output.show(listing or brief.render(current.change, wanted.form))
-        return 0
-    with session.anywhere(how, required=not given["baselines"]) as place:
-        with output.progress():
-            what = review.ReviewOptions(files, given["baselines"], given["input_format"])
-            report = review.run(place, what, options.leniency(given))
-        return wanted.conclude(place.session, report)
+    session_options = options.session_options(shared)
+    outputs = output.Outputs.requested(shared)
+    if files:
+        # With --baseline there is something to compare with even outside a repository.
+        with sessions.anywhere(session_options, required=not baselines) as place:
+            with output.progress():
+                review_options = review.ReviewOptions(files, baselines, input_format)
+                report = review.run(place, review_options, options.leniency(shared))
+            return outputs.conclude(place.session, report)
+
+    if outputs.format_name not in options.FORMATS or outputs.files:
+        raise click.UsageError("--debt and --brief print text, json or markdown, and take no --output.")
+    with sessions.opened(session_options) as session:
+        if wants_debt:
+            output.show(debt.render(review.debt(session), outputs.format_name))
+        else:
+            output.show(brief.render(session.change, outputs.format_name))
+    return status.PASS

@@ -1,15 +1,16 @@
+"""`gate run` runs a command and records it as evidence."""
+
 import click
 
-from gate.cli import options
+from gate.cli import options, status
 from gate.render import escape
-from gate.workflows import run, session
-
-_NOT_FOUND = 127
+from gate.workflows import run
+from gate.workflows import session as sessions
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
 @click.argument("argv", metavar="-- COMMAND [ARGS]...", nargs=-1, type=click.UNPROCESSED)
-@options.place
+@options.location
 def command(argv: tuple[str, ...]) -> int:
     """Run a command as you would, and record it as evidence that `gate check` can reuse.
 
@@ -19,10 +20,12 @@ def command(argv: tuple[str, ...]) -> int:
     """
     if not argv or not argv[0]:
         raise click.UsageError("Give the command to run, after --.")
-    with session.opened(options.here()) as current:
-        ended, problem = run.run(current, argv)
-    if problem or ended.code is None:
-        click.echo(
-            escape.line(f"gate: {f'this run is not recorded: {problem}' if problem else ended.failure}"), err=True
-        )
-    return _NOT_FOUND if ended.code is None else ended.code if ended.code >= 0 else 128 - ended.code
+    with sessions.opened(options.without_a_base()) as session:
+        ended, problem = run.run(session, argv)
+    if problem:
+        click.echo(escape.line(f"gate: this run is not recorded: {problem}"), err=True)
+    elif ended.code is None:
+        click.echo(escape.line(f"gate: {ended.failure}"), err=True)
+    if ended.code is None:
+        return status.COMMAND_NOT_FOUND
+    return status.of_signal(-ended.code) if ended.code < 0 else ended.code

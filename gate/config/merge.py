@@ -1,4 +1,4 @@
-"""Laying one configuration over another."""
+"""Merges one configuration file over those beneath it."""
 
 import typing
 from collections.abc import Mapping
@@ -9,10 +9,13 @@ from gate.formats.yaml import Where
 from gate.model.config import Config
 
 
-def merge(under: Mapping[str, Any], over: Mapping[str, Any], where: Where = ()) -> dict[str, Any]:
-    """Mappings merge key by key; lists and `when` replace; `false` removes; an empty section changes nothing."""
-    merged = dict(under)
-    for key, value in over.items():
+def merge(lower: Mapping[str, Any], upper: Mapping[str, Any], where: Where = ()) -> dict[str, Any]:
+    """Mappings merge key by key, except for `when`. Any other value replaces the one beneath it.
+
+    `false` removes an entry, and a key with no value changes nothing.
+    """
+    merged = dict(lower)
+    for key, value in upper.items():
         if value is False and not _is_a_switch((*where, key)):
             merged.pop(key, None)
         elif isinstance(value, dict) and key != "when":
@@ -27,7 +30,10 @@ def _is_a_switch(where: Where) -> bool:
     """Whether `false` there is a setting's value, and not a request to remove it."""
     kind: Any = Config
     for key in where:
-        inner = typing.get_args(kind)[1:] if typing.get_origin(kind) is Mapping else ()
-        own = (one.type for one in fields(kind) if one.name == key) if is_dataclass(kind) else inner
-        kind = next(iter(own), None)
+        if is_dataclass(kind):
+            kind = next((field.type for field in fields(kind) if field.name == key), None)
+        elif typing.get_origin(kind) is Mapping:
+            kind = typing.get_args(kind)[1]
+        else:
+            return False
     return kind is bool

@@ -1,4 +1,4 @@
-"""The commands that a project offers, and those that its configuration states."""
+"""Finds the commands that verify a project: those in its own files and CI steps, and those that gate.yaml states."""
 
 import re
 import shlex
@@ -7,24 +7,43 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gate.discovery.files import Files
-from gate.discovery.harm import Targets, bodies
-from gate.discovery.tools import Tools, interpreter_flags, verifier_of
+from gate.discovery.own_tests import OwnTests, RunnerLine
+from gate.discovery.targets import Table, Targets, bodies
+from gate.discovery.tools import Tools, verifier_of
 from gate.formats import pipelines
 from gate.formats.documents import lookup
 from gate.model import paths
-from gate.model.command import STATIC, TESTING, Command, Confidence, Diagnostic, Kind, Package, Scope
-from gate.model.config import DiscoverySource, Manager, Offer, ProbeSet, StatedCommand
+from gate.model.command import (
+    STATIC,
+    TESTING,
+    Arguments,
+    Command,
+    Confidence,
+    FileProblem,
+    Kind,
+    Origin,
+    Output,
+    Package,
+    Planning,
+    Scope,
+    Traits,
+)
+from gate.model.config import DiscoverySource, Manager, Offer, ProbeSet, StatedCommand, Verifier
+
+_INLINE_SCRIPT_OPTION = re.compile(r"-\w*c")  # as in `sh -c`
 
 
 @dataclass(frozen=True)
-class _Found:
+class _SourceFile:
+    """A file that one of the discovery sources matched."""
+
     source: DiscoverySource
     path: str
-    folder: str
-    data: Any
+    folder: str  # of its package
+    data: Any  # its parsed content
 
     @property
-    def table(self) -> dict[str, str]:
+    def table(self) -> Table:
         """Its targets or scripts, if it is that kind of source."""
         tables = lookup(self.data, self.source.key) if self.source.key else [self.data]
         if not (self.source.run and tables and isinstance(tables[0], dict)):
@@ -33,197 +52,259 @@ class _Found:
 
 
 class Discoverer:
+    """Finds the commands of one tree. Afterwards, `rejected` has the targets that only look like verifiers."""
+
     def __init__(self, files: Files, tools: Tools, packages: tuple[Package, ...]) -> None:
-        self._files, self._tools, self._config = files, tools, tools.config
+        self._files = files
+        self._tools = tools
+        self._config = tools.config
         self._folders = {package.folder for package in packages}
         self._targets = Targets(files, self._config.discovery)
-        self._commands: dict[object, Command] = {}
-        self._bodies: dict[str, list[str]] = {}
-        self._scripts: dict[tuple[str, Kind], list[str]] = {}
-        self.rejected: list[Diagnostic] = []
+        self._commands: dict[object, Command] = {}  # by identity
+        self._covered: dict[str, list[str]] = {}  # by folder, the text of all that its commands so far would run
+        self._scripts: dict[tuple[str, Kind], list[str]] = {}  # by folder and kind, the bodies of the chosen targets
+        self.rejected: list[FileProblem] = []
 
     def discover(self, config_name: str) -> tuple[Command, ...]:
-        found = [entry for source in self._config.discovery.sources.values() for entry in self._read(source)]
-        for entry in found:
-            if table := entry.table:
-                self._targets.add(entry.folder, entry.source, table)
-        for entry in found:
-            for offer in entry.source.commands.values():
-                self._offer(entry, offer)
-        offered = tuple(map(self._as_its_target_runs_it, self._commands.values()))
+        """The stated commands, then those of the project's files, then those of its CI steps."""
+        found = [file for source in self._config.discovery.sources.values() for file in self._read(source)]
+        for file in found:
+            if table := file.table:
+                self._targets.add(file.folder, file.source, table)
+        for file in found:
+            for offer in file.source.commands.values():
+                self._offer(file, offer)
+        own_tests = OwnTests(self._tools, self._targets, self._package)
+        for file in found:
+            own_tests.add(file.source, file.path, file.folder, file.data, file.table)
+        suggested = map(self._with_target_variables, self._commands.values())
+        offered = (*own_tests.weigh(suggested), *map(self._as_written, own_tests.lines_to_run()))
         steps = [
-            step for entry in found if entry.source.reader in pipelines.READERS for step in self._steps(entry, offered)
+            step for file in found if file.source.reader in pipelines.READERS for step in self._ci_steps(file, offered)
         ]
-        unique = {(step.identity, step.source): step for step in steps}
+        unique = {(step.identity, step.origin.source): step for step in steps}
         return (*self._stated(config_name), *sorted(offered, key=lambda command: command.folder), *unique.values())
 
-    def _read(self, source: DiscoverySource) -> Iterator[_Found]:
-        snapshot, guests = self._files.snapshot, self._config.discovery.not_packages
+    def _read(self, source: DiscoverySource) -> Iterator[_SourceFile]:
+        snapshot = self._files.snapshot
         beside_manifests = [
             paths.join(folder, name) for folder in self._folders for name in snapshot.folders.get(folder, ())
         ]
-        claimed = set()  # a package needs only the first of its files that match
+        served = set()  # A package needs only the first of its files that match, except for CI files.
         for path in source.files.among(snapshot.files if source.nested else beside_manifests):
             folder = paths.parent(path)
             package = self._package(folder)
-            if package in claimed or (folder != package and folder + "/" in guests and package + "/" not in guests):
+            if package in served or self._is_in_a_guest(folder, package):
                 continue
-            if source.reader not in pipelines.READERS:
-                claimed.add(package)
-            if (data := self._files.parse(source.reader, path)) is not None:
-                if source.key and any(not isinstance(one, dict | None) for one in lookup(data, source.key)):
-                    self._files.note(path, f"{source.key} must be a mapping")
-                yield _Found(source, path, package, data)
-
-    def _offer(self, entry: _Found, offer: Offer) -> None:
-        if offer.if_key and not any(lookup(entry.data, key) for key in offer.if_key):
-            return
-        known = self._bodies.setdefault(entry.folder, [])
-        if offer.unless_covered and any(re.search(offer.unless_covered, body) for body in known):
-            return
-        if not offer.targets:
-            run = self._tools.fill(offer.run or entry.source.run, entry.folder)
-            known.append(" ".join(self._tools.unwrapped(run)))
-            self._add(entry, offer, run, f"found in {entry.path}", offer.scope)
-        table = entry.table
-        for target in (target for target in offer.targets if table.get(target)):
-            body = "\n".join(bodies(entry.source, table, target))
-            if harm := self._targets.harm(entry.folder, body):
-                self.rejected.append(Diagnostic(entry.path, f"{target} is not a verifier (discovery.never.{harm})"))
+            if source.reader not in pipelines.READERS and not source.in_place:
+                served.add(package)
+            data = self._files.parse(source.reader, path)
+            if data is None:
                 continue
-            known += self._targets.reached(entry.folder, body)
-            self._scripts.setdefault((entry.folder, offer.kind), []).append(body)
-            wide = any(re.search(pattern, body) for pattern in self._config.discovery.workspace_wide.values())
-            run = self._tools.fill(offer.run or entry.source.run, entry.folder, target)
-            self._add(entry, offer, run, f"{target} in {entry.path}", Scope.WORKSPACE if wide else offer.scope)
+            if source.key and any(not isinstance(table, dict | None) for table in lookup(data, source.key)):
+                self._files.note(path, f"{source.key} must be a mapping")
+            yield _SourceFile(source, path, folder if source.in_place else package, data)
+
+    def _is_in_a_guest(self, folder: str, package: str) -> bool:
+        """Whether the folder is part of an example or a fixture inside the package, and not of the package itself."""
+        guests = self._config.discovery.not_packages
+        return folder != package and folder + "/" in guests and package + "/" not in guests
+
+    def _offer(self, file: _SourceFile, offer: Offer) -> None:
+        """Add the command that a rule offers for this file, if its conditions hold."""
+        if offer.if_key and not any(lookup(file.data, key) for key in offer.if_key):
+            return
+        covered = self._covered.setdefault(file.folder, [])
+        if offer.unless_covered and any(re.search(offer.unless_covered, body) for body in covered):
+            return
+        if offer.targets:
+            self._offer_target(file, offer)
+        else:
+            run = self._tools.fill(offer.run or file.source.run, file.folder)
+            covered.append(" ".join(self._tools.unwrapped(run)))
+            self._add(file, offer, run, f"found in {file.path}", offer.scope)
+
+    def _offer_target(self, file: _SourceFile, offer: Offer) -> None:
+        """Add the first of the offer's targets that the file has and that is safe to run."""
+        table = file.table
+        for target in filter(table.get, offer.targets):
+            body = "\n".join(bodies(file.source, table, target))
+            if rule := self._targets.forbidding_rule(file.folder, body):
+                self.rejected.append(FileProblem(file.path, f"{target} is not a verifier (discovery.never.{rule})"))
+                continue
+            self._covered[file.folder] += self._targets.reached(file.folder, body)
+            self._scripts.setdefault((file.folder, offer.kind), []).append(body)
+            scope = Scope.WORKSPACE if self._runs_a_workspace(body) else offer.scope
+            run = self._tools.fill(offer.run or file.source.run, file.folder, target)
+            self._add(file, offer, run, f"{target} in {file.path}", scope)
             return
 
-    def _add(self, entry: _Found, offer: Offer, run: tuple[str, ...], reason: str, scope: Scope) -> None:
-        command = self._command(run, entry.folder, offer.kind, entry.path, reason, offer.cost)
+    def _runs_a_workspace(self, script: str) -> bool:
+        return any(re.search(pattern, script) for pattern in self._config.discovery.workspace_wide.values())
+
+    def _add(self, file: _SourceFile, offer: Offer, run: tuple[str, ...], reason: str, scope: Scope) -> None:
+        command = self._command(run, file.folder, offer.kind, file.path, reason, offer.cost)
+        group = paths.name(file.path) if file.source.in_place else ""
         command = replace(
             command,
-            scope=scope,
-            confidence=offer.confidence,
-            language=entry.source.language,
-            takes=offer.files,
-            exit_codes=offer.exit_codes,
+            language=file.source.language,
+            origin=replace(command.origin, confidence=offer.confidence),
+            planning=replace(command.planning, scope=scope, group=group),
+            output=Output(exit_codes=offer.exit_codes),
+            arguments=replace(command.arguments, takes=offer.files),
         )
         self._commands.setdefault(command.identity, command)
 
-    def _as_its_target_runs_it(self, command: Command) -> Command:
-        """pytest is preferred to a `make test` that calls it, but needs the variables which that target sets."""
-        is_direct = command.runner and self._tools.verifier(command.run)
-        for script in self._scripts.get((command.folder, command.kind), ()) if is_direct else ():
+    def _with_target_variables(self, command: Command) -> Command:
+        """A runner is preferred to a `make test` that calls it, but needs the variables which that target sets."""
+        if not (command.runner and self._tools.verifier(command.run)):
+            return command
+        for script in self._scripts.get((command.folder, command.kind), ()):
             for step in pipelines.steps(script, command.folder, {}):
                 if (verifier := self._tools.verifier(step.argv)) and verifier.runner == command.runner:
                     return replace(command, env=step.env)
         return command
 
-    def _steps(self, entry: _Found, offered: tuple[Command, ...]) -> Iterator[Command]:
-        for step in pipelines.READERS[entry.source.reader](entry.data):
-            if self._targets.harm(step.folder, shlex.join(step.argv)):
+    def _as_written(self, line: RunnerLine) -> Command:
+        step, verifier = line.step, line.verifier
+        run = self._tools.without_wrappers(step.argv, step.folder, verifier.language)
+        command = self._command(run, step.folder, verifier.kind, line.path, f"a line in {line.path}", None)
+        return replace(
+            command,
+            env=step.env,
+            origin=replace(command.origin, confidence=Confidence.MEDIUM),
+            planning=replace(command.planning, group="own tests"),
+        )
+
+    def _ci_steps(self, file: _SourceFile, offered: tuple[Command, ...]) -> Iterator[Command]:
+        """The steps of a CI file that run a known verifier, or one of the `offered` targets."""
+        reason = f"a step in {file.path}"
+        for step in pipelines.READERS[file.source.reader](file.data):
+            if self._targets.forbidding_rule(step.folder, shlex.join(step.argv)):
                 continue
-            reason = f"a step in {entry.path}"
-            twin = next((one for one in offered if one.folder == step.folder and _same_target(one, step.argv)), None)
-            if twin and not self._tools.verifier(step.argv):
-                command = replace(twin, source=entry.path, reason=reason)
-            elif verifier := self._tools.verifier(step.argv):
-                run = self._direct(step.argv, step.folder, verifier.language)
-                command = self._command(run, step.folder, verifier.kind, entry.path, reason, None)
+            if verifier := self._tools.verifier(step.argv):
+                # A CI step's wrappers would install things.
+                run = self._tools.without_wrappers(step.argv, step.folder, verifier.language)
+                command = self._command(run, step.folder, verifier.kind, file.path, reason, None)
+            elif target := next((command for command in offered if _is_run_by(command, step)), None):
+                command = target
             else:
                 continue
-            yield replace(command, confidence=Confidence.LOW, env=step.env)
-
-    def _direct(self, argv: tuple[str, ...], folder: str, language: str | None) -> tuple[str, ...]:
-        """A CI step's program in the environment at hand: its wrappers would install things."""
-        program, *args = self._tools.unwrapped(argv)
-        as_module = language == "python" and "-m" in argv[: len(argv) - len(args)]
-        start = ["{python}", "-m", program] if as_module else [f"{{tool:{program}}}"]
-        return (*self._tools.fill(start, folder), *args)
+            yield replace(command, origin=Origin(file.path, reason, Confidence.LOW), env=step.env)
 
     def _stated(self, config_name: str) -> Iterator[Command]:
-        def command(entry: StatedCommand | ProbeSet, kind: Kind, key: str) -> Command:
-            folder = paths.join("", entry.cwd)
-            run = self._tools.with_python(entry.run, folder)
-            return replace(
-                self._command(run, folder, kind, config_name, f"{key} in {config_name}", entry.cost),
-                scope=Scope.PACKAGE if folder else Scope.REPOSITORY,
-                stated=True,
-                timeout=entry.timeout,
-                env=tuple(sorted(entry.env.items())),
-                paths=entry.paths,
-                report=entry.report,
-            )
-
         for name, stated in self._config.commands.items():
-            made = replace(command(stated, stated.kind, f"commands.{name}"), takes=stated.files)
-            yield made if made.is_traced or not stated.report else replace(made, runner=None)
+            command = self._stated_command(stated, stated.kind, f"commands.{name}", config_name)
+            if stated.report and not command.traits.records_traces:  # The report is read instead of the runner.
+                command = replace(command, runner=None, traits=Traits())
+            yield replace(command, arguments=replace(command.arguments, takes=stated.files))
         for name, probe in self._config.probes.items():
-            yield replace(command(probe, Kind.PROBE, f"probes.{name}"), probe=name)
+            command = self._stated_command(probe, Kind.PROBE, f"probes.{name}", config_name)
+            yield replace(command, output=replace(command.output, probe=name))
+
+    def _stated_command(self, stated: StatedCommand | ProbeSet, kind: Kind, key: str, config_name: str) -> Command:
+        folder = paths.join("", stated.cwd)
+        run = self._tools.fill_stated(stated.run, folder)
+        command = self._command(run, folder, kind, config_name, f"{key} in {config_name}", stated.cost)
+        scope = Scope.PACKAGE if folder else Scope.REPOSITORY
+        return replace(
+            command,
+            env=tuple(sorted(stated.env.items())),
+            timeout=stated.timeout,
+            origin=replace(command.origin, stated=True),
+            planning=replace(command.planning, scope=scope, paths=stated.paths),
+            output=Output(stated.report, later_steps=self._later_steps(run, folder, kind, stated.report)),
+        )
+
+    def _later_steps(
+        self, run: tuple[str, ...], folder: str, kind: Kind, report: str | None
+    ) -> tuple[tuple[str, ...], ...]:
+        """For each step of a script that writes the report, the checks that run only if that step passes."""
+        if not report or kind in STATIC:
+            return ()
+        is_inline = len(run) > 2 and _INLINE_SCRIPT_OPTION.fullmatch(run[-2]) and run[0].endswith("sh")
+        body = " ".join(run[:-1]) + "\n" + run[-1] if is_inline else " ".join(run)
+        housekeeping = self._config.discovery.housekeeping.values()
+
+        def is_a_check(step: str) -> bool:
+            return not any(re.match(pattern, step) for pattern in housekeeping)
+
+        def runs_tests(step: str) -> bool:
+            return any(verifier and verifier.kind is Kind.TEST for verifier in self._verifiers_of((step,)))
+
+        steps = list(filter(is_a_check, self._targets.steps(folder, body)))
+        naming = [step for step in steps if paths.name(report.rstrip("/")) in step]
+        writers = list(filter(runs_tests, naming)) or list(filter(runs_tests, steps)) or naming[:1]
+        skipped = (self._targets.steps_skipped_after(folder, body, writer) for writer in writers)
+        return tuple(tuple(filter(is_a_check, later)) for later in skipped)
 
     def _command(
         self, run: tuple[str, ...], folder: str, kind: Kind, source: str, reason: str, cost: str | None
     ) -> Command:
+        """Make a command, with all that the rules know about the program that it starts."""
         verifier = self._tools.verifier(run)
+        language = verifier.language if verifier else None
         command = Command(
             run=run,
             folder=folder,
             kind=kind,
-            source=source,
-            scope=Scope.PACKAGE,
-            cost=cost or (verifier and verifier.cost) or self._config.default_costs.get(kind, ""),
-            confidence=Confidence.HIGH,
-            reason=reason,
+            origin=Origin(source, reason),
+            planning=Planning(cost=cost or (verifier and verifier.cost) or self._config.default_costs.get(kind, "")),
             package=self._package(folder),
-            language=verifier.language if verifier else None,
-            python=self._tools.python(folder),
+            language=language,
+            interpreter=self._tools.interpreter(folder, language),
             steps=self._targets.steps(folder, " ".join(run)) if kind in STATIC else (),
         )
-        if kind not in TESTING:
+        if kind not in TESTING or self._tools.shuts_gate_out(run):
             return command
-        if "I" in interpreter_flags(run, self._config.discovery):
-            return command  # it would not find gate's plugin
-        if verifier:
-            steps = (shlex.join(run),) if verifier.in_scripts else ()
-            return (
-                replace(command, runner=verifier.runner, names=verifier.names, steps=steps)
-                if verifier.runner
-                else command
-            )
-        manager = self._config.discovery.managers.get(paths.name(run[0]))
-        return self._through_a_script(command, manager) if manager else command
+        if verifier and verifier.runner:
+            command = replace(command, steps=(shlex.join(run),) if verifier.in_scripts else ())
+            return self._with_runner(command, verifier.runner, Arguments(names=verifier.names))
+        if not verifier and (manager := self._config.discovery.managers.get(paths.name(run[0]))):
+            return self._through_a_script(command, manager)
+        return command
 
     def _through_a_script(self, command: Command, manager: Manager) -> Command:
-        """A script has a runner if that is the only kind of test that it runs."""
+        """A package's script gets a runner if that runner is the only test program that it starts."""
         steps = self._targets.steps(command.folder, " ".join(command.run))
-        rules = self._config.discovery
-        rules = replace(
-            rules, wrappers={**rules.wrappers, **{f"script {k}": v for k, v in rules.script_wrappers.items()}}
-        )
-        found = [verifier_of(step.argv, rules) for text in steps for step in pipelines.steps(text, "", {}, exact=False)]
-        testers = {one for one in found if one and one.kind is Kind.TEST}
-        wide = rules.workspace_wide.values()
-        if len(testers) != 1 or any(re.search(pattern, " ".join((*command.run, *steps))) for pattern in wide):
-            return replace(command, steps=steps)
+        command = replace(command, steps=steps)
+        verifiers = self._verifiers_of(steps)
+        testers = {verifier for verifier in verifiers if verifier and verifier.kind is Kind.TEST}
+        if len(testers) != 1 or self._runs_a_workspace(" ".join((*command.run, *steps))):
+            return command
         (tester,) = testers
         if not tester.in_scripts:
-            return replace(command, steps=steps)
-        names = tester.names if found[-1] == tester else None
+            return command
+        # The package manager appends arguments to the script, so only its last step gets them.
+        names = tester.names if verifiers[-1] == tester else None
         forward = () if set(manager.forward) <= set(command.run) else manager.forward
+        command = replace(command, language=tester.language)
+        return self._with_runner(command, tester.runner, Arguments(names=names, forward=forward))
+
+    def _verifiers_of(self, steps: tuple[str, ...]) -> list[Verifier | None]:
+        """The known program that each command of a script starts, looking past discovery.script_wrappers too."""
+        rules = self._config.discovery
+        script_wrappers = {f"script {name}": pattern for name, pattern in rules.script_wrappers.items()}
+        rules = replace(rules, wrappers={**rules.wrappers, **script_wrappers})
+        return [verifier_of(step.argv, rules) for text in steps for step in pipelines.steps(text, "", {}, exact=False)]
+
+    def _with_runner(self, command: Command, runner: str | None, arguments: Arguments) -> Command:
         return replace(
-            command, runner=tester.runner, language=tester.language, steps=steps, names=names, forward=forward
+            command, runner=runner, traits=self._tools.traits.get(runner or "", Traits()), arguments=arguments
         )
 
     def _package(self, folder: str) -> str:
-        return next(place for place in paths.upwards(folder) if place in self._folders)
+        """The folder of the innermost package that holds `folder`."""
+        return next(enclosing for enclosing in paths.upwards(folder) if enclosing in self._folders)
 
 
 def _body(value: Any) -> str:
+    """A script's text. Some tools allow a list of commands, or a table that holds them."""
     if isinstance(value, dict | list):
         return "\n".join(map(_body, value.values() if isinstance(value, dict) else value))
     return "" if value is None else str(value)
 
 
-def _same_target(command: Command, argv: tuple[str, ...]) -> bool:
-    """`npm test` is `npm run test`."""
-    return argv in (command.run, (command.run[0], command.run[-1]))
+def _is_run_by(command: Command, step: pipelines.Step) -> bool:
+    short_form = (command.run[0], command.run[-1])  # `npm test` is `npm run test`
+    return command.folder == step.folder and step.argv in (command.run, short_form)

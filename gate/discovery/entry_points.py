@@ -1,4 +1,4 @@
-"""The entry points that a change touches."""
+"""Where users enter a project's code: the programs that it declares, and the scripts and CI steps that run them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,13 +10,15 @@ from gate.discovery.tools import Tools
 from gate.formats import pipelines
 from gate.formats.documents import lookup, texts
 from gate.model import paths
+from gate.model.command import Package
 from gate.model.config import EntryPoints
 from gate.model.plan import Plan
 from gate.model.trace import Function
 
+# In a shell script, a quoted string or an escaped character ends neither a line nor a word.
 _QUOTED = r"""\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'"""
 _LINE = re.compile(rf"(?:(?<!\S)#[^\n]*|{_QUOTED}|[^\n])+", re.DOTALL)
-_WORD = re.compile(rf"#[^\n]*|(?:{_QUOTED}|\S)+", re.DOTALL)
+_WORD_OR_COMMENT = re.compile(rf"#[^\n]*|(?:{_QUOTED}|\S)+", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Program:
     """A command that the project installs."""
 
     name: str
-    folder: str
+    folder: str  # of its package
     target: str  # module:function, or a file
 
     @property
@@ -33,20 +35,20 @@ class Program:
 
     @property
     def symbol(self) -> str:
+        """The function, without any [extras] after it. It is empty if the target is a file."""
         return self.target.partition(":")[2].partition("[")[0].strip()
 
-    def is_module(self, path: str) -> bool:
-        dotted = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        return path.endswith(".py") and paths.within(path, self.folder) and dotted.endswith("." + self.module)
-
     def is_file(self, path: str) -> bool:
-        """A built file stands for its source: dist/cli.js for src/cli.ts."""
+        """Whether the path is the target, or the source that it is built from, as src/cli.ts is for dist/cli.js."""
+        if self.symbol or not paths.within(path, self.folder):
+            return False
+        target = paths.join(self.folder, self.target)
+        stem = self._stem(target)
+        return path == target or (stem != "" and stem == self._stem(path))
 
-        def stem(file: str) -> str:
-            return paths.relative(file, self.folder).partition("/")[2].rpartition(".")[0]
-
-        own = paths.join(self.folder, self.target)
-        return not self.symbol and paths.within(path, self.folder) and (path == own or stem(path) == stem(own) != "")
+    def _stem(self, path: str) -> str:
+        """The path inside the package, without its first folder and its suffix."""
+        return paths.relative(path, self.folder).partition("/")[2].rpartition(".")[0]
 
 
 @dataclass(frozen=True)
@@ -61,45 +63,60 @@ class Invocation:
         return (self.program, self.subcommand) == (other.program, other.subcommand) and self.options >= other.options
 
 
-def programs(files: Files, plan: Plan, settings: EntryPoints) -> list[Program]:
-    found = []
+def programs(files: Files, plan: Plan, rule: EntryPoints) -> list[Program]:
+    """The programs that the packages' manifests declare."""
+    found: list[Program] = []
     for package in plan.packages:
-        for name, keys in settings.declared.items():
-            if (path := paths.join(package.folder, name)) in files.snapshot:
-                for table in (table for key in keys for table in lookup(files.parse("auto", path), key)):
-                    found += [Program(name, package.folder, target) for name, target in _targets(table, package.names)]
+        for manifest, keys in rule.declared.items():
+            path = paths.join(package.folder, manifest)
+            if path not in files.snapshot:
+                continue
+            for key in keys:
+                for declaration in lookup(files.parse("auto", path), key):
+                    found += _declared_by(declaration, package)
     return found
 
 
-def _targets(table: object, names: frozenset[str]) -> list[tuple[str, str]]:
-    if isinstance(table, dict):
-        return [(name, target) for name, target in table.items() if isinstance(target, str)]
-    lines = [line.partition("=") for line in str(table).strip().splitlines()]
-    return [
-        (name.strip(), target.strip()) if target else (paths.name(min(names, default="")), name)
-        for name, _, target in lines
-    ]
+def _declared_by(declaration: object, package: Package) -> Iterator[Program]:
+    """A manifest has a table, lines of `name = target`, or just the target of a program with the package's name."""
+    if isinstance(declaration, dict):
+        for name, target in declaration.items():
+            if isinstance(target, str):
+                yield Program(name, package.folder, target)
+        return
+    for line in str(declaration).strip().splitlines():
+        before, _, after = line.partition("=")
+        if after:
+            yield Program(before.strip(), package.folder, after.strip())
+        else:
+            yield Program(paths.name(min(package.names, default="")), package.folder, before)
 
 
-def selects(settings: EntryPoints, path: str, function: Function) -> bool:
-    """By `symbols` or `decorators`, within `paths` if there are any."""
-    if settings.paths and path not in settings.paths:
+def selects(rule: EntryPoints, path: str, function: Function) -> bool:
+    """Whether the rule names the function by `symbols` or `decorators`, within its `paths` if it has any."""
+    if rule.paths and path not in rule.paths:
         return False
     names = (function.name, function.name.rpartition(".")[2])
-    by_name = any(fnmatchcase(name, pattern) for name in names for pattern in settings.symbols)
-    return by_name or any(fnmatchcase(one, pattern) for one in function.decorators for pattern in settings.decorators)
+    return _any_matches(names, rule.symbols) or _any_matches(function.decorators, rule.decorators)
+
+
+def _any_matches(names: Sequence[str], patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
 def invocation(argv: Sequence[str], known: Sequence[Program], tools: Tools) -> Invocation | None:
-    first, *args = tools.unwrapped(argv) if argv else ("",)
-    as_module = "-m" in argv[: len(argv) - len(args)]
+    """Gives None for a command line that runs none of the known programs."""
+    if not argv:
+        return None
+    started, *arguments = tools.unwrapped(argv)
+    prefix = tools.prefix(argv)
+    runtime = next((runtime for runtime in tools.runtimes.values() if runtime.module_option(prefix)), None)
     for program in known:
-        modules = (program.module, program.module.removesuffix(".__main__"), program.module.partition(".")[0])
-        if first in modules if as_module else first == program.name:
-            subcommand = args[0] if args and re.fullmatch(r"[a-z][\w-]*", args[0]) else None
-            return Invocation(
-                program.name, subcommand, frozenset(a.partition("=")[0] for a in args if a.startswith("-"))
-            )
+        names = runtime.module_aliases(program.module) if runtime else [program.name]
+        if started in names:
+            subcommand = arguments[0] if arguments and re.fullmatch(r"[a-z][\w-]*", arguments[0]) else None
+            options = frozenset(argument.partition("=")[0] for argument in arguments if argument.startswith("-"))
+            return Invocation(program.name, subcommand, options)
     return None
 
 
@@ -107,31 +124,38 @@ def new_steps(path: str, before: Files, after: Files, tools: Tools) -> Iterator[
     """The commands that a CI file has at the head and did not have at the base."""
     for source in tools.config.discovery.sources.values():
         if source.reader in pipelines.READERS and path in source.files:
-            old, new = (
-                [step.argv for step in pipelines.READERS[source.reader](files.parse(source.reader, path), exact=False)]
-                for files in (before, after)
-            )
-            yield from (argv for argv in new if argv not in old)
+            old = _steps(before, path, source.reader)
+            yield from (argv for argv in _steps(after, path, source.reader) if argv not in old)
 
 
-def differs_beyond_comments(old: str, new: str) -> bool:
-    """For shell scripts, and others in which # starts a comment. Spaces count only inside quotes."""
-
-    def meaning(text: str) -> list[list[str]]:
-        lines = _LINE.findall(text.removeprefix("#!"))
-        return [words for line in lines if (words := [one for one in _WORD.findall(line) if not one.startswith("#")])]
-
-    return meaning(old) != meaning(new)
+def _steps(files: Files, path: str, reader: str) -> list[tuple[str, ...]]:
+    return [step.argv for step in pipelines.READERS[reader](files.parse(reader, path), exact=False)]
 
 
-def is_named(settings: EntryPoints, path: str, files: Files) -> bool:
-    """Whether a command in one of the `named_in` files runs it."""
-    present = ((file, keys) for file, keys in settings.named_in.items() if file in files.snapshot)
-    values = (value for file, keys in present for key in keys for value in lookup(files.parse("auto", file), key))
-    return any(path in _commands_files(text) for text in texts(list(values)))
+def script_differs(old: str, new: str) -> bool:
+    """Compares shell scripts, or other files in which # starts a comment. Spaces count only inside quotes."""
+    return _words_by_line(old) != _words_by_line(new)
 
 
-def _commands_files(command: str) -> list[str]:
-    """Its words from the root, which a variable may stand for."""
+def _words_by_line(script: str) -> list[list[str]]:
+    lines = []
+    for line in _LINE.findall(script.removeprefix("#!")):  # The shebang is not a comment.
+        if words := [word for word in _WORD_OR_COMMENT.findall(line) if not word.startswith("#")]:
+            lines.append(words)
+    return lines
+
+
+def is_named(rule: EntryPoints, path: str, files: Files) -> bool:
+    """Whether a command in one of the rule's `named_in` files runs the path."""
+    for file, keys in rule.named_in.items():
+        if file in files.snapshot:
+            values = [value for key in keys for value in lookup(files.parse("auto", file), key)]
+            if any(path in _paths_in(command) for command in texts(values)):
+                return True
+    return False
+
+
+def _paths_in(command: str) -> list[str]:
+    """Its words as paths from the repository's root. A leading variable is taken to stand for that root."""
     words = re.findall(r"[^\s;&|]+", re.sub(r"[\"']", "", command))
     return [re.sub(r"^(\$\{?\w+\}?/|\./)", "", word) for word in words]

@@ -1,10 +1,10 @@
-"""A tree's files as parsed documents, each read once, with a note of those that would not parse."""
+"""Parses the files of a tree, each only once, and keeps a list of those that could not be parsed."""
 
 from typing import Any
 
 from gate.formats import documents, pipelines, recipes
 from gate.model.change import Snapshot
-from gate.model.command import Diagnostic
+from gate.model.command import FileProblem
 
 RECIPES = {"make": recipes.make, "just": recipes.just}
 
@@ -16,27 +16,29 @@ class Files:
         self._problems: dict[str, str] = {}
 
     def parse(self, reader: str, path: str) -> Any:
-        """The document, or None if it is unreadable."""
+        """The document, or None if it is unreadable. `reader` is the name of its format in the rules."""
         if (reader, path) not in self._parsed:
             self._parsed[reader, path] = self._parse(reader, path)
         return self._parsed[reader, path]
 
     def note(self, path: str, problem: str) -> None:
+        """Report a problem with a file. Only the first for each file is kept."""
         self._problems.setdefault(path, problem)
 
     def text(self, path: str) -> str:
         return documents.text(self.snapshot.read(path) or b"")
 
     @property
-    def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return tuple(Diagnostic(path, message) for path, message in sorted(self._problems.items()))
+    def diagnostics(self) -> tuple[FileProblem, ...]:
+        return tuple(FileProblem(path, message) for path, message in sorted(self._problems.items()))
 
     def _parse(self, reader: str, path: str) -> Any:
         if reader in RECIPES:
             return RECIPES[reader](self.text(path))
-        content = b"" if reader == "exists" else self.snapshot.read(path) or b""
+        content = None if reader == "exists" else self.snapshot.read(path)
+        file_format = "yaml" if reader in pipelines.READERS else reader
         try:
-            return documents.read("yaml" if reader in pipelines.READERS else reader, path, content)
+            return documents.read(file_format, path, content or b"")
         except documents.Unreadable as error:
             self.note(path, str(error))
             return None

@@ -1,4 +1,4 @@
-"""Whether a manifest changed in the keys that matter."""
+"""Decides whether a manifest changed in the keys that matter."""
 
 from collections.abc import Collection
 from typing import Any
@@ -8,8 +8,11 @@ from gate.formats import documents
 from gate.model.change import Change
 
 
-def keys_differ(change: Change, path: str, keys: tuple[str, ...], own: Collection[str]) -> bool:
-    """`own` names the repository's packages, whose versions do not count. An unreadable side differs."""
+def keys_differ(change: Change, path: str, keys: tuple[str, ...], local_packages: Collection[str]) -> bool:
+    """Whether any of `keys` differs between the sides, or either side is unreadable.
+
+    The versions of `local_packages`, which are the repository's own, do not count.
+    """
     if "*" in keys and (path in change.before) != (path in change.after):
         return True
     sides = []
@@ -19,14 +22,18 @@ def keys_differ(change: Change, path: str, keys: tuple[str, ...], own: Collectio
             data = {} if content is None else documents.read("auto", path, content)
         except documents.Unreadable:
             return True
-        sides.append([documents.lookup(_without_versions(data, own), key) for key in keys])
+        sides.append([documents.lookup(_without_versions(data, local_packages), key) for key in keys])
     return bool(sides[0] != sides[1])
 
 
-def _without_versions(data: Any, own: Collection[str]) -> Any:
+def _without_versions(data: Any, local_packages: Collection[str]) -> Any:
     if isinstance(data, list):
-        return [_without_versions(item, own) for item in data]
+        return [_without_versions(item, local_packages) for item in data]
     if not isinstance(data, dict):
         return data
-    ours = canonical(str(data.get("name"))) in own
-    return {key: _without_versions(value, own) for key, value in data.items() if not (ours and key == "version")}
+    is_local = canonical(str(data.get("name"))) in local_packages
+    return {
+        key: _without_versions(value, local_packages)
+        for key, value in data.items()
+        if not (is_local and key == "version")
+    }

@@ -1,17 +1,16 @@
-"""Which interpreter, package manager and programs a folder uses."""
+"""Which interpreter, package manager and programs a folder uses, and which known program a command line starts."""
 
 import os
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gate.discovery.runtime import Runtime
 from gate.engine import coverage
-from gate.errors import GateError
 from gate.model import paths
 from gate.model.change import Snapshot
-from gate.model.command import Command
+from gate.model.command import Command, Traits
 from gate.model.config import Config, Discovery, Verifier
 
 
@@ -21,106 +20,140 @@ class Tools:
     snapshot: Snapshot
     config: Config
     env: Mapping[str, str]
+    traits: Mapping[str, Traits]  # of each runner
+    runtimes: Mapping[str, Runtime]  # of each language that has one
 
-    def python(self, folder: str) -> str:
-        """An absolute path, or a name to look up on PATH."""
-        if stated := self.config.python:
-            return self._stated_python(stated)
-        homes = [
-            self.root / place / name for place in paths.upwards(folder) for name in self.config.discovery.environments
-        ]
-        homes += [Path(os.path.abspath(self.env["VIRTUAL_ENV"]))] if self.env.get("VIRTUAL_ENV") else []
-        for home in homes:
-            if os.path.lexists(home / "bin/python"):
-                return str(home / "bin/python")
-        return next((name for name in ("python", "python3") if self._on_path(name)), "python")
+    def interpreter(self, folder: str, language: str | None = None) -> str | None:
+        """An absolute path, or a name to look up on PATH.
+
+        A command of any other language may start an interpreter too, so it gets that of the first runtime.
+        """
+        runtime = self.runtimes.get(language or "") or next(iter(self.runtimes.values()), None)
+        return runtime.find_interpreter(self.root, folder, self.config, self.env) if runtime else None
 
     def fill(self, template: Sequence[str], folder: str, target: str = "") -> tuple[str, ...]:
-        def value(match: re.Match[str]) -> str:
-            if match[1] == "python":
-                return self._typed(self.python(folder), folder)
-            if match[1] == "manager":
+        """Replaces the placeholders in a command. Other text in braces stays as it is."""
+
+        def value(placeholder: re.Match[str]) -> str:
+            name = placeholder[1]
+            if name == "target":
+                return target
+            if name == "manager":
                 return self._manager(folder)
-            return target if match[1] == "target" else self._tool(match[1].removeprefix("tool:"), folder)
+            if name.startswith("tool:"):
+                return self._tool(name.removeprefix("tool:"), folder)
+            if name in self.runtimes and (interpreter := self.interpreter(folder, name)):
+                return self._as_typed(interpreter, folder)
+            return placeholder[0]
 
-        return tuple(re.sub(r"\{(python|manager|target|tool:[\w.-]+)\}", value, word) for word in template)
+        return tuple(re.sub(r"\{(\w+|tool:[\w.-]+)\}", value, word) for word in template)
 
-    def with_python(self, argv: Sequence[str], folder: str) -> tuple[str, ...]:
-        """A command that someone wrote, in which a bare `python` means the project's."""
-        return self.fill(["{python}", *argv[1:]] if argv[0] in ("python", "python3") else argv, folder)
+    def fill_stated(self, argv: Sequence[str], folder: str) -> tuple[str, ...]:
+        """Fills a command that someone wrote, in which an interpreter's bare name means the project's interpreter."""
+        for language, runtime in self.runtimes.items():
+            if runtime.means_the_projects_interpreter(argv[0]):
+                return self.fill([f"{{{language}}}", *argv[1:]], folder)
+        return self.fill(argv, folder)
+
+    def without_wrappers(self, argv: Sequence[str], folder: str, language: str | None) -> tuple[str, ...]:
+        """The command that starts the same program directly, from the project's environment."""
+        program, *arguments = self.unwrapped(argv)
+        runtime = self.runtimes.get(language or "")
+        prefix = self.prefix(argv)
+        flags = [f"-{flag}" for flag in runtime.interpreter_flags(prefix, self.config.discovery)] if runtime else []
+        if runtime and self.config.language_of(program) == language:  # It is a script, and its path matters.
+            start = [f"{{{language}}}", *flags, argv[len(prefix)]]
+        elif runtime and (option := runtime.module_option(prefix)):
+            start = [f"{{{language}}}", *flags, option, program]
+        else:
+            start = [f"{{tool:{program}}}"]
+        return (*self.fill(start, folder), *arguments)
 
     def unwrapped(self, argv: Sequence[str]) -> tuple[str, ...]:
         return unwrapped(argv, self.config.discovery)
 
+    def prefix(self, argv: Sequence[str]) -> Sequence[str]:
+        """The words before the real program."""
+        return argv[: len(argv) - len(self.unwrapped(argv))]
+
     def verifier(self, argv: Sequence[str]) -> Verifier | None:
         return verifier_of(argv, self.config.discovery)
 
-    def invocation(self, argv: Sequence[str], job: Command) -> coverage.Invocation:
-        """A command line, as far as it bears on doing `job`."""
-        verifier, program = self.verifier(argv), paths.join("", argv[0])
-        words = self.unwrapped(argv) if verifier else (re.sub(r"^(.*/)?python[\d.]*$", "python", program), *argv[1:])
-        if words[0] in self.config.discovery.managers and words[1:2] == ("run",):
-            words = (words[0], *words[2:])
-        words = (
-            *words[:1],
-            *(f"--python={flag}" for flag in interpreter_flags(argv, self.config.discovery) if verifier),
-            *words[1:],
-        )
-        takes_files = bool(job.is_traced or job.takes)
-        return coverage.read(words, job.folder, self.snapshot, verifier.neutral if verifier else None, takes_files)
+    def shuts_gate_out(self, argv: Sequence[str]) -> bool:
+        """Whether the command starts its interpreter in a way that does not load gate's injected code."""
+        prefix = self.prefix(argv)
+        return any(runtime.shuts_gate_out(prefix, self.config.discovery) for runtime in self.runtimes.values())
 
-    def _stated_python(self, stated: str) -> str:
-        python = os.path.abspath(self.root / os.path.expanduser(stated)) if "/" in stated else stated
-        if not self._on_path(python):
-            raise GateError(
-                f"python: {stated} in the configuration is not a program that can be run",
-                "Create that environment, or name another interpreter.",
-            )
-        return python
+    def invocation(self, argv: Sequence[str], job: Command) -> coverage.Invocation:
+        """A command line, reduced to what decides whether it does the work of `job`."""
+        verifier = self.verifier(argv)
+        program, *arguments = self.unwrapped(argv) if verifier else (self._general_name(argv[0]), *argv[1:])
+        if program in self.config.discovery.managers and arguments[:1] == ["run"]:
+            del arguments[0]  # `npm run test` is `npm test`
+        flags = self._interpreter_flags(argv) if verifier else []
+        neutral = verifier.neutral if verifier else None
+        takes_files = bool(job.traits.selects_tests or job.arguments.takes)
+        return coverage.read((program, *flags, *arguments), job.folder, self.snapshot, neutral, takes_files)
+
+    def _general_name(self, program: str) -> str:
+        """All of a language's interpreters go by the name of the language."""
+        program = paths.join("", program)
+        languages = (language for language, runtime in self.runtimes.items() if runtime.is_interpreter(program))
+        return next(languages, program)
+
+    def _interpreter_flags(self, argv: Sequence[str]) -> list[str]:
+        """They are written as options of the program, so that two commands differ if their flags do."""
+        prefix = self.prefix(argv)
+        return [
+            f"--{language}={flag}"
+            for language, runtime in self.runtimes.items()
+            for flag in runtime.interpreter_flags(prefix, self.config.discovery)
+        ]
 
     def _tool(self, name: str, folder: str) -> str:
-        python = self.python(folder)
-        places = [Path(python).with_name(name)] if os.path.isabs(python) else []
-        places += [self.root / place / "node_modules/.bin" / name for place in paths.upwards(folder)]
-        return next((self._typed(str(place), folder) for place in places if place.exists()), name)
+        """The program from the project's environment if it is there, and otherwise its bare name."""
+        candidates = []
+        for language in self.runtimes:
+            interpreter = self.interpreter(folder, language)
+            if interpreter and os.path.isabs(interpreter):
+                candidates.append(Path(interpreter).with_name(name))
+        for enclosing in paths.upwards(folder):
+            candidates += [self.root / enclosing / tools / name for tools in self.config.discovery.tool_folders]
+        return next((self._as_typed(str(path), folder) for path in candidates if path.exists()), name)
 
     def _manager(self, folder: str) -> str:
         managers = self.config.discovery.managers
-        for place in paths.upwards(folder):
+        for enclosing in paths.upwards(folder):
             for name, manager in managers.items():
-                if any(paths.join(place, file) in self.snapshot for file in manager.files):
+                if any(paths.join(enclosing, file) in self.snapshot for file in manager.files):
                     return name
         return next((name for name, manager in managers.items() if manager.default), "{manager}")
 
-    def _typed(self, program: str, folder: str) -> str:
-        """Relative inside the repository, so that the same words work in a clone."""
+    def _as_typed(self, program: str, folder: str) -> str:
+        """A program inside the repository gets a relative path, so that the same words work in a clone."""
         if not Path(program).is_relative_to(self.root):
             return program
         relative = os.path.relpath(program, self.root / folder)
         return relative if "/" in relative else f"./{relative}"
 
-    def _on_path(self, name: str) -> bool:
-        return shutil.which(name, path=self.env.get("PATH", os.defpath)) is not None
-
 
 def unwrapped(argv: Sequence[str], rules: Discovery) -> tuple[str, ...]:
-    """The real program and its arguments, without `uv run`, `python -m` and the like."""
+    """The real program and its arguments, without the wrappers that only start it, such as `uv run`."""
     words = [os.path.basename(argv[0]), *argv[1:]]
+    # Each word is followed by exactly one space, so counting the spaces in a match counts its words.
     line = " ".join(re.sub(r"\s", "_", word) or "_" for word in words) + " "
     for pattern in rules.wrappers.values():
-        if (match := re.match(pattern, line)) and 0 < match[0].count(" ") < len(words):
-            return unwrapped(words[match[0].count(" ") :], rules)
+        wrapper = re.match(pattern, line)
+        length = wrapper[0].count(" ") if wrapper else 0
+        if 0 < length < len(words):
+            return unwrapped(words[length:], rules)
     return tuple(words)
 
 
 def verifier_of(argv: Sequence[str], rules: Discovery) -> Verifier | None:
+    """The first of the known programs that the command starts."""
     line = " ".join(unwrapped(argv, rules))
-    return next((one for one in rules.verifiers.values() if re.match(f"(?:{one.match})(?![\\w.-])", line)), None)
-
-
-def interpreter_flags(argv: Sequence[str], rules: Discovery) -> list[str]:
-    """Those in `python -O -W error -m` that can change a result."""
-    before = " ".join(argv[: len(argv) - len(unwrapped(argv, rules))])
-    own = re.search(r"(?:python|pypy)[\d.]*((?: -[WX] ?\S+| -\w+)+) -m( |$)", before)
-    flags = re.findall(rules.interpreter_flags, own[1]) if own and rules.interpreter_flags else []
-    return [flag.replace(" ", "") for flag in flags]
+    for verifier in rules.verifiers.values():
+        if re.match(rf"(?:{verifier.match})(?![\w.-])", line):
+            return verifier
+    return None

@@ -1,20 +1,11 @@
 """Finding the repository's file for a path that a tool or a reviewer wrote."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from gate.engine.roots import tidy
 from gate.model import paths
-
-
-def file_among(group: str, folder: str, exists: Callable[[str], bool]) -> str | None:
-    """The file that the first part of a case's id stands for. pytest writes a dotted module, then classes."""
-    parts = group.split(".") if re.fullmatch(r"\w+(\.\w+){0,20}", group) else []
-    modules = ("/".join(parts[:end]) + ".py" for end in range(len(parts), 0, -1))
-    candidates = (path for name in (group, *modules) for path in (paths.join(folder, name), name))
-    return next((path for path in candidates if not path.startswith(("/", "..")) and exists(path)), None)
 
 
 @dataclass
@@ -36,11 +27,14 @@ class Anchors:
         if path.startswith("/"):  # in another checkout, as on a CI machine
             parts = path.split("/")
             tails = ("/".join(parts[start:]) for start in range(1, len(parts)))
-            found = (one for tail in tails for one in (paths.join(self.folder, tail), tail) if one in self.files)
-            return next(found, None) or self._by_ending(path) or path.removeprefix(self.root + "/")
+            in_this_checkout = (file for tail in tails for file in (paths.join(self.folder, tail), tail))
+            return self._first_known(in_this_checkout) or self._by_ending(path) or path.removeprefix(self.root + "/")
         as_in_a_diff = path[2:] if path.startswith(("a/", "b/")) else path
         candidates = (paths.join(self.folder, path), path, as_in_a_diff)
-        return next((one for one in candidates if one in self.files), None) or self._by_ending("/" + path) or path
+        return self._first_known(candidates) or self._by_ending("/" + path) or path
+
+    def _first_known(self, candidates: Iterable[str]) -> str | None:
+        return next((path for path in candidates if path in self.files), None)
 
     def _by_ending(self, path: str) -> str | None:
         """A tool that ran in a package names files from there."""

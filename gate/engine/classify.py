@@ -1,8 +1,8 @@
-"""What kind of change a diff is."""
+"""Working out what kind of change a diff is, from the classifiers in the rules."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from gate.engine.packages import Layout
 from gate.engine.radius import closure, reaches_a_test
@@ -20,24 +20,30 @@ class Classifying:
     layout: Layout
     graph: Graph
     keys_differ: Callable[[str, tuple[str, ...]], bool]
+    dependency_files: Mapping[str, str] = field(default_factory=dict)  # each with the manifest that reads it
 
     def classify(self, changed: Iterable[str]) -> Classification:
         classifiers = self.config.classifiers
         owners = {path: claim for path in changed if (claim := self._owner(path))}
         marks = {path: found for path in changed if (found := self._marks(path, owners.get(path)))}
         present = {claim.kind for claim in owners.values()}
-        kinds = {kind for kind in present if _stands(kind, classifiers[kind], present)}
+        kinds = {kind for kind in present if _applies_among(kind, classifiers[kind], present)}
         kinds.update(claim.kind for claims in marks.values() for claim in claims)
         for kind, classifier in classifiers.items():
-            if self._spread([path for path, claim in owners.items() if claim.kind == classifier.spreads]):
-                kinds = kinds - {classifier.spreads or ""} | {kind}
+            narrower = classifier.spreads
+            if narrower and self._is_spread([path for path, claim in owners.items() if claim.kind == narrower]):
+                kinds.discard(narrower)
+                kinds.add(kind)
         return Classification(tuple(sorted(kinds, key=lambda kind: (classifiers[kind].rank, kind))), owners, marks)
 
     def _owner(self, path: str) -> Claim | None:
+        """A file's own kind: that of the first classifier, by `claim`, that matches it."""
         classifiers = self.config.classifiers
-        claiming = sorted((one.claim, kind) for kind, one in classifiers.items() if one.claim is not None)
-        for _, kind in claiming:
+        in_order = sorted((entry.claim, kind) for kind, entry in classifiers.items() if entry.claim is not None)
+        for _, kind in in_order:
             classifier = classifiers[kind]
+            if classifier.dependencies and path in self.dependency_files:
+                return Claim(kind, f"{self.dependency_files[path]} takes dependencies from it")
             why = self._match(classifier, path)
             if why is None or (not classifier.code and self._is_behaviour(path)):
                 continue
@@ -46,13 +52,18 @@ class Classifying:
                 return Claim(kind, why)
             if classifier.otherwise and classifier.otherwise in classifiers:
                 return Claim(classifier.otherwise, f"none of the {kind} keys changed")
-        return next((Claim(kind, "nothing else claims it") for kind, one in classifiers.items() if one.fallback), None)
+        fallbacks = (kind for kind, classifier in classifiers.items() if classifier.fallback)
+        return next((Claim(kind, "nothing else claims it") for kind in fallbacks), None)
 
     def _marks(self, path: str, owner: Claim | None) -> tuple[Claim, ...]:
+        """The kinds that a file of code has besides its own."""
         if owner and not self.config.classifiers[owner.kind].code:
             return ()
-        marking = ((kind, one) for kind, one in self.config.classifiers.items() if one.claim is None)
-        return tuple(Claim(kind, why) for kind, one in marking if (why := self._match(one, path)))
+        marks = []
+        for kind, classifier in self.config.classifiers.items():
+            if classifier.claim is None and (why := self._match(classifier, path)):
+                marks.append(Claim(kind, why))
+        return tuple(marks)
 
     def _match(self, classifier: Classifier, path: str) -> str | None:
         pattern = classifier.paths.deciding(path)
@@ -69,6 +80,7 @@ class Classifying:
         return None
 
     def _is_behaviour(self, path: str) -> bool:
+        """Whether a file that looks like docs is in fact used by the code."""
         return (
             any(folder in self.graph.importable for folder in paths.ancestors(path) if folder)
             or any(path in edge.paths for edge in self.config.radius.edges.values())
@@ -76,7 +88,7 @@ class Classifying:
             or reaches_a_test(self.graph, path)
         )
 
-    def _spread(self, files: list[str]) -> bool:
+    def _is_spread(self, files: list[str]) -> bool:
         """Whether the files lie in several folders, or have dependents in another package."""
         if len({paths.parent(path) for path in files}) != 1:
             return bool(files)
@@ -86,7 +98,8 @@ class Classifying:
         return len(self.layout.with_dependents(users)) > 1
 
 
-def _stands(kind: str, classifier: Classifier, present: set[str]) -> bool:
+def _applies_among(kind: str, classifier: Classifier, present: set[str]) -> bool:
+    """A kind such as docs-only describes a diff only if it has no other kinds than those of `only_with`."""
     return classifier.only_with is None or present <= {kind, *classifier.only_with}
 
 

@@ -19,10 +19,13 @@ def sketch(prompt: str, salt: str, rules: Redo) -> str:
     if len(words) < max(rules.min_words, 1):
         return ""
     hashes = [hashlib.shake_128(f"{salt}\0{word}".encode(errors="replace")).digest(4 * _SKETCH_BYTES) for word in words]
-    return bytes(min(one[at : at + 4] for one in hashes)[-1] for at in range(0, 4 * _SKETCH_BYTES, 4)).hex()
+    # Each run of four bytes is one hash function. The sketch keeps the last byte of its smallest value.
+    smallest = (min(digest[start : start + 4] for digest in hashes) for start in range(0, 4 * _SKETCH_BYTES, 4))
+    return bytes(value[-1] for value in smallest).hex()
 
 
 def of_prompt(prompt: str, sketched: str, earlier: str, rules: Redo) -> Feedback:
+    """Whether the next prompt asks again. `sketched` is its sketch, and `earlier` that of the prompt before it."""
     same = sum(a == b for a, b in zip(bytes.fromhex(sketched), bytes.fromhex(earlier), strict=False))
     is_similar = bool(sketched and earlier) and same / _SKETCH_BYTES >= rules.similarity
     corrects = any(re.search(pattern, prompt[:2000], re.IGNORECASE) for pattern in rules.corrections.values())
@@ -30,6 +33,7 @@ def of_prompt(prompt: str, sketched: str, earlier: str, rules: Redo) -> Feedback
 
 
 def of_files(edits: Edits, now: Mapping[str, str]) -> Feedback | None:
+    """Whether the user has since undone or edited a response's files. `now` is each file's present blob."""
     if edits and all(now.get(path) == before for path, (before, _) in edits.items()):
         created = {after for before, after in edits.values() if before is None}
         return Feedback.REVERT if created.isdisjoint(now.values()) else Feedback.EDIT  # else it was only renamed

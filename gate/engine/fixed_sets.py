@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import repeat
 
-from gate.engine import flips
+from gate.engine import flips, identity
 from gate.model.finding import FLIP_CELLS, Cell, Finding, Source
 from gate.model.report import Cells
 from gate.model.results import Case, Outcome, Results, file_of
@@ -16,8 +16,9 @@ _LOST = "Restore it, or pass --allow-missing if the loss is meant."
 
 def table(before: Results, after: Results) -> Cells:
     cells: dict[Cell, list[str]] = {cell: [] for cell in FLIP_CELLS}
-    cell_of, later = cache(flips.cell), map(after.cases.get, before.cases, repeat(_ABSENT))
-    for test, old, new in zip(before.cases, before.cases.values(), later, strict=True):
+    cell_of = cache(flips.cell)  # There may be a million cases, and only a few pairs of outcomes.
+    counterparts = map(after.cases.get, before.cases, repeat(_ABSENT))
+    for test, old, new in zip(before.cases, before.cases.values(), counterparts, strict=True):
         if cell := cell_of(old.outcome, new.outcome):
             cells[cell].append(test)
     if len(after.cases) > len(before.cases) - len(cells[Cell.MISSING]):
@@ -47,18 +48,19 @@ class Comparison:
                 elif new.outcome.failing and not old.obstacle:
                     yield self._finding(cell, test, old, new)
         for name, error in after.containers.items():
-            is_old = name in before.containers or file_of(name) in before.containers
-            old = before.containers.get(name, error) if is_old else Case(Outcome.PASSED)
-            found = self._finding(Cell.STILL_FAILING if is_old else Cell.RUN_ERROR, name, old, error)
-            yield replace(
-                found, base="had this error" if is_old else "had no such error", head="failed outside any case"
-            )
+            if name in before.containers or file_of(name) in before.containers:
+                finding = self._finding(Cell.STILL_FAILING, name, error, error).but(base="had this error")
+            else:
+                finding = self._finding(Cell.RUN_ERROR, name, _ABSENT, error).but(base="had no such error")
+            yield finding.but(head="failed outside any case")
         if all(case.outcome.muted for case in after.cases.values()):
             subject, remedy = self.name or "the results", "Make at least one case run."
             yield Finding(Source.EVIDENCE, Cell.NOTHING_RAN, subject, "No case ran on the later side.", remedy=remedy)
 
     def _finding(self, cell: Cell, test: str, old: Case, new: Case) -> Finding:
         path = self.locate(file_of(test))
+        if new is _ABSENT and old.message.endswith(identity.MAY_BE_RETRIES):
+            new = replace(new, message=identity.MAY_BE_RETRIES)
         return Finding(
             self.source,
             cell,

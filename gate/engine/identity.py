@@ -1,57 +1,72 @@
-"""Giving the rows of two sides the ids by which they are paired."""
+"""Gives the rows of two sides the ids by which they are paired."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from operator import itemgetter
 
-from gate.engine import roots
+from gate.engine import prompts, roots
 from gate.model.results import Case, Outcome, Results
-from gate.model.sheet import Row, Sheet
+from gate.model.sheet import HINT_SEPARATOR, ONE_ROW_FOR_EACH_TEST, SUBTEST_SEPARATORS, Row, Sheet
 
-_GROUP, _HINT = itemgetter(0), itemgetter(2)
+MAY_BE_RETRIES = "Several rows of the report have this name. They may be retries of one test, and are paired in order."
+
 _TOLERANCE = 1e-9
-_SUBTESTS = {"go": "/", "tap": " > "}  # where a test may have a result and subtests, what joins their names
+
+# An id, followed by as many parts of a hint as it takes to reach the part on which rows differ.
+_Ambiguity = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class _Naming:
-    groups: Mapping[str, str]
-    ambiguous: frozenset[str] = frozenset()  # ids that need their hint
-    flat: bool = False  # titles are joined by a space, as jest-junit joins them
+    """How the rows of one side become ids."""
 
-    def plain(self, row: Row) -> str:
-        group = self.groups.get(row[0], row[0])
-        name = row[1].replace(" > ", " ") if self.flat else row[1]
-        return f"{group}::{name}" if group and name else name or group or row[0]
+    groups: Mapping[str, str]  # new names for some of the groups
+    ambiguous: frozenset[_Ambiguity] = frozenset()
+    flat: bool = False  # titles are joined by a space, as some JUnit reporters join them
 
-    def __call__(self, row: Row) -> str:
-        name = self.plain(row)
-        return f"{name} ({row[2]})" if row[2] and name in self.ambiguous else name
+    def without_hint(self, row: Row) -> str:
+        group = self.groups.get(row.group, row.group)
+        name = row.name.replace(" > ", " ") if self.flat else row.name
+        if group and name:
+            return f"{group}::{name}"
+        return name or group or row.group
+
+    def id_of(self, row: Row) -> str:
+        test = self.without_hint(row)
+        if not self.ambiguous:
+            return test
+        needed = [part for before, part in _hint_parts(test, row) if part and before in self.ambiguous]
+        return f"{test} ({' '.join(needed)})" if needed else test
+
+    def cases_by_id(self, rows: Sequence[Row]) -> dict[str, Case]:
+        """Of rows that share an id, only the last is kept."""
+        if self.ambiguous or self.flat or self.groups:
+            return {self.id_of(row): row.case for row in rows}
+        # The same for the usual report, without two calls for each of what may be a million rows.
+        return {f"{group}::{name}" if group and name else name or group: case for group, name, _, case in rows}
 
 
 def line_up(
     before: Sequence[Sheet], after: Sequence[Sheet], root: str, min_pass_rate: float = 1
 ) -> tuple[Results, Results]:
     """A side has one sheet for each time that it was run. Its errors outside any case become its containers."""
-    sides = before, after
-    flat = _formats(before) != _formats(after) and any(map(_is_flat, sides))
-    namings = [_Naming(groups, flat=flat) for groups in _group_names(before, after, root)]
-    ambiguous = frozenset(name for side, naming in zip(sides, namings, strict=True) for name in _hinted(side, naming))
-    if ambiguous and all(any(row[2] for sheet in side for row in _cases(sheet)) for side in sides if side):
-        namings = [replace(naming, ambiguous=ambiguous) for naming in namings]
-    old, new = (_results(side, naming, min_pass_rate) for side, naming in zip(sides, namings, strict=True))
-    if modules := tuple(module + end for sheet in after for module in sheet.skipped for end in ("::", ".")):
+    if before:
+        after = [prompts.renumbered(sheet, before[0]) for sheet in after]
+    old_naming, new_naming = _namings(before, after, root)
+    old = _results(before, old_naming, min_pass_rate)
+    new = _results(after, new_naming, min_pass_rate)
+    skipped_modules = tuple(module + end for sheet in after for module in sheet.skipped for end in ("::", "."))
+    if skipped_modules:
         skipped = Case(Outcome.SKIPPED, "its module was skipped")
-        new.cases = {test: skipped for test in old.cases if test.startswith(modules)} | new.cases
-    for form in _formats(after) & _SUBTESTS.keys():
-        new.cases |= _grown(old.cases, new.cases, _SUBTESTS[form])
+        new.cases = {test: skipped for test in old.cases if test.startswith(skipped_modules)} | new.cases
+    for form in _formats(after) & SUBTEST_SEPARATORS.keys():
+        new.cases |= _gained_subtests(old.cases, new.cases, SUBTEST_SEPARATORS[form])
     return old, new
 
 
 def pooled(attempts: Sequence[Case], min_pass_rate: float) -> Case:
-    """Several attempts at one case. One that was skipped does not count."""
+    """Combine several attempts at one case. An attempt that was skipped does not count."""
     made = [case for case in attempts if not case.outcome.muted]
     failures = [case for case in made if case.outcome.failing]
     if len(attempts) == 1 or not made:
@@ -66,7 +81,17 @@ def pooled(attempts: Sequence[Case], min_pass_rate: float) -> Case:
     return replace(first, message=f"passed {passes} of {len(made)} attempts\n{first.message}".strip())
 
 
-def _cases(sheet: Sheet) -> Iterator[Row]:
+def _namings(before: Sequence[Sheet], after: Sequence[Sheet], root: str) -> tuple[_Naming, _Naming]:
+    flat = _formats(before) != _formats(after) and (_is_flat(before) or _is_flat(after))
+    old, new = (_Naming(groups, flat=flat) for groups in _group_names(before, after, root))
+    # A hint is of use only if both sides have hints, which they may not if their formats differ.
+    if not all(_has_hints(side) for side in (before, after) if side):
+        return old, new
+    ambiguous = frozenset(chain(_ambiguities(before, old), _ambiguities(after, new)))
+    return replace(old, ambiguous=ambiguous), replace(new, ambiguous=ambiguous)
+
+
+def _rows(sheet: Sheet) -> Iterator[Row]:
     return chain(sheet.rows, sheet.trials)
 
 
@@ -75,78 +100,129 @@ def _formats(side: Sequence[Sheet]) -> set[str]:
 
 
 def _is_flat(side: Sequence[Sheet]) -> bool:
-    return _formats(side) == {"junit"} and not any(row[0] or " > " in row[1] for sheet in side for row in sheet.rows)
+    has_structure = any(row.group or " > " in row.name for sheet in side for row in sheet.rows)
+    return _formats(side) == {"junit"} and not has_structure
 
 
-def _grown(old: Mapping[str, Case], new: Mapping[str, Case], joint: str) -> dict[str, Case]:
-    """A test that has gained subtests, as one does when its setup is mended, is not missing: it does as they do."""
+def _has_hints(side: Sequence[Sheet]) -> bool:
+    return any(row.hint for sheet in side for row in _rows(sheet))
+
+
+def _hint_parts(test: str, row: Row) -> Iterator[tuple[_Ambiguity, str]]:
+    """Yield each part of a row's hint, with the id and the parts that come before it."""
+    before: _Ambiguity = (test,)
+    for part in row.hint.split(HINT_SEPARATOR):
+        yield before, part
+        before = (*before, part)
+
+
+def _ambiguities(side: Sequence[Sheet], naming: _Naming) -> Iterator[_Ambiguity]:
+    """Find where rows that share an id differ in their hints."""
+    for sheet in side:
+        if len({row.hint for row in _rows(sheet)}) < 2:
+            continue
+        first_hints: dict[str, str] = {}
+        shared = set()
+        for row in _rows(sheet):
+            test = naming.without_hint(row)
+            if first_hints.setdefault(test, row.hint) != row.hint:
+                shared.add(test)
+        if not shared:
+            continue
+        first_parts: dict[_Ambiguity, str] = {}
+        for row in _rows(sheet):
+            test = naming.without_hint(row)
+            if test in shared:
+                for before, part in _hint_parts(test, row):
+                    if first_parts.setdefault(before, part) != part:
+                        yield before
+
+
+def _gained_subtests(old: Mapping[str, Case], new: Mapping[str, Case], separator: str) -> dict[str, Case]:
+    """A test that has gained subtests, as one does when its setup is fixed, is not missing: it does as they do."""
     lost = old.keys() - new.keys()
     if not lost:
         return {}
-    olds, news = sorted(old), sorted(new)
+    old_ids, new_ids = sorted(old), sorted(new)
 
-    def under(test: str, ids: list[str]) -> list[str]:
-        return ids[bisect_left(ids, test + joint) : bisect_left(ids, f"{test}{joint}\U0010ffff")]
+    def subtests(test: str, ids: list[str]) -> list[str]:
+        prefix = test + separator
+        return ids[bisect_left(ids, prefix) : bisect_left(ids, prefix + "\U0010ffff")]
 
-    subtests = {test: [new[one] for one in under(test, news)] for test in sorted(lost) if not under(test, olds)}
-    return {
-        test: max(cases, key=lambda case: (case.outcome.failing, not case.outcome.muted))
-        for test, cases in subtests.items()
-        if cases
-    }
+    found = {}
+    for test in sorted(lost):
+        cases = [new[subtest] for subtest in subtests(test, new_ids)]
+        if cases and not subtests(test, old_ids):
+            found[test] = max(cases, key=lambda case: (case.outcome.failing, not case.outcome.muted))
+    return found
 
 
 def _group_names(before: Sequence[Sheet], after: Sequence[Sheet], root: str) -> Sequence[Mapping[str, str]]:
+    """For each side, the groups that need another name to match those of the other side."""
     sides = before, after
-    whole = [set().union(*(map(_GROUP, chain(sheet.errors, sheet.rows)) for sheet in side)) for side in sides]
-    names = roots.line_up(whole[0], whole[1], root)
-    models = [{model for sheet in side for model in sheet.models} for side in sides]
-    compares_models = len(models[0]) == len(models[1]) == 1 and models[0] != models[1]
+    old_groups, new_groups = (
+        {row.group for sheet in side for row in chain(sheet.errors, sheet.rows)} for side in sides
+    )
+    names = roots.line_up(old_groups, new_groups, root)
+    old_models, new_models = ({model for sheet in side for model in sheet.models} for side in sides)
+    compares_models = len(old_models) == len(new_models) == 1 and old_models != new_models
     if not compares_models and _formats(before) == _formats(after):
         return names
-    named = [{row[0] for sheet in side for row in _cases(sheet) if row[1]} for side in sides]
-    if compares_models or {""} in named:  # TAP names no file
-        return [known | dict.fromkeys(groups, "") for known, groups in zip(names, named, strict=True)]
+    groups_of_tests = [{row.group for sheet in side for row in _rows(sheet) if row.name} for side in sides]
+    one_side_has_no_groups = {""} in groups_of_tests  # TAP names no file
+    if compares_models or one_side_has_no_groups:
+        return [known | dict.fromkeys(groups, "") for known, groups in zip(names, groups_of_tests, strict=True)]
     return names
 
 
-def _hinted(side: Sequence[Sheet], naming: _Naming) -> Iterator[str]:
-    """The ids that rows with different hints share."""
-    for sheet in side:
-        if len(set(map(_HINT, _cases(sheet)))) > 1:
-            hints: dict[str, str] = {}
-            yield from (name for row in _cases(sheet) if hints.setdefault(name := naming.plain(row), row[2]) != row[2])
-
-
 def _results(side: Sequence[Sheet], naming: _Naming, min_pass_rate: float) -> Results:
-    errors = {name: case for sheet in side for name, case in _numbered(sheet.errors, naming).items()}
-    if len(side) == 1 and not side[0].trials:
-        return Results(_numbered(side[0].rows, naming), errors)
-    attempts: dict[str, list[Case]] = {}
-    runs: list[set[str]] = []
+    errors: dict[str, Case] = {}
     for sheet in side:
-        found = [*_numbered(sheet.rows, naming).items(), *((naming(row), row[3]) for row in sheet.trials)]
-        runs.append({name for name, _ in found})
-        for name, case in found:
-            attempts.setdefault(name, []).append(case)
+        errors |= _by_id(sheet.errors, naming)
+    runs = [_by_id(sheet.rows, naming, may_hold_retries=not sheet.formats <= ONE_ROW_FOR_EACH_TEST) for sheet in side]
+    if len(side) == 1 and not side[0].trials:
+        return Results(runs[0], errors)
+
+    attempts: dict[str, list[Case]] = {}
+    tests_of_runs: list[set[str]] = []
+    for sheet, cases in zip(side, runs, strict=True):
+        found = [*cases.items(), *((naming.id_of(row), row.case) for row in sheet.trials)]
+        tests_of_runs.append({test for test, _ in found})
+        for test, case in found:
+            attempts.setdefault(test, []).append(case)
     absent = Case(Outcome.FAILED, "one run has no result for it")
-    for name, cases in attempts.items():
-        cases += [absent] * sum(name not in run for run in runs)
-    return Results({name: pooled(cases, min_pass_rate) for name, cases in attempts.items()}, errors)
+    for test, made in attempts.items():
+        made.extend(absent for tests in tests_of_runs if test not in tests)
+    return Results({test: pooled(made, min_pass_rate) for test, made in attempts.items()}, errors)
 
 
-def _numbered(rows: Sequence[Row], naming: _Naming) -> dict[str, Case]:
-    """Distinct cases with one name are paired in order of appearance."""
-    as_written = not (naming.groups or naming.ambiguous or naming.flat)
-    cases = {f"{row[0]}::{row[1]}" if as_written and row[0] and row[1] else naming(row): row[3] for row in rows}
+def _by_id(rows: Sequence[Row], naming: _Naming, may_hold_retries: bool = False) -> dict[str, Case]:
+    """Rows that share a name are numbered in order of appearance: `name`, `name #2`, and so on."""
+    cases = naming.cases_by_id(rows)
     if len(cases) == len(rows):
         return cases
-    cases.clear()
-    counts: dict[str, int] = {}
+    cases = {}
+    namesakes: dict[str, list[str]] = {}
     for row in rows:
-        name = unique = naming(row)
-        while unique in cases:
-            counts[name] = count = counts.get(name, 1) + 1
-            unique = f"{name} #{count}"
-        cases[unique] = row[3]
+        test = naming.id_of(row)
+        if test in cases:
+            ids = namesakes.setdefault(test, [test])
+            number = len(ids) + 1
+            while f"{test} #{number}" in cases:
+                number += 1
+            test = f"{test} #{number}"
+            ids.append(test)
+        cases[test] = row.case
+    if may_hold_retries:
+        for ids in namesakes.values():
+            if any(cases[test].outcome.failing for test in ids):  # nothing is retried unless it fails
+                for test in ids:
+                    cases[test] = _noting_retries(cases[test])
     return cases
+
+
+def _noting_retries(case: Case) -> Case:
+    """Only the start of a long failure is printed, and its trace comes first, so the note also heads the trace."""
+    is_long = bool(case.detail) or "\n" in case.message
+    detail = f"{MAY_BE_RETRIES}\n{case.detail}".strip() if is_long and not case.obstacle else case.detail
+    return replace(case, message=f"{case.message}\n{MAY_BE_RETRIES}".strip(), detail=detail)

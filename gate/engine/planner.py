@@ -1,15 +1,16 @@
-"""The smallest set of commands that verifies a change."""
+"""Choosing the smallest set of commands that verifies a change."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from gate.engine import focusing
 from gate.engine.packages import Layout
 from gate.model import paths
 from gate.model.change import Snapshot
-from gate.model.command import Command, Confidence, Kind, Scope
+from gate.model.command import Command, Confidence, Focus, Kind, Scope
 from gate.model.config import Config, Reach, Stage
 from gate.model.plan import Classification, Narrowing, Radius
-from gate.model.trace import Spared
+from gate.model.trace import Unaffected
 
 
 @dataclass(frozen=True)
@@ -21,194 +22,199 @@ class Planner:
     radius: Radius
     changed: Collection[str]  # every changed path
     code: Collection[str]  # those that are neither docs nor inert
-    everything: bool = False
-    spared: Mapping[Command, Spared] = field(default_factory=dict)
+    everything: bool = False  # --all
+    unaffected: Mapping[Command, Unaffected] = field(default_factory=dict)
 
     def plan(self, stages: Collection[str]) -> list[Command]:
-        chosen: dict[object, Command] = {}
+        chosen: list[Command] = []
         for name in sorted(stages, key=lambda name: (self.config.stages[name].order, name)):
             for command in self._stage(name, self.config.stages[name]):
-                _merge(chosen, command)
-        commands = list(chosen.values())
-        probes = (one for one in self.discovered if one.probe and any(path in one.paths for path in self.changed))
-        commands = [one for one in commands if not any(_is_better_split(one, other) for other in commands)]
-        return [*(one for one in commands if not any(_covers(other, one) for other in commands)), *probes]
+                _add(chosen, command)
+        # A workspace's script and its members' commands do the same work, so only one of the two stays.
+        chosen = [wide for wide in chosen if not any(_gives_way_to(wide, member) for member in chosen)]
+        chosen = [member for member in chosen if not any(_covers(wide, member) for wide in chosen)]
+        probe_sets = (command for command in self.discovered if command.output.probe)
+        return chosen + [probe for probe in probe_sets if any(path in probe.planning.paths for path in self.changed)]
 
     def serving(self, package: str, kind: Kind) -> list[Command]:
         """The commands of one kind for a package: stated ones, else its own, else those of the package around it."""
         of_kind = [command for command in self.discovered if command.kind is kind]
-        stated = [
-            one for one in of_kind if one.stated and (paths.within(package, one.folder) or one.package == package)
-        ]
-        if stated:
+        nearby = (command for command in of_kind if paths.within(package, command.folder) or command.package == package)
+        if stated := [command for command in nearby if command.origin.stated]:
             return stated
-        places = paths.upwards(package)
-        return next(filter(None, ([one for one in of_kind if one.package == place] for place in places)), [])
+        for folder in paths.upwards(package):
+            if found := [command for command in of_kind if command.package == folder]:
+                return found
+        return []
 
     def _stage(self, name: str, stage: Stage) -> Iterator[Command]:
         found = list(self._declared(stage) if stage.reach is Reach.DECLARED else self._for_packages(stage))
         if not found and stage.otherwise and stage.otherwise in self.config.stages:
             yield from self._stage(stage.otherwise, replace(self.config.stages[stage.otherwise], otherwise=None))
         for command in found:
-            focused = self._focus(command) if stage.focus else command
+            focused = self._focused(command) if stage.focus else command
             if focused:
-                yield replace(focused, reason=f"{name}: {focused.reason}", required=stage.required)
+                origin = replace(focused.origin, reason=f"{name}: {focused.origin.reason}")
+                yield replace(focused, origin=origin, planning=replace(focused.planning, required=stage.required))
 
     def _declared(self, stage: Stage) -> Iterator[Command]:
+        """The commands that a changed file declares, or the stated ones that take their place."""
         for command in self.discovered:
-            if command.source in self.changed and command.kind in stage.kinds and not command.stated:
-                yield from [one for one in self.serving(command.package, command.kind) if one.stated] or [command]
+            if command.origin.source in self.changed and command.kind in stage.kinds and not command.origin.stated:
+                stated = [other for other in self.serving(command.package, command.kind) if other.origin.stated]
+                yield from stated or [command]
 
     def _for_packages(self, stage: Stage) -> Iterator[Command]:
         files = self.code if stage.required else self.changed
         for package in sorted(self._packages(stage, files)):
             for kind in stage.kinds:
-                candidates = self.serving(package, kind) or (stage.fallback and self.serving(package, stage.fallback))
+                candidates = self.serving(package, kind)
+                if not candidates and stage.fallback:
+                    candidates = self.serving(package, stage.fallback)
                 if candidates:
                     yield from self._choose(candidates, self._languages(package, stage, files))
 
     def _packages(self, stage: Stage, files: Collection[str]) -> set[str]:
-        changed = {self.layout.of(path) for path in files}
-        if stage.reach is Reach.CHANGED:
-            return changed
         if stage.reach is Reach.WORKSPACE:
             return set(self.layout.folders)
-        reached = {self.layout.of(path) for path in self.radius.reached} if len(self.layout.folders) > 1 else set()
-        return self.layout.with_dependents(changed | reached) | self.radius.widened
+        packages = {self.layout.of(path) for path in files}
+        if stage.reach is Reach.CHANGED:
+            return packages
+        if len(self.layout.folders) > 1:
+            packages.update(self.layout.of(path) for path in self.radius.reached)
+        return self.layout.with_dependents(packages) | self.radius.widened
 
     def _languages(self, package: str, stage: Stage, files: Collection[str]) -> set[str | None]:
         """The languages that a stage is for in one package. None stands for all that it has."""
-        own = [path for path in files if self.layout.of(path) == package] or files
-        found = set(map(self.config.language_of, own))
-        if Kind.TEST in stage.kinds:  # a test in one language may start a program in another
-            found |= {
-                one.language
-                for one in self.serving(package, Kind.TEST)
-                if not one.collects.isdisjoint(self.radius.tests)
-            }
-        whole = stage.reach is Reach.WORKSPACE or (Kind.TEST in stage.kinds and package in self.radius.widened)
-        return found | {None} if whole else found
+        in_package = [path for path in files if self.layout.of(path) == package]
+        languages = set(map(self.config.language_of, in_package or files))
+        runs_tests = Kind.TEST in stage.kinds
+        if runs_tests:  # A test in one language may start a program in another.
+            for command in self.serving(package, Kind.TEST):
+                if not command.collects.isdisjoint(self.radius.tests):
+                    languages.add(command.language)
+        if stage.reach is Reach.WORKSPACE or (runs_tests and package in self.radius.widened):
+            languages.add(None)
+        return languages
 
     def _choose(self, candidates: list[Command], languages: set[str | None]) -> list[Command]:
-        """One command for each job."""
-        if candidates[0].stated:
-            return [one for one in candidates if not one.paths or self.everything or self._touches(one)]
-        jobs = languages - {None}
+        """Every stated command that applies, or else the best discovered one for each language."""
+        if candidates[0].origin.stated:
+            return [command for command in candidates if self._applies(command)]
+        wanted = languages - {None}
         if None in languages:
-            jobs |= {command.language for command in candidates if command.language} or {None}
+            wanted |= {command.language for command in candidates if command.language} or {None}
         chosen = []
-        for language in sorted(jobs, key=str):
-            able = [command for command in candidates if command.language in (language, None)]
-            if able:
-                chosen.append(min(able, key=self._preference))
+        for language in sorted(wanted, key=str):
+            if able := [command for command in candidates if command.language in (language, None)]:
+                best = min(able, key=self._preference)
+                group = best.planning.group
+                chosen += [command for command in able if command.planning.group == group] if group else [best]
         return chosen
 
-    def _touches(self, command: Command) -> bool:
-        return any(path in command.paths for path in (*self.changed, *self.radius.reached))
+    def _applies(self, stated: Command) -> bool:
+        if self.everything or not stated.planning.paths:
+            return True
+        return any(path in stated.planning.paths for path in (*self.changed, *self.radius.reached))
 
     def _preference(self, command: Command) -> tuple[object, ...]:
-        confidence = tuple(Confidence).index(command.confidence)
-        return (command.runner is None, confidence, self.config.costs.get(command.cost, 0), command.language is None)
+        """Best first: results test by test, then confidence, then a low cost."""
+        confidence = tuple(Confidence).index(command.origin.confidence)
+        cost = self.config.costs.get(command.planning.cost, 0)
+        return command.runner is None, confidence, cost, command.language is None
 
-    def _focus(self, command: Command) -> Command | None:
-        """The command on only the files that matter; None if there are none."""
-        if spared := self.spared.get(command):
-            known = (test for test in self.radius.tests if test in command.collects and test not in spared.files)
-            files = sorted({*known, *(file for file in spared.pending if file not in command.collects)})
-            command = replace(command, spared=spared)
-        elif command.runner:
-            whole = any(paths.within(folder, command.folder) for folder in self._widened_for(command))
-            files = [test for test in self.radius.tests if test in command.collects]
-            if whole or (files and len(files) == len(command.collects)):
+    def _focused(self, command: Command) -> Command | None:
+        """The command on only the files that matter, or None if there are none."""
+        reached = [test for test in self.radius.tests if test in command.collects]
+        if unaffected := self.unaffected.get(command):
+            unforeseen = unaffected.pending - command.collects
+            files = sorted((set(reached) - unaffected.files) | unforeseen)
+            return focusing.on_files(replace(command, focus=Focus(unaffected=unaffected)), files, self.head)
+        if command.runner:
+            reaches_every_file = bool(reached) and len(reached) == len(command.collects)
+            if reaches_every_file or self._is_widened(command):
                 return command
-        elif command.takes:
-            mine = (path for path in self.code if command in self.serving(self.layout.of(path), command.kind))
-            files = sorted(p for p in mine if p in self.head and p in command.takes and paths.within(p, command.folder))
-        else:
-            return command
-        if not files and not (command.runner and len(command.steps) > 1):  # a script's other steps are checks too
-            return None
-        focused = naming(command, [path for path in files if path in self.head])
-        if not focused or any("::" in command.run[at] for at in command.operands):
-            return replace(command, files=tuple(files))
-        return replace(command, files=tuple(files), focused=focused, scope=Scope.FILE)
+            return focusing.on_files(command, reached, self.head)
+        if command.arguments.takes:
+            files = sorted(path for path in self.code if path in self.head and self._takes(command, path))
+            return focusing.on_files(command, files, self.head)
+        return command
 
-    def _widened_for(self, command: Command) -> Iterator[str]:
+    def _takes(self, command: Command, path: str) -> bool:
+        if path not in command.arguments.takes or not paths.within(path, command.folder):
+            return False
+        return command in self.serving(self.layout.of(path), command.kind)
+
+    def _is_widened(self, command: Command) -> bool:
         for package in self.radius.widened:
-            if command in self.serving(package, command.kind):
-                yield command.folder if paths.within(command.folder, package) else package
-
-
-def naming(command: Command, files: Sequence[str]) -> tuple[str, ...] | None:
-    """The command as a person would type it for these files, if it can be told them."""
-    if not (files and command.names):
-        return None
-    if command.names == "folders":
-        folders = dict.fromkeys(paths.relative(path, command.folder).rpartition("/")[0] for path in files)
-        named = [f"./{folder}".rstrip("/") for folder in folders]
-    else:
-        named = [operand(paths.relative(path, command.folder)) for path in files]
-    return (*(word for at, word in enumerate(command.run) if at not in command.operands), *command.forward, *named)
-
-
-def operand(path: str) -> str:
-    """A file's name that no program takes for an option or a list of arguments."""
-    return f"./{path}" if path.startswith(("-", "@")) else path
+            overlaps = paths.within(command.folder, package) or paths.within(package, command.folder)
+            if overlaps and command in self.serving(package, command.kind):
+                return True
+        return False
 
 
 def narrow(commands: list[Command], narrowing: Narrowing, config: Config) -> tuple[list[Command], list[Command]]:
     """The commands to keep, and those that the user's options leave out."""
 
-    def wanted(command: Command) -> bool:
+    def is_wanted(command: Command) -> bool:
         kinds = {command.kind, Kind.TEST} if command.kind is Kind.CHECK else {command.kind}
-        affordable = not narrowing.max_cost or config.costs.get(command.cost, 0) <= config.costs[narrowing.max_cost]
-        return (
-            affordable
-            and kinds.isdisjoint(narrowing.skip)
-            and not (narrowing.only and kinds.isdisjoint(narrowing.only))
-        )
+        if narrowing.max_cost and config.costs.get(command.planning.cost, 0) > config.costs[narrowing.max_cost]:
+            return False
+        if narrowing.only and kinds.isdisjoint(narrowing.only):
+            return False
+        return kinds.isdisjoint(narrowing.skip)
 
-    return [one for one in commands if wanted(one)], [one for one in commands if not wanted(one)]
+    kept: list[Command] = []
+    left_out: list[Command] = []
+    for command in commands:
+        (kept if is_wanted(command) else left_out).append(command)
+    return kept, left_out
 
 
 def stages_for(classification: Classification, code: Collection[str], config: Config) -> set[str]:
-    """The stages of the diff's kinds and of each changed file's own; docs have theirs only when alone."""
-    owned = {claim.kind for path, claim in classification.owners.items() if path in code}
-    standing = {kind for kind in classification.kinds if code or not config.classifiers[kind].code}
-    return {stage for kind in owned | standing for stage in config.classifiers[kind].stages}
+    """The stages of the diff's kinds and of each changed file's own. Docs have theirs only when they change alone."""
+    kinds = {claim.kind for path, claim in classification.owners.items() if path in code}
+    kinds.update(kind for kind in classification.kinds if code or not config.classifiers[kind].code)
+    return {stage for kind in kinds for stage in config.classifiers[kind].stages}
 
 
-def _merge(chosen: dict[object, Command], command: Command) -> None:
-    """Keep one command for each job, unfocused if any stage wants it whole."""
-    same = [key for key, other in chosen.items() if other.identity == command.identity or _same_job(other, command)]
-    if not same:
-        chosen[command.identity] = command
+def _add(chosen: list[Command], command: Command) -> None:
+    """Keep one command for each job, and run it whole if any stage wants that."""
+    for index, earlier in enumerate(chosen):
+        is_same = earlier.identity == command.identity
+        if not (is_same or _does_the_work_of(earlier, command)):
+            continue
+        if earlier.focus.files is not None and command.focus.files is None:
+            stage = command.origin.reason.partition(":")[0]
+            origin = replace(earlier.origin, reason=f"{stage}:{earlier.origin.reason.partition(':')[2]}")
+            planning = replace(earlier.planning, scope=command.planning.scope if is_same else Scope.PACKAGE)
+            chosen[index] = replace(earlier, focus=Focus(), origin=origin, planning=planning)
         return
-    other = chosen[same[0]]
-    if other.files is not None and command.files is None:
-        stage = command.reason.partition(":")[0]
-        reason = f"{stage}:{other.reason.partition(':')[2]}"
-        scope = command.scope if other.identity == command.identity else Scope.PACKAGE
-        chosen[same[0]] = replace(other, files=None, focused=None, spared=Spared(), scope=scope, reason=reason)
+    chosen.append(command)
 
 
-def _same_job(one: Command, other: Command) -> bool:
-    """An earlier stage's command does the work of a CI step for the same tool."""
-    alike = (one.folder, one.kind, one.language) == (other.folder, other.kind, other.language)
-    return alike and one.source != other.source and not other.stated and other.confidence is Confidence.LOW
+def _does_the_work_of(earlier: Command, later: Command) -> bool:
+    """Whether the later one is only a CI step, or another guess, for the same job."""
+    is_a_guess = not later.origin.stated and later.origin.confidence is Confidence.LOW
+    is_same_job = (earlier.folder, earlier.kind, earlier.language) == (later.folder, later.kind, later.language)
+    return is_a_guess and is_same_job and earlier.origin.source != later.origin.source
 
 
-def _covers(wide: Command, member: Command) -> bool:
+def _is_member(member: Command, wide: Command) -> bool:
     return (
-        wide.scope is Scope.WORKSPACE
+        wide.planning.scope is Scope.WORKSPACE
         and wide.folder != member.folder
         and paths.within(member.folder, wide.folder)
         and (wide.kind, wide.language) == (member.kind, member.language)
-        and (not member.runner or (wide.files is None and member.collects <= wide.collects))
     )
 
 
-def _is_better_split(wide: Command, member: Command) -> bool:
+def _covers(wide: Command, member: Command) -> bool:
+    has_all_its_tests = not member.runner or (wide.focus.files is None and member.collects <= wide.collects)
+    return _is_member(member, wide) and has_all_its_tests
+
+
+def _gives_way_to(wide: Command, member: Command) -> bool:
     """A script that only runs its workspace's members gives way to them, when gate can read their results."""
-    only_delegates = wide.scope is Scope.WORKSPACE and not wide.runner and len(wide.steps) <= 1
-    return only_delegates and bool(member.runner) and _covers(wide, replace(member, runner=None))
+    only_delegates = not wide.runner and len(wide.steps) <= 1
+    return only_delegates and bool(member.runner) and _is_member(member, wide)

@@ -17,12 +17,12 @@ def compile_predicate(predicate: Predicate) -> Test:
 
 
 def asked_of(predicate: Predicate, field: str) -> list[Any]:
-    """What it compares one field with, at any depth."""
-    inner = [*predicate.get("all", ()), *predicate.get("any", ()), *filter(None, [predicate.get("not")])]
-    return [
-        *([predicate[field]] if field in predicate else []),
-        *(one for part in inner for one in asked_of(part, field)),
-    ]
+    """The values that a predicate compares one field with, at any depth."""
+    values = [predicate[field]] if field in predicate else []
+    parts = [*predicate.get("all", ()), *predicate.get("any", ())]
+    if predicate.get("not"):
+        parts.append(predicate["not"])
+    return values + [value for part in parts for value in asked_of(part, field)]
 
 
 def _all(tests: list[Callable[[Any], bool]]) -> Callable[[Any], bool]:

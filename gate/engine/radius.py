@@ -20,7 +20,8 @@ def closure(graph: Graph, start: Iterable[str], depth: int | None = None) -> set
                 if dependent not in seen:
                     seen.add(dependent)
                     if dependent not in graph.ends:
-                        (pending if dependent.startswith("\0") else frontier).append(dependent)  # a group is no step
+                        is_group = dependent.startswith("\0")  # Passing through one is not a step.
+                        (pending if is_group else frontier).append(dependent)
         steps += 1
     return {path for path in seen if not path.startswith("\0")}
 
@@ -61,11 +62,11 @@ def find(
     partial = bool((whole - reached) & graph.tests)
     reached |= forced(changed, graph, config)
     causes = {path: why for path in changed if (why := _unaccounted(path, classification, graph, config))}
-    homes = {inner for path in causes for inner in layout.inside(layout.of(path))}
+    packages = {inner for path in causes for inner in layout.inside(layout.of(path))}
     # A file with unknown imports may depend on the change, wherever the change is.
     flaws = {path: why for path, why in graph.flaws.items() if reaches_a_test(graph, path) and path not in causes}
-    homes.update(layout.of(path) for path in flaws)
-    widened = _with_dependents(homes, graph, layout)
+    packages.update(layout.of(path) for path in flaws)
+    widened = _with_dependents(packages, graph, layout)
     tests = (reached & graph.tests) | {test for test in graph.tests if widened and layout.of(test) in widened}
     reasons = [why for _, why in sorted((causes | flaws).items())]
     if partial:
@@ -75,6 +76,7 @@ def find(
 
 
 def _unaccounted(path: str, classification: Classification, graph: Graph, config: Config) -> str | None:
+    """Why the graph cannot bound what a change to this file reaches."""
     owner = classification.owners.get(path)
     classifier = config.classifiers[owner.kind] if owner else None
     if path in graph.settings and not (classifier and classifier.dependencies):
@@ -88,11 +90,9 @@ def _unaccounted(path: str, classification: Classification, graph: Graph, config
     if path in graph.flaws:
         return graph.flaws[path]
     if path in graph.modules:
-        return (
-            None
-            if reaches_a_test(graph, path) and path not in graph.guessed
-            else f"no test imports {path}, so it may be loaded in a way that gate cannot see"
-        )
+        if reaches_a_test(graph, path) and path not in graph.guessed:
+            return None
+        return f"no test imports {path}, so it may be loaded in a way that gate cannot see"
     if path in graph.tests and path not in graph.collectable:
         return None
     if reaches_a_test(graph, path) and is_prose(path, config):
@@ -104,14 +104,14 @@ def is_prose(path: str, config: Config) -> bool:
     return any(not classifier.code and path in classifier.paths for classifier in config.classifiers.values())
 
 
-def _with_dependents(homes: set[str], graph: Graph, layout: Layout) -> frozenset[str]:
-    if homes and len(layout.folders) > 1:
-        homes = homes | set(_importers(homes, graph, layout))
-    return frozenset(layout.with_dependents(homes))
+def _with_dependents(packages: set[str], graph: Graph, layout: Layout) -> frozenset[str]:
+    if packages and len(layout.folders) > 1:
+        packages = packages | set(_importers(packages, graph, layout))
+    return frozenset(layout.with_dependents(packages))
 
 
-def _importers(homes: set[str], graph: Graph, layout: Layout) -> Iterator[str]:
-    return map(layout.of, closure(graph, (path for path in graph.modules if layout.of(path) in homes)))
+def _importers(packages: set[str], graph: Graph, layout: Layout) -> Iterator[str]:
+    return map(layout.of, closure(graph, (path for path in graph.modules if layout.of(path) in packages)))
 
 
 def origins(graph: Graph, start: Iterable[str]) -> dict[str, str | None]:
@@ -141,8 +141,10 @@ def forced(changed: Collection[str], graph: Graph, config: Config) -> set[str]:
     reached = closure(graph, changed) if config.radius.edges else set()
     edges = [edge for edge in config.radius.edges.values() if any(path in edge.paths for path in reached)]
     chosen = [patterns for patterns in (config.radius.always, *(edge.tests for edge in edges)) if patterns]
-    entries = (
-        one for one in config.entry_points.values() if not one.paths or any(path in one.paths for path in changed)
-    )
+    entries = [
+        entry
+        for entry in config.entry_points.values()
+        if not entry.paths or any(path in entry.paths for path in changed)
+    ]
     covering = {file_of(test) for entry in entries for test in entry.covered_by}
     return {test for patterns in chosen for test in patterns.among(graph.tests)} | (covering & graph.tests)

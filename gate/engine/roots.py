@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable
+from itertools import product
 from urllib.parse import unquote
 
 from gate.model import paths
@@ -18,28 +19,34 @@ def tidy(path: str) -> str:
 
 def line_up(before: Collection[str], after: Collection[str], root: str) -> tuple[dict[str, str], dict[str, str]]:
     """New names for the absolute paths of each side: equal for one file, and relative where its root can be told."""
-    old, new = ({path: tidied for path in side if (tidied := tidy(path)).startswith("/")} for side in (before, after))
+    old, new = _absolute(before), _absolute(after)
     if not old and not new:
         return {}, {}
 
-    def shared(homes: tuple[str, str]) -> tuple[int, int]:
-        left = {_under(old.get(path, path), homes[0]) for path in before}
-        right = {_under(new.get(path, path), homes[1]) for path in after}
-        return len(left & right), -len("".join(homes))
+    def fit(candidates: tuple[str, str]) -> tuple[int, int]:
+        """How many files the sides share under these two roots. Among equals, shorter roots are better."""
+        old_files = {_under(old.get(path, path), candidates[0]) for path in before}
+        new_files = {_under(new.get(path, path), candidates[1]) for path in after}
+        return len(old_files & new_files), -len("".join(candidates))
 
-    homes = max(((one, other) for one in _homes(old.values()) for other in _homes(new.values())), key=shared)
-    if not shared(homes)[0] or homes[0] == homes[1]:
-        homes = root, root
+    old_root, new_root = max(product(_possible_roots(old.values()), _possible_roots(new.values())), key=fit)
+    shared_files, _ = fit((old_root, new_root))
+    if not shared_files or old_root == new_root:
+        old_root = new_root = root
     # Where both sides are absolute and the later one is in the repository, its paths are given from there.
-    prefix = paths.relative(homes[1], root) if old and new and homes[1].startswith(root + "/") else ""
-    old_names, new_names = (
-        {path: posixpath.join(prefix, _under(tidied, home)) for path, tidied in side.items()}
-        for side, home in zip((old, new), homes, strict=True)
+    prefix = paths.relative(new_root, root) if old and new and new_root.startswith(root + "/") else ""
+    return (
+        {written: posixpath.join(prefix, _under(path, old_root)) for written, path in old.items()},
+        {written: posixpath.join(prefix, _under(path, new_root)) for written, path in new.items()},
     )
-    return old_names, new_names
 
 
-def _homes(absolute: Iterable[str]) -> list[str]:
+def _absolute(written: Iterable[str]) -> dict[str, str]:
+    """The absolute ones among these paths, each with its tidy form."""
+    return {path: tidied for path in written if (tidied := tidy(path)).startswith("/")}
+
+
+def _possible_roots(absolute: Iterable[str]) -> list[str]:
     """The folders that hold them all, where "" leaves a path as it is."""
     folders = [paths.parent(path) or "/" for path in absolute]
     deepest = posixpath.commonpath(folders).rstrip("/") if folders else ""

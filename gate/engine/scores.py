@@ -10,24 +10,24 @@ from gate.model.words import counted
 _FULL = 100
 _DIGITS = 6  # so that a drop of exactly 5 is not 4.999...
 _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
-_DEEDS = {Feedback.EDIT: "edited its files", Feedback.REDO: "asked again", Feedback.REVERT: "reverted it"}
+_REACTIONS = {Feedback.EDIT: "edited its files", Feedback.REDO: "asked again", Feedback.REVERT: "reverted it"}
 
 
 def score(response: Response, rules: Quality) -> dict[str, float]:
     signals, costs = response.signals, rules.correctness
     calls = signals.tools_ok + signals.tools_failed
-    scores = {
-        "correctness": _FULL
-        - min(costs.new_error * max(signals.added("error"), 0), costs.new_errors_at_most)
-        - costs.failed_tools * signals.tools_failed / (calls or 1)
-        - costs.error * signals.error
-        - costs.test_regression * signals.test_regressions
-    }
+    penalty = min(costs.new_error * max(signals.added("error"), 0), costs.new_errors_at_most)
+    penalty += costs.failed_tools * signals.tools_failed / (calls or 1)
+    penalty += costs.test_regression * signals.test_regressions
+    if signals.error:
+        penalty += costs.error
+    scores = {"correctness": _FULL - penalty}
     if response.feedback:
         scores["feedback"] = rules.feedback.get(response.feedback, _FULL)
     if signals.after is not None:
         changes = [getattr(rules.analysis, kind) * signals.added(kind) for kind in KINDS]
-        scores["analysis"] = _FULL - sum(one if one > 0 else one * rules.analysis.resolved_share for one in changes)
+        weighted = (change if change > 0 else change * rules.analysis.resolved_share for change in changes)
+        scores["analysis"] = _FULL - sum(weighted)
     return {part: round(float(min(max(value, 0), _FULL)), _DIGITS) for part, value in scores.items()}
 
 
@@ -45,9 +45,9 @@ def regression(scores: Scores, window: Sequence[Scores], notes: str, rules: Qual
     if not window:
         return None
     limits = rules.regression
-    usual = fmean(composite({part: one[part] for part in scores if part in one}, rules) for one in window)
+    usual = fmean(composite({part: past[part] for part in scores if part in past}, rules) for past in window)
     drop = round(usual - composite(scores, rules), _DIGITS)
-    known = {part: values for part in scores if (values := [one[part] for one in window if part in one])}
+    known = {part: values for part in scores if (values := [past[part] for past in window if part in past])}
     falls = {part: round(fmean(values) - scores[part], _DIGITS) for part, values in known.items()}
     fallen = [part for part, fall in falls.items() if fall >= limits.threshold and fall > 0]
     reached = {
@@ -55,11 +55,12 @@ def regression(scores: Scores, window: Sequence[Scores], notes: str, rules: Qual
         Drop.MODERATE: drop >= limits.moderate,
         Drop.MINOR: drop >= limits.minor,
     }
-    severity = next((level for level, is_so in reached.items() if is_so and drop > 0), None)
+    severity = next((level for level, is_reached in reached.items() if is_reached and drop > 0), None)
     if severity:
         blame = {part: share * falls.get(part, usual - scores[part]) for part, share in _shares(scores, rules).items()}
         component = max(blame, key=blame.__getitem__)
-        component = component if round(blame[component] - drop / 2, _DIGITS) > 0 else "composite"
+        if round(blame[component] - drop / 2, _DIGITS) <= 0:  # No part explains more than half of the drop.
+            component = "composite"
     elif fallen:
         severity, component = Drop.MINOR, max(fallen, key=falls.__getitem__)
     else:
@@ -82,8 +83,8 @@ def _signals(response: Response) -> Iterator[str]:
         yield f"{signals.tools_failed} of {counted(signals.tools_ok + signals.tools_failed, 'tool call')} failed"
     if signals.error:
         yield "it ended in an error"
-    if response.feedback and response.feedback in _DEEDS:
-        yield f"the user {_DEEDS[response.feedback]}"
+    if response.feedback and response.feedback in _REACTIONS:
+        yield f"the user {_REACTIONS[response.feedback]}"
 
 
 def _shares(scores: Scores, rules: Quality) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """One deterministic share of a plan, for one job of a CI matrix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from gate.model.command import Command, Share
 from gate.model.plan import Plan
@@ -15,29 +16,46 @@ class Shard:
         return f"{self.index}/{self.count}"
 
 
+class _TestFile(NamedTuple):
+    command: int  # its place in the plan
+    path: str
+
+
 def share_of(plan: Plan, shard: Shard) -> tuple[Command, ...]:
     """Test files are dealt out evenly. Any other command goes whole to one job, starting from the last."""
+    own_files = [file for file, job in _deal(plan, shard.count).items() if job == shard.index - 1]
+    commands, whole_commands = [], 0
+    for index, command in enumerate(plan.commands):
+        if command.runner:
+            files = frozenset(file.path for file in own_files if file.command == index)
+            # The first job also runs whatever gate did not foresee.
+            if share := Share(files, rest=shard.index == 1 and (command.needs.rest or bool(files))):
+                commands.append(command.for_share(share))
+        else:
+            if shard.index == shard.count - whole_commands % shard.count:
+                commands.append(command)
+            whole_commands += 1
+    return tuple(commands)
+
+
+def _deal(plan: Plan, count: int) -> dict[_TestFile, int]:
+    """Each test file's job, counted from 0."""
     renames, changed = plan.change.renames, set(plan.change.paths)
-    files = [(at, file) for at, one in enumerate(plan.commands) if one.runner for file in sorted(one.needs.files)]
-    moved = {(at, file) for at, file in files if (at, renames.get(file)) in set(files)} if renames else set()
-    files = [one for one in files if one not in moved]
-    room = [len(range(job, len(files), shard.count)) for job in range(min(shard.count, len(files)))]
-    jobs: dict[tuple[int, str], int] = {}
-    job = 0
-    # Changed files stay together while there is room, so that a test which moved between them is seen to.
-    for one in sorted(files, key=lambda one: one[1] not in changed):
+    suites = ((index, command) for index, command in enumerate(plan.commands) if command.runner)
+    files = [_TestFile(index, path) for index, command in suites for path in sorted(command.needs.files)]
+    known = set(files)
+    new_names = {file: _TestFile(file.command, renames[file.path]) for file in files if file.path in renames}
+    new_names = {old: new for old, new in new_names.items() if new in known}
+    files = [file for file in files if file not in new_names]
+
+    room = [len(range(job, len(files), count)) for job in range(min(count, len(files)))]
+    jobs, job = {}, 0
+    for file in sorted(files, key=lambda file: file.path not in changed):
         while not room[job]:
             job = (job + 1) % len(room)
-        jobs[one], room[job] = job, room[job] - 1
-        job = job if one[1] in changed else (job + 1) % len(room)
-    jobs |= {(at, file): jobs.get((at, renames[file]), 0) for at, file in moved}
-    commands, others = [], 0
-    for at, command in enumerate(plan.commands):
-        if command.runner:
-            own = frozenset(file for (place, file), job in jobs.items() if (place, job) == (at, shard.index - 1))
-            share = Share(own, rest=shard.index == 1 and (command.needs.rest or bool(own)))
-            commands += [replace(command, share=share)] * bool(share)
-        else:
-            commands += [command] * (shard.count - others % shard.count == shard.index)
-            others += 1
-    return tuple(commands)
+        jobs[file] = job
+        room[job] -= 1
+        # Changed files stay together while there is room, so that a test which moved between them is recognised.
+        if file.path not in changed:
+            job = (job + 1) % len(room)
+    return jobs | {old: jobs.get(new, 0) for old, new in new_names.items()}

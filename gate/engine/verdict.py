@@ -1,11 +1,11 @@
-"""The one rule evaluator."""
+"""Applying the rules, waivers and allowances to findings, which gives the verdict."""
 
 import datetime
 from collections.abc import Iterable, Mapping
 
 from gate.engine.predicates import compile_predicate
 from gate.model.config import Config, Grade
-from gate.model.finding import GRAVITY, REMARKS, Action, Cell, Class, Finding, Source, Verdict
+from gate.model.finding import DIAGNOSTIC_SOURCES, GRAVITY, Action, Cell, Class, Finding, Source, Verdict
 from gate.model.report import Headline, Judgement, Override
 
 _STRENGTH = {action: rank for rank, action in enumerate(Action)}
@@ -13,7 +13,9 @@ _PLACES = {cell: rank for rank, cell in enumerate(Cell)}
 
 
 def graded(finding: Finding, config: Config) -> Finding:
-    """One of gate's own findings, with the class and severity that the rules give its cell."""
+    """With the class and severity that the rules give its cell. A linter's or a reviewer's finding keeps its own."""
+    if finding.source in DIAGNOSTIC_SOURCES:
+        return finding
     grade = config.grades.get(finding.cell, Grade())
     return finding.but(class_=grade.class_, severity=grade.severity)
 
@@ -41,7 +43,11 @@ def judge(
             _lift(ruled, matched, f"within the allowance {name}")
     ruled = sorted(ruled + _apply_rules(expired, config), key=_order)
     actions = {finding.action for finding in ruled}
-    verdict = next((Verdict(one) for one in (Action.BLOCK, Action.INCONCLUSIVE) if one in actions), Verdict.PASS)
+    verdict = Verdict.PASS
+    if Action.BLOCK in actions:
+        verdict = Verdict.BLOCK
+    elif Action.INCONCLUSIVE in actions:
+        verdict = Verdict.INCONCLUSIVE
     if override is not None and verdict is not Verdict.PASS:
         return Judgement(Verdict.PASS, _headline(ruled), tuple(ruled), Override(override, verdict))
     return Judgement(verdict, _headline(ruled), tuple(ruled))
@@ -80,7 +86,10 @@ def _headline(findings: list[Finding]) -> Headline:
 
 
 def _order(finding: Finding) -> tuple[object, ...]:
-    line = finding.line or 0
-    weight = (finding.class_ is not Class.REGRESSION, -GRAVITY[finding.severity]) if finding.source in REMARKS else ()
-    place = (finding.path or "", line * bool(weight), finding.subject, line, finding.message, finding.tool or "")
-    return (-_STRENGTH[finding.action], _PLACES[finding.cell], finding.source, weight, *place)
+    """The strongest action first. Diagnostics then go by gravity and line, and other findings by their subject."""
+    group = (-_STRENGTH[finding.action], _PLACES[finding.cell], finding.source)
+    path, line, last = finding.path or "", finding.line or 0, (finding.message, finding.tool or "")
+    if finding.source in DIAGNOSTIC_SOURCES:
+        gravity = (finding.class_ is not Class.REGRESSION, -GRAVITY[finding.severity])
+        return (*group, *gravity, path, line, finding.subject, *last)
+    return (*group, path, finding.subject, line, *last)

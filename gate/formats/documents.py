@@ -1,4 +1,4 @@
-"""TOML, JSON, INI, YAML and go.mod as nested data, and looking keys up in it."""
+"""Reads TOML, JSON, INI, YAML and go.mod as nested data, and looks keys up in it."""
 
 import configparser
 import json
@@ -11,10 +11,12 @@ from gate.formats import yaml
 from gate.formats.text import decode
 
 _JSON_STRING = r'("(?:[^"\\]|\\.)*")'
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_TRAILING_COMMA = r",(?=\s*[\]}])"
 
 
 class Unreadable(ValueError):
-    pass
+    """The file is not valid in its format. The caller adds the file's name to the message."""
 
 
 def read(reader: str, path: str, content: bytes) -> Any:
@@ -36,21 +38,30 @@ def text(content: bytes) -> str:
 
 
 def at(value: Any, *keys: str) -> Any:
-    """None wherever the shape is another."""
+    """Return the value under a path of keys, or None if the data has another shape."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
+def mapping(value: Any) -> dict[str, Any]:
+    """Empty if it is anything else."""
+    return value if isinstance(value, dict) else {}
+
+
 def texts(value: Any) -> list[str]:
-    """Every string in it, at any depth."""
-    if isinstance(value, dict | list):
-        return [text for one in (value.values() if isinstance(value, dict) else value) for text in texts(one)]
+    """Return every string in a value, at any depth."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in texts(item)]
     return [value] if isinstance(value, str) else []
 
 
 def lookup(data: Any, key: str) -> list[Any]:
     """The values at a dotted key, in which * stands for every key of a mapping."""
+    if key in mapping(data) and key != "*":  # an INI section has the dots in its name
+        return [data[key]]
     found = [data]
     for part in key.split("."):
         tables = [value for value in found if isinstance(value, dict)]
@@ -69,8 +80,9 @@ def strings(data: Any, keys: tuple[str, ...]) -> list[str]:
 
 
 def _jsonc(source: str) -> Any:
-    for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[\]}])"):
-        source = re.sub(f"{_JSON_STRING}|{noise}", lambda match: match[1] or "", source, flags=re.DOTALL)
+    """Read JSON that may have comments and trailing commas. Strings are matched first, so that they are kept whole."""
+    for unwanted in (_COMMENT, _TRAILING_COMMA):
+        source = re.sub(f"{_JSON_STRING}|{unwanted}", lambda match: match[1] or "", source, flags=re.DOTALL)
     return json.loads(source.strip() or "{}")
 
 
@@ -85,15 +97,21 @@ def _ini(source: str) -> dict[str, dict[str, str]]:
 
 
 def _lines(source: str) -> dict[str, list[str]]:
-    """`keyword value` lines, and `keyword ( ... )` blocks of them."""
+    """Read `keyword value` lines, and `keyword ( ... )` blocks of values, as go.mod has."""
     data: dict[str, list[str]] = {}
-    block: list[str] = []
+    block_keyword: list[str] = []  # empty outside a block
     for line in source.splitlines():
         words = line.partition("//")[0].split()
-        if words[-1:] == ["("] or words == [")"]:
-            block = words[:-1]
-        elif len(words := block + words) > len(block[:1]) and len(words) > 1:
-            data.setdefault(words[0], []).append(words[1].strip('"'))
+        if not words:
+            continue
+        if words[-1] == "(":
+            block_keyword = words[:-1]
+        elif words == [")"]:
+            block_keyword = []
+        else:
+            keyword, *values = block_keyword + words
+            if values:
+                data.setdefault(keyword, []).append(values[0].strip('"'))
     return data
 
 

@@ -1,47 +1,46 @@
-"""The targets of a Makefile or a Justfile, read without running anything.
+"""Reads the targets of a Makefile or a Justfile without running anything.
 
 Each target maps to its commands. A prerequisite appears as a call of the tool, as in `make other`.
 """
 
 import re
+from dataclasses import dataclass, field
 
 _MAKE_VARIABLE = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*(\+|\?|!|:{1,3})?=\s*(.*)")
-_MAKE_RULE = re.compile(r"([^\s:=#][^:=#]*?)\s*&?::?(?!=)\s*([^;#]*)(?:;(.*))?")
+_MAKE_DEFINE = re.compile(r"define\s+([\w.-]+)")
+_MAKE_RULE = re.compile(r"(?P<targets>[^\s:=#][^:=#]*?)\s*&?::?(?!=)\s*(?P<needs>[^;#]*)(?:;(?P<command>.*))?")
+_MAKE_REFERENCE = re.compile(r"\$[({](?:call )?([\w.-]+)(?:,[^)}]*)?[)}]")
 _JUST_VARIABLE = re.compile(r"(?:export\s+)?([\w-]+)\s*:=\s*(.*)")
 _JUST_ALIAS = re.compile(r"alias\s+([\w-]+)\s*:=\s*([\w-]+)")
-_JUST_RULE = re.compile(r"""@?([\w-]++)((?:"[^"]*"|'[^']*'|[^:])*+):(?!=)([^#]*)""")
-_EXPANSIONS = 8
-_LONGEST = 100_000
+_JUST_RULE = re.compile(r"""@?(?P<name>[\w-]++)(?P<parameters>(?:"[^"]*"|'[^']*'|[^:])*+):(?!=)(?P<needs>[^#]*)""")
+_JUST_REFERENCE = re.compile(r"\{\{\s*([\w-]+)\s*\}\}")
+# Variables may refer to each other without end, so expanding them is bounded.
+_MOST_EXPANSIONS = 8
+_LONGEST_BODY = 100_000
+
+
+@dataclass
+class _Rule:
+    targets: str
+    commands: list[str]
+
+
+@dataclass
+class _Makefile:
+    variables: dict[str, str] = field(default_factory=lambda: {"MAKE": "make"})
+    exports: list[str] = field(default_factory=list)  # as the shell commands that would do the same
+    rules: list[_Rule] = field(default_factory=list)
 
 
 def make(source: str) -> dict[str, str]:
-    variables = {"MAKE": "make"}
-    rules: list[tuple[str, list[str]]] = []
-    exported: list[str] = []
-    defining = None
-    for line in re.sub(r"\\\n\s*", " ", source).split("\n"):
-        if defining:
-            if line.strip() == "endef":
-                defining = None
-            else:
-                variables[defining] += "\n" + _command(line)
-        elif line.startswith("\t"):
-            if rules:
-                rules[-1][1].append(_command(line))
-        elif match := re.match(r"define\s+([\w.-]+)", line):
-            defining = match[1]
-            variables[defining] = ""
-        elif match := _MAKE_VARIABLE.fullmatch(line.strip()):
-            name, operator, value = match.groups()
-            variables[name] = f"{variables.get(name, '')} {value}".strip() if operator == "+" else value
-            exported += [f"export {name}='$({name})'"] if line.startswith("export") else []
-        elif (match := _MAKE_RULE.match(line.strip())) and "=" not in match[2]:
-            rules.append((match[1], [f"make {match[2]}" if match[2].strip() else "", _command(match[3] or "")]))
+    makefile = _read_makefile(source)
     targets: dict[str, str] = {}
-    pattern = r"\$[({](?:call )?([\w.-]+)(?:,[^)}]*)?[)}]"
-    for names, commands in rules:
-        body = _expand("\n".join(filter(None, exported * any(commands) + commands)), pattern, variables)
-        for name in _expand(names, pattern, variables).split():
+    for rule in makefile.rules:
+        commands = [command for command in rule.commands if command]
+        if commands:
+            commands = makefile.exports + commands
+        body = _expand("\n".join(commands), _MAKE_REFERENCE, makefile.variables)
+        for name in _expand(rule.targets, _MAKE_REFERENCE, makefile.variables).split():
             targets[name] = f"{targets.get(name, '')}\n{body}".strip()
     return targets
 
@@ -51,31 +50,67 @@ def just(source: str) -> dict[str, str]:
     recipes: dict[str, list[str]] = {}
     body: list[str] = []
     for line in source.split("\n"):
-        if line[:1] in (" ", "\t"):
+        if line.startswith((" ", "\t")):
             body.append(_command(line))
-        elif match := _JUST_ALIAS.match(line):
-            recipes[match[1]] = [f"just {match[2]}"]
-        elif match := _JUST_VARIABLE.match(line):
-            variables[match[1]] = match[2].strip().strip("\"'")
-        elif match := _JUST_RULE.match(line):
-            body = [f"just {match[3].replace('(', ' ').replace(')', ' ')}"] if match[3].strip() else []
-            parameters = re.sub(r"""=("[^"]*"|'[^']*')""", "=", match[2]).split()
-            if all("=" in word or word.startswith("*") for word in parameters):  # it can be called bare
-                recipes[match[1]] = body
-    pattern = r"\{\{\s*([\w-]+)\s*\}\}"
-    return {name: _expand("\n".join(lines).strip(), pattern, variables) for name, lines in recipes.items()}
+        elif alias := _JUST_ALIAS.match(line):
+            recipes[alias[1]] = [f"just {alias[2]}"]
+        elif variable := _JUST_VARIABLE.match(line):
+            variables[variable[1]] = variable[2].strip().strip("\"'")
+        elif rule := _JUST_RULE.match(line):
+            body = []
+            if rule["needs"].strip():
+                body.append("just " + rule["needs"].replace("(", " ").replace(")", " "))
+            if _needs_no_arguments(rule["parameters"]):
+                recipes[rule["name"]] = body
+    return {name: _expand("\n".join(lines).strip(), _JUST_REFERENCE, variables) for name, lines in recipes.items()}
+
+
+def _read_makefile(source: str) -> _Makefile:
+    makefile = _Makefile()
+    variables = makefile.variables
+    defining = None  # the variable whose `define` block is being read
+    for line in re.sub(r"\\\n\s*", " ", source).split("\n"):
+        if defining:
+            if line.strip() == "endef":
+                defining = None
+            else:
+                variables[defining] += "\n" + _command(line)
+        elif line.startswith("\t"):
+            if makefile.rules:
+                makefile.rules[-1].commands.append(_command(line))
+        elif define := _MAKE_DEFINE.match(line):
+            defining = define[1]
+            variables[defining] = ""
+        elif assignment := _MAKE_VARIABLE.fullmatch(line.strip()):
+            name, operator, value = assignment.groups()
+            variables[name] = f"{variables.get(name, '')} {value}".strip() if operator == "+" else value
+            if line.startswith("export"):
+                makefile.exports.append(f"export {name}='$({name})'")
+        elif (rule := _MAKE_RULE.match(line.strip())) and "=" not in rule["needs"]:
+            prerequisites = f"make {rule['needs']}" if rule["needs"].strip() else ""
+            makefile.rules.append(_Rule(rule["targets"], [prerequisites, _command(rule["command"] or "")]))
+    return makefile
+
+
+def _needs_no_arguments(parameters: str) -> bool:
+    """Whether each of a recipe's parameters has a default, or takes any number of values."""
+    without_defaults = re.sub(r"""=("[^"]*"|'[^']*')""", "=", parameters)
+    return all("=" in word or word.startswith("*") for word in without_defaults.split())
 
 
 def _command(line: str) -> str:
+    """Drop comments, and the prefixes that only say how a command is echoed or checked."""
     line = line.strip().lstrip("@+-")
     return "" if line.startswith("#") else line
 
 
-def _expand(body: str, pattern: str, variables: dict[str, str]) -> str:
-    for _ in range(_EXPANSIONS):
-        if sum(len(variables.get(name, "")) for name in re.findall(pattern, body)) + len(body) > _LONGEST:
+def _expand(body: str, reference: re.Pattern[str], variables: dict[str, str]) -> str:
+    for _ in range(_MOST_EXPANSIONS):
+        growth = sum(len(variables.get(name, "")) for name in reference.findall(body))
+        if len(body) + growth > _LONGEST_BODY:
             break
-        if (expanded := re.sub(pattern, lambda match: variables.get(match[1], match[0]), body)) == body:
+        expanded = reference.sub(lambda match: variables.get(match[1], match[0]), body)
+        if expanded == body:
             break
         body = expanded
     return body

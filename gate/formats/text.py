@@ -1,36 +1,28 @@
-"""Bytes as text, the way editors and spreadsheets save it."""
+"""Turns bytes into text, and removes a terminal's colours from text."""
 
-import codecs
+import json
 import re
 
-ERRORS = "gate-cp1252"  # a byte that is not UTF-8 is Windows-1252
 END_OF_FILE = "\x1a"  # some DOS tools still append it
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
+UNDECODABLE = "\ufffd"  # what stands in the text for a byte that is not valid in the file's encoding
+_COLOUR_OR_LINK = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
+
+# It tells UTF-8, UTF-16 and UTF-32 apart by a file's first bytes, with or without a byte order mark.
+encoding = json.detect_encoding
 
 
-def encoding(start: bytes) -> str:
-    """From a file's first four bytes."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in start[:2]:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8-sig"
+def decode(content: bytes, errors: str = "replace") -> str:
+    return content.decode(encoding(content), errors).removesuffix(END_OF_FILE)
 
 
-def decode(content: bytes) -> str:
-    return content.decode(encoding(content[:4]), ERRORS).removesuffix(END_OF_FILE)
+def decode_spreadsheet(content: bytes) -> str:
+    """Excel still saves CSV as Windows-1252. The library is slow to import, so no other file is read this way."""
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(content, user_encodings=[encoding(content), "windows-1252"]).unicode_markup
+    return (decoded or "").removesuffix(END_OF_FILE)
 
 
 def plain(output: str) -> str:
-    """Without colours and links."""
-    return _COLOUR.sub("", output) if "\x1b" in output else output
-
-
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(ERRORS, _as_cp1252)
+    """Remove colours and links."""
+    return _COLOUR_OR_LINK.sub("", output) if "\x1b" in output else output

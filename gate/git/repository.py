@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from gate import process
 from gate.errors import GateError
@@ -19,6 +20,7 @@ _LOCAL_VARIABLES = frozenset(
         *("GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS", "LITERAL_PATHSPECS"),
     )
 )
+# These keep personal settings from running programs, writing files or changing what git prints.
 _SETTINGS = (
     "core.fsmonitor=false",
     "core.hooksPath=/dev/null",
@@ -34,10 +36,26 @@ _SETTINGS = (
     "maintenance.auto=false",
     "submodule.recurse=false",
 )
+# The version field of an index that spells out each path. Version 4 compresses them.
+_PLAIN_INDEX_VERSIONS = (b"\0\0\0\2", b"\0\0\0\3")
 
 
 class NoRepository(GateError):
-    pass
+    """The folder is not in a git repository."""
+
+
+class Commit(NamedTuple):
+    parents: list[str]
+    message: bytes
+
+
+class _Location(NamedTuple):
+    """What `git rev-parse` says about a folder."""
+
+    root: str
+    git_dir: str
+    common_dir: str  # may be relative to the folder
+    object_format: str
 
 
 def without_git_variables(env: Mapping[str, str]) -> dict[str, str]:
@@ -58,9 +76,10 @@ class Repository:
     stores: tuple[Path, ...]  # object folders; git writes to the first
     object_format: str = "sha1"
     env: Mapping[str, str] = field(default_factory=dict)
-    known: dict[str, str] = field(default_factory=dict, compare=False)  # names that have been resolved
+    resolved: dict[str, str] = field(default_factory=dict, compare=False)  # a cache of names and their ids
 
     def attempt(self, *args: str, stdin: bytes = b"", index: Path | None = None) -> process.Captured:
+        """Run git, and return how it ended. `index` stands in for the repository's own."""
         env = {
             **self.env,
             "GIT_DIR": str(self.git_dir),
@@ -75,10 +94,11 @@ class Repository:
         return process.capture(["git", "--no-pager", *settings, *args], self.root, env, stdin)
 
     def run(self, *args: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
+        """Run git, and return its output. Raises GateError if it fails."""
         done = self.attempt(*args, stdin=stdin, index=index)
         if done.code:
             verb = next(word for word in args if not word.startswith("-") and "=" not in word)
-            raise GateError(f"git {verb} failed in {self.root}:\n{done.err}", "Mend what git reports, then try again.")
+            raise GateError(f"git {verb} failed in {self.root}:\n{done.err}", "Fix what git reports, then try again.")
         return done.out
 
     def text(self, *args: str, index: Path | None = None) -> str:
@@ -86,52 +106,57 @@ class Repository:
 
     def resolve(self, name: str) -> str | None:
         """The commit that `name` stands for, if this clone has it."""
-        if name not in self.known and "\n" not in name:
-            asked = os.fsencode(f"{name}^{{commit}}\n{name}^{{tree}}\n")
-            found = (
-                self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).decode(errors="replace").split("\n")
-            )
-            if " " not in found[0] + found[1]:  # else "missing" or "ambiguous"
-                self.known.update({name: found[0], found[0]: found[0], found[0] + "^{tree}": found[1]})
-        return self.known.get(name)
+        if name not in self.resolved and "\n" not in name:
+            # The tree is asked for as well, which saves `tree_of` a process.
+            stdin = os.fsencode(f"{name}^{{commit}}\n{name}^{{tree}}\n")
+            out = self.run("cat-file", "--batch-check=%(objectname)", stdin=stdin)
+            commit, tree = out.decode(errors="replace").split("\n")[:2]
+            if " " not in commit + tree:  # Otherwise git has answered "NAME missing" or "NAME ambiguous".
+                self.resolved.update({name: commit, commit: commit, commit + "^{tree}": tree})
+        return self.resolved.get(name)
 
     def tree_of(self, sha: str) -> str:
-        return self.known.get(sha + "^{tree}") or self.text("rev-parse", sha + "^{tree}")
+        return self.resolved.get(sha + "^{tree}") or self.text("rev-parse", sha + "^{tree}")
 
     def is_dirty(self) -> bool:
         return bool(self.run("status", "--porcelain", "--ignore-submodules=none", "-uall"))
 
     def tracks(self, folder: str) -> bool:
-        with suppress(OSError):  # a plain index lists whole paths, so a search of it can spare a process
+        """Whether git tracks anything in a folder, in any letter case. Give the name in lower case."""
+        with suppress(OSError):  # A search of the index's bytes can often save a process.
             index = self.index.read_bytes().lower()
-            if (
-                index[4:8] in (b"\0\0\0\2", b"\0\0\0\3")
-                and folder.encode() not in index
-                and not any(self.git_dir.glob("sharedindex.*"))
-            ):
+            lists_every_path = index[4:8] in _PLAIN_INDEX_VERSIONS and not any(self.git_dir.glob("sharedindex.*"))
+            if lists_every_path and folder.encode() not in index:
                 return False
         return bool(self.run("ls-files", "--", f":(icase){folder}"))
 
-    def read_commit(self, sha: str) -> tuple[list[str], bytes]:
-        """Its parents, even where a shallow clone hides them, and its message."""
+    def read_commit(self, sha: str) -> Commit:
+        """Read the commit object itself, which names its parents even where a shallow clone hides them."""
         header, _, message = self.run("cat-file", "commit", sha).partition(b"\n\n")
-        return [line[7:].decode() for line in header.splitlines() if line.startswith(b"parent ")], message
+        parents = [line.split()[1].decode() for line in header.splitlines() if line.startswith(b"parent ")]
+        return Commit(parents, message)
 
     def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         wanted = list(dict.fromkeys(ids))
-        out = self.run("cat-file", "--batch", stdin="".join(blob + "\n" for blob in wanted).encode()) if wanted else b""
-        blobs, at = {}, 0
+        if not wanted:
+            return {}
+        # For each blob, git prints the line "ID blob SIZE", the content, and a line break.
+        out = self.run("cat-file", "--batch", stdin="".join(blob + "\n" for blob in wanted).encode())
+        blobs = {}
+        position = 0
         for blob in wanted:
-            end = out.index(b"\n", at)
-            size = out[at:end].rpartition(b" ")[2]
+            header_end = out.index(b"\n", position)
+            size = out[position:header_end].rpartition(b" ")[2]
             if not size.isdigit():
                 raise GateError(f"git has no object {blob}", "Run `git fsck`, or fetch the repository again.")
-            blobs[blob] = out[end + 1 : end + 1 + int(size)]
-            at = end + int(size) + 2
+            start = header_end + 1
+            end = start + int(size)
+            blobs[blob] = out[start:end]
+            position = end + 1
         return blobs
 
     def writing_to(self, store: Path) -> "Repository":
-        """This repository, with new objects kept out of it."""
+        """The same repository, but with new objects written to `store` instead of its own folder."""
         store.mkdir(parents=True, exist_ok=True)
         return replace(self, stores=(store, *self.stores))
 
@@ -147,29 +172,31 @@ class Repository:
 def find(folder: Path, env: Mapping[str, str]) -> Repository:
     """The repository around `folder`. This is the one place that reads the caller's GIT_* variables."""
     clean = without_git_variables(env)
-    located = _locate(folder, env)
+    location = _locate(folder, env)
     if "GIT_DIR" in env and "GIT_WORK_TREE" not in env:
-        # In a hook, git would take any folder for the top of the working tree.
+        # A hook gets GIT_DIR alone, and git then takes the current folder for the top of the working tree.
+        # If git finds the same repository without the variable, that answer is the better one.
         unaided = _ask(folder, clean)
-        if unaided.code == 0 and (found := _fields(unaided.out))[1] == located[1]:
-            located = found
-    root, git_dir, common, object_format = located
-    common_dir = (folder / common).resolve()
-    top = Path(root)
-    stores = [top / env.get("GIT_OBJECT_DIRECTORY", common_dir / "objects")]
-    stores += [top / store for store in env.get("GIT_ALTERNATE_OBJECT_DIRECTORIES", "").split(":") if store]
-    index = top / (env.get("GIT_INDEX_FILE") or Path(git_dir, "index"))
-    return Repository(top, Path(git_dir), common_dir, index, tuple(stores), object_format, clean)
+        if unaided.code == 0 and (found := _parse_location(unaided.out)).git_dir == location.git_dir:
+            location = found
+    root = Path(location.root)
+    git_dir = Path(location.git_dir)
+    common_dir = (folder / location.common_dir).resolve()
+    stores = [root / env.get("GIT_OBJECT_DIRECTORY", common_dir / "objects")]
+    stores += [root / store for store in env.get("GIT_ALTERNATE_OBJECT_DIRECTORIES", "").split(":") if store]
+    index = root / (env.get("GIT_INDEX_FILE") or git_dir / "index")
+    return Repository(root, git_dir, common_dir, index, tuple(stores), location.object_format, clean)
 
 
-def _locate(folder: Path, env: Mapping[str, str]) -> list[str]:
+def _locate(folder: Path, env: Mapping[str, str]) -> _Location:
     done = _ask(folder, env)
     if done.code:
-        raise (NoRepository if "not a git repository" in done.err else GateError)(
+        error = NoRepository if "not a git repository" in done.err else GateError
+        raise error(
             f"{folder} is not in a git working tree ({done.err.removeprefix('fatal: ')})",
             "Run gate inside the repository, or name it with -C DIR.",
         )
-    return _fields(done.out)
+    return _parse_location(done.out)
 
 
 def _ask(folder: Path, env: Mapping[str, str]) -> process.Captured:
@@ -177,12 +204,13 @@ def _ask(folder: Path, env: Mapping[str, str]) -> process.Captured:
     return process.capture(["git", "rev-parse", *questions], folder, {**env, "LC_ALL": "C"})
 
 
-def _fields(out: bytes) -> list[str]:
+def _parse_location(out: bytes) -> _Location:
     fields = os.fsdecode(out).split("\n")[:-1]
     if len(fields) != 4:
         raise GateError("the repository's own path contains a line break", "Move it to a folder without one.")
-    return fields
+    return _Location(*fields)
 
 
 def _quoted(store: Path) -> str:
+    """Quote a path for a list that git splits at colons."""
     return '"' + str(store).replace("\\", "\\\\").replace('"', '\\"') + '"'

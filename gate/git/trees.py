@@ -1,4 +1,4 @@
-"""The working tree, the index and commits, each as a git tree."""
+"""Writes the working tree and the index as git trees, and reads any tree as a snapshot."""
 
 import hashlib
 import os
@@ -14,8 +14,12 @@ from gate.model import paths
 from gate.model.change import Snapshot
 
 Listing = dict[str, tuple[str, str] | None]  # each path's mode and object; None where it is gone
-WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")  # or git keeps to a sparse checkout's cone
-_LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
+# Without these options, git sees only the part of the tree that a sparse checkout has.
+WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
+# The modes of a tree's entries.
+_LINK = "120000"
+_EXECUTABLE = "100755"
+_SUBMODULE = "160000"
 
 
 def empty_tree(repo: Repository) -> str:
@@ -23,6 +27,7 @@ def empty_tree(repo: Repository) -> str:
 
 
 def index_tree(repo: Repository, scratch: Path) -> str:
+    """The tree that committing the index would give."""
     done = repo.attempt("write-tree", index=_copy_index(repo, scratch))
     if done.code:
         raise GateError(
@@ -32,26 +37,39 @@ def index_tree(repo: Repository, scratch: Path) -> str:
 
 
 def working_tree(repo: Repository, scratch: Path, excluded: Iterable[str], leave_out: Callable[[str], bool]) -> str:
-    """The tree that committing everything would give, built in a private index. `repo` must write elsewhere."""
+    """The tree that committing everything would give, except the untracked files that are excluded or left out.
+
+    It is built in a private index. `repo` must come from `Repository.writing_to`.
+    """
     index = _copy_index(repo, scratch)
     patterns = [f"--exclude={pattern}" for pattern in excluded]
-    listed = entries(repo.run(*WHOLE, "ls-files", "-z", "-v", "-c", "-o", "--exclude-standard", *patterns, index=index))
-    # Flags that hide an edit from git do not hide it from the tests.
-    assumed = [entry[2:] for entry in listed if entry[0].islower()]
-    skipped = [entry[2:] for entry in listed if entry[0] in "Ss" and os.path.lexists(repo.root / entry[2:])]
-    new = [entry[2:] for entry in listed if entry[0] == "?" and not entry.endswith("/") and not leave_out(entry[2:])]
+    out = repo.run(*WHOLE, "ls-files", "-z", "-v", "-c", "-o", "--exclude-standard", *patterns, index=index)
+    by_tag: dict[str, list[str]] = defaultdict(list)
+    for entry in entries(out):
+        by_tag[entry[0]].append(entry[2:])
+    untracked = by_tag.pop("?", [])
+    has_tracked_files = bool(by_tag)
+
+    # Two flags hide an edit from git, but not from the tests. A tag in lower case means "assume unchanged", and S
+    # means "skip worktree".
+    assumed = [path for tag, tagged in by_tag.items() if tag.islower() for path in tagged]
+    skipped = [path for path in by_tag["S"] + by_tag["s"] if os.path.lexists(repo.root / path)]
     _update(repo, index, assumed, "--no-assume-unchanged")
     _update(repo, index, skipped, "--no-skip-worktree")
-    if any(entry[0] != "?" for entry in listed):
+
+    if has_tracked_files:
         repo.run(*WHOLE, "add", "--update", index=index)
-    if (repo.root / ".gitmodules").is_file():  # since git 2.54, `add` passes over those with `ignore = all`
-        staged = (entry.partition("\t") for entry in entries(repo.run("ls-files", "-z", "-s", index=index)))
-        inner = [
-            path for meta, _, path in staged if meta.startswith(_SUBMODULE) and (repo.root / path / ".git").exists()
-        ]
-        _update(repo, index, inner)
+    if (repo.root / ".gitmodules").is_file():  # Since git 2.54, `add` passes over submodules with `ignore = all`.
+        _update(repo, index, _checked_out_submodules(repo, index))
+    new = [path for path in untracked if not path.endswith("/") and not leave_out(path)]
     _update(repo, index, new, "--add", "--remove", "--replace")
     return repo.text("write-tree", index=index)
+
+
+def _checked_out_submodules(repo: Repository, index: Path) -> list[str]:
+    staged = entries(repo.run("ls-files", "-z", "-s", index=index))
+    submodules = [entry.partition("\t")[2] for entry in staged if entry.startswith(_SUBMODULE)]
+    return [path for path in submodules if (repo.root / path / ".git").exists()]
 
 
 def ignored(repo: Repository) -> list[str]:
@@ -62,17 +80,23 @@ def ignored(repo: Repository) -> list[str]:
 def listing(repo: Repository, tree: str) -> Listing:
     found: Listing = {}
     for entry in entries(repo.run("ls-tree", "-r", "-z", "--full-tree", tree)):
-        meta, _, path = entry.partition("\t")
-        found[path] = (meta[:6], meta.rpartition(" ")[2])
+        header, _, path = entry.partition("\t")
+        mode, _, blob = header.split(" ")
+        found[path] = (mode, blob)
     return found
 
 
 def snapshot(repo: Repository, tree: str, listed: Listing | None = None) -> Snapshot:
+    """The files of a tree. Passing its listing saves asking git for it."""
+    if listed is None:
+        listed = listing(repo, tree)
     by_mode: dict[str, dict[str, str]] = defaultdict(dict)
-    for path, entry in sorted((listing(repo, tree) if listed is None else listed).items()):
+    for path, entry in sorted(listed.items()):
         if entry:
-            by_mode[entry[0]][path] = entry[1]
-    submodules, link_blobs = by_mode.pop(_SUBMODULE, {}), by_mode.pop(_LINK, {})
+            mode, blob = entry
+            by_mode[mode][path] = blob
+    submodules = by_mode.pop(_SUBMODULE, {})
+    link_blobs = by_mode.pop(_LINK, {})
     files = {path: blob for entries_of_mode in by_mode.values() for path, blob in entries_of_mode.items()}
     read = _Blobs(repo, files | link_blobs).read
     targets = read(link_blobs.values())
@@ -82,10 +106,11 @@ def snapshot(repo: Repository, tree: str, listed: Listing | None = None) -> Snap
 
 
 class _Blobs:
-    """Reads from the working tree whatever is there with the right hash, which spares starting git."""
+    """Reads blobs. Where a file in the working tree has the right hash, it is read instead of starting git."""
 
     def __init__(self, repo: Repository, files: dict[str, str]) -> None:
-        self._repo, self._places = repo, dict(zip(files.values(), files, strict=True))
+        self._repo = repo
+        self._paths = dict(zip(files.values(), files, strict=True))  # by blob id
 
     def read(self, ids: Iterable[str]) -> dict[str, bytes]:
         found = {blob: self._from_disk(blob) for blob in ids}
@@ -93,7 +118,7 @@ class _Blobs:
         return {blob: rest[blob] if content is None else content for blob, content in found.items()}
 
     def _from_disk(self, blob: str) -> bytes | None:
-        file = f"{self._repo.root}/{self._places.get(blob, '')}"
+        file = f"{self._repo.root}/{self._paths.get(blob, '')}"
         try:
             kind = os.lstat(file).st_mode
             if stat.S_ISLNK(kind):
@@ -119,6 +144,5 @@ def _copy_index(repo: Repository, scratch: Path) -> Path:
 
 def _update(repo: Repository, index: Path, files: list[str], *options: str) -> None:
     if files:
-        repo.run(
-            *WHOLE, "update-index", *options, "-z", "--stdin", stdin=os.fsencode("\0".join(files) + "\0"), index=index
-        )
+        stdin = os.fsencode("\0".join(files) + "\0")
+        repo.run(*WHOLE, "update-index", *options, "-z", "--stdin", stdin=stdin, index=index)

@@ -1,4 +1,4 @@
-"""Answers that are only expensive, never precious: any trouble with the cache is a miss."""
+"""A cache of answers that are slow to work out. Any trouble with it counts as a miss, and is never an error."""
 
 import hashlib
 import json
@@ -12,16 +12,18 @@ from typing import Any
 
 from gate.ledger import database
 
+# The column `shelf` holds the namespace.
 _MIGRATIONS = [["CREATE TABLE cache (shelf TEXT, key TEXT, value TEXT, written REAL, PRIMARY KEY (shelf, key))"]]
-_BATCH = 500
+_BATCH = 500  # SQLite limits the number of parameters in one query.
 
 
 def digest(*parts: object) -> str:
+    """A short hash of values that have a stable `repr`."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 class Cache:
-    """JSON values by shelf and key."""
+    """JSON values by namespace and key. Without a path, they are kept in memory."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
@@ -32,33 +34,36 @@ class Cache:
         except sqlite3.Error as error:
             self._recover(error)
 
-    def get(self, shelf: str, key: str) -> Any:
-        return self.get_many(shelf, [key]).get(key)
+    def get(self, namespace: str, key: str) -> Any:
+        return self.get_many(namespace, [key]).get(key)
 
-    def get_many(self, shelf: str, keys: Iterable[str]) -> dict[str, Any]:
+    def get_many(self, namespace: str, keys: Iterable[str]) -> dict[str, Any]:
         wanted = list(keys)
         found: dict[str, Any] = {}
         with self._lock:
             try:
                 for start in range(0, len(wanted), _BATCH):
                     batch = wanted[start : start + _BATCH]
-                    query = f"SELECT key, value FROM cache WHERE shelf = ? AND key IN ({','.join('?' * len(batch))})"
-                    found |= {key: json.loads(value) for key, value in self._db.execute(query, [shelf, *batch])}
+                    placeholders = ",".join("?" for _ in batch)
+                    query = f"SELECT key, value FROM cache WHERE shelf = ? AND key IN ({placeholders})"
+                    for key, value in self._db.execute(query, [namespace, *batch]):
+                        found[key] = json.loads(value)
             except (sqlite3.Error, ValueError) as error:
                 self._recover(error)
                 return {}
         return found
 
-    def put(self, shelf: str, values: Mapping[str, Any], keep: int) -> None:
-        """Store `values`, and drop all but the newest `keep` entries of the shelf."""
-        rows = [(shelf, key, json.dumps(value, separators=(",", ":")), time.time()) for key, value in values.items()]
+    def put(self, namespace: str, values: Mapping[str, Any], keep: int) -> None:
+        """Store `values`, and drop all but the newest `keep` entries of the namespace."""
+        now = time.time()
+        rows = [(namespace, key, json.dumps(value, separators=(",", ":")), now) for key, value in values.items()]
         oldest = "SELECT rowid FROM cache WHERE shelf = ? ORDER BY written DESC LIMIT -1 OFFSET ?"
         with self._lock:
             try:
                 with self._db:
                     self._db.execute("BEGIN IMMEDIATE")
                     self._db.executemany("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?)", rows)
-                    self._db.execute(f"DELETE FROM cache WHERE rowid IN ({oldest})", (shelf, keep))
+                    self._db.execute(f"DELETE FROM cache WHERE rowid IN ({oldest})", (namespace, keep))
             except sqlite3.Error as error:
                 self._recover(error)
 

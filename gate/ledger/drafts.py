@@ -8,7 +8,7 @@ from pathlib import Path
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A draft beside `target`, which takes its place if the block ends well."""
+    """Give a temporary path beside `target`. It replaces `target` unless the block raises an exception."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:

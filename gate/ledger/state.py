@@ -23,7 +23,11 @@ _LARGEST_HASHED = 8 << 20
 
 
 class State:
-    """Without write access, or where .gate/ is tracked and so not to be trusted, nothing is kept."""
+    """What gate keeps between runs in one repository.
+
+    `folder` is None, and nothing is kept, if .gate/ cannot be written or is not `trusted`. It is not trusted when git
+    tracks it, because anyone who can commit could then plant evidence there.
+    """
 
     def __init__(self, root: Path, trusted: bool) -> None:
         self._root = root
@@ -37,7 +41,7 @@ class State:
         self.traces.close()
 
     def bytecode(self, keep: int) -> Path | None:
-        """The folder of compiled project files. Past `keep` files, the older half goes."""
+        """The folder of compiled project files. When it has more than `keep`, the older half is deleted."""
         if self.folder is None:
             return None
         folder = self.folder / "code"
@@ -49,12 +53,16 @@ class State:
         return folder
 
     def pins(self) -> dict[str, str]:
-        files = (self._root / FOLDER / "pins").glob("*.sha") if self._trusted else ()
+        """The base commit that each branch is pinned to."""
+        if not self._trusted:
+            return {}
+        files = (self._root / FOLDER / "pins").glob("*.sha")
         return {
             unquote(file.stem, errors="surrogateescape"): file.read_text(errors="replace").strip() for file in files
         }
 
     def pin(self, branch: str, sha: str | None) -> None:
+        """Pin a branch's base to a commit, or with None remove its pin."""
         if self.folder is None:
             raise GateError(
                 f"cannot keep a pin in {self._root / FOLDER}",
@@ -67,20 +75,21 @@ class State:
             drafts.write(file, sha + "\n")
 
     def new_logs(self, keep: int, days: float | None = None) -> Path | None:
-        """A folder for one check's logs. Those beyond the newest `keep`, or older than `days`, go."""
+        """Make a folder for one check's logs, and delete those beyond the newest `keep` or older than `days`."""
         if self.folder is None:
             return None
-        logs = self.folder / "logs" / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}"
-        while logs.exists():  # a hook may check twice in a second
-            logs = logs.with_name("_-".join(logs.name.rsplit("-", 1)))
+        stamp = _time_stamp(time.time())
+        while (logs := self.folder / "logs" / f"{stamp}-{os.getpid()}").exists():
+            stamp += "_"  # A hook may check twice in one second.
         try:
             logs.mkdir(parents=True, exist_ok=True)
         except OSError:
             return None
-        oldest = time.strftime("%Y%m%d-%H%M%S", time.gmtime(max(0, time.time() - days * DAY_SECONDS))) if days else ""
-        for at, old in enumerate(sorted(logs.parent.iterdir(), reverse=True)):
-            if (at >= keep or old.name < oldest) and not _alive(old.name.rpartition("-")[2]):
-                shutil.rmtree(old, ignore_errors=True)
+        oldest = _time_stamp(max(0, time.time() - days * DAY_SECONDS)) if days else ""
+        for index, other in enumerate(sorted(logs.parent.iterdir(), reverse=True)):
+            pid = other.name.rpartition("-")[2]
+            if (index >= keep or other.name < oldest) and not _is_running(pid):
+                shutil.rmtree(other, ignore_errors=True)
         return logs
 
     def is_residue(self, path: str) -> bool:
@@ -88,6 +97,7 @@ class State:
         return path in self._residue and self._residue[path] == content_of(self._root / path)
 
     def add_residue(self, files: Iterable[str]) -> None:
+        """Remember files that a run left in the working tree, so that they do not count as part of the change."""
         known = {path: content for path, content in self._residue.items() if os.path.lexists(self._root / path)}
         self._residue = known | {path: content_of(self._root / path) for path in files}
         self.cache.put("residue", {"": self._residue}, keep=1)
@@ -102,21 +112,23 @@ class State:
 
 
 def _prepare(folder: Path) -> Path | None:
+    """Create .gate/ with the files that it always has. Returns None if it cannot be written."""
     try:
         folder.mkdir(exist_ok=True)
         if not (folder / ".gitignore").exists():
-            (folder / ".gitignore").write_text("*\n")
-        schema, own = folder / SCHEMA, bundle.SCHEMAS / "config.json"
-        if not schema.exists() or schema.stat().st_size != own.stat().st_size:
+            drafts.write(folder / ".gitignore", "*\n")  # a full disk must not leave it empty
+        schema = folder / SCHEMA
+        bundled = bundle.SCHEMAS / "config.json"
+        if not schema.exists() or schema.stat().st_size != bundled.stat().st_size:
             with suppress(OSError):
-                shutil.copyfile(own, schema)
+                shutil.copyfile(bundled, schema)
     except OSError:
         return None
     return folder if os.access(folder, os.W_OK) else None
 
 
 def content_of(file: Path) -> str:
-    """A digest of a file, or nothing if there is none."""
+    """A fingerprint of a file, or "" if there is no file. A large one is known by its size and time alone."""
     with suppress(OSError):
         if file.is_symlink():
             return "link " + os.readlink(file)
@@ -127,7 +139,11 @@ def content_of(file: Path) -> str:
     return ""
 
 
-def _alive(pid: str) -> bool:
+def _time_stamp(seconds: float) -> str:
+    return time.strftime("%Y%m%d-%H%M%S", time.gmtime(seconds))
+
+
+def _is_running(pid: str) -> bool:
     try:
         os.kill(int(pid), 0)
     except (ProcessLookupError, ValueError, OverflowError):

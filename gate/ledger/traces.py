@@ -1,51 +1,45 @@
-"""Recordings: each run's trace, with the tree that it ran on.
+"""Reading and writing the ledger's recordings. A recording is one run's trace, with the tree that it ran on.
 
 Touches are stored by path, so that a plan reads only the rows of the files that differ. A recording also keeps the
-source of the modules that it loaded, and so needs nothing from git: it is as good in another checkout.
+source of the modules that it loaded. It therefore needs nothing from git, and works just as well in another checkout.
 """
 
 import json
 import os
 import sqlite3
-import sys
 import threading
 import time
 import zlib
-from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gate.ledger import ledger
-from gate.model.trace import MODULE, Interpreter, Touch, Trace
+from gate.ledger import ledger, trace_format
+from gate.model.trace import MODULE, Recording, Touch
 
 _MOST_SHARDS = 256
 
 
-@dataclass(frozen=True)
-class Recording:
-    trace: Trace
-    tree: str
-    files: Mapping[str, str]  # the tree's
-    ignored: Mapping[str, str]  # files outside it that were touched, with their digests
-    excluded: frozenset[str]  # test files that the run did not collect
-    environment: str
-    number: int = 0
+class Lost(Exception):
+    """A recording could not be read to its end, so nothing may be concluded from it."""
 
 
 class Traces:
-    """A ledger that cannot be used is left as it is. `problem` then says why, and no trace is known."""
+    """The recordings in one ledger.
+
+    A ledger that cannot be used is left as it is. `problem` then says why, and it appears to hold no recording.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self.problem: str | None = None
         self._folder = folder
         self._db: sqlite3.Connection | None = None
         self._lock = threading.RLock()
-        self._read: dict[int, Recording] = {}
+        self._loaded: dict[int, Recording] = {}
 
     def recordings(self, command: str, preferred_tree: str) -> Iterator[Recording]:
+        """A command's recordings: first those of `preferred_tree`, then those that cover the most tests."""
         query = "SELECT id, tree FROM recordings WHERE command = ? ORDER BY tree = ? DESC, tests DESC, id DESC"
         for number, tree in self._rows(query, command, preferred_tree):
             if found := self._recording(number, tree):
@@ -56,6 +50,7 @@ class Traces:
         return self._recording(*found[0]) if found else None
 
     def source(self, blob: str) -> bytes | None:
+        """The content of a module that some recording loaded, by its git blob id."""
         with self._guard():
             for (content,) in self._rows("SELECT content FROM sources WHERE blob = ?", blob):
                 return zlib.decompress(content)
@@ -64,47 +59,35 @@ class Traces:
     def add(
         self, command: str, recording: Recording, read: Callable[[Iterable[str]], Mapping[str, bytes]], keep: int
     ) -> str | None:
-        """Returns the name that it has in any ledger."""
-        trace, uid = recording.trace, os.urandom(16).hex()
-        summary = {
-            "tests": trace.tests,
-            "incomplete": [at for at in range(len(trace.tests)) if at not in trace.complete],
-            "fixtures": trace.fixtures,
-            "unsettled": trace.unsettled,
-            "python": trace.interpreter.version,
-            "sites": trace.interpreter.sites,
-            "files": recording.files,
-            "ignored": recording.ignored,
-            "excluded": sorted(recording.excluded),
-            "environment": recording.environment,
-            "spawns": list(trace.spawns.items()),
-        }
-        loaded = (path for path, touches in trace.touches.items() if MODULE in touches or max(touches) >= 0)
-        blobs = {recording.files[path] for path in loaded if path in recording.files}
+        """Store a recording, and prune the command's others down to `keep`. `read` gives the content of blobs.
+
+        Returns the recording's uid, which stays the same in any ledger, or None if it could not be stored.
+        """
+        trace = recording.trace
+        uid = os.urandom(16).hex()
+        summary = trace_format.pack_summary(recording)
         with self._transaction() as db:
             if db is None:
                 return None
-            row = (
-                command,
-                recording.tree,
-                len(trace.complete),
-                time.time(),
-                zlib.compress(json.dumps(summary).encode(), 1),
-                uid,
-            )
+            row = (command, recording.tree, len(trace.complete), time.time(), summary, uid)
             number = db.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
-            rows = ((number, os.fsencode(path), _pack(touches)) for path, touches in trace.touches.items())
-            db.executemany("INSERT INTO touches VALUES (?, ?, ?)", rows)
+            for path, touches in trace.touches.items():
+                packed = trace_format.pack_touches(touches)
+                db.execute("INSERT INTO touches VALUES (?, ?, ?)", (number, os.fsencode(path), packed))
+            blobs = _loaded_blobs(recording)
             db.executemany("INSERT INTO recorded_sources VALUES (?, ?)", ((number, blob) for blob in blobs))
-            sources = read(blobs - {blob for (blob,) in db.execute("SELECT blob FROM sources")})
-            db.executemany("INSERT INTO sources VALUES (?, ?)", ((b, zlib.compress(s, 1)) for b, s in sources.items()))
+            stored_blobs = {blob for (blob,) in db.execute("SELECT blob FROM sources")}
+            for blob, content in read(blobs - stored_blobs).items():
+                db.execute("INSERT INTO sources VALUES (?, ?)", (blob, zlib.compress(content, level=1)))
             _prune(db, command, keep, recording.tree)
         return None if self.problem else uid
 
     def mark_used(self, numbers: Collection[int]) -> None:
+        """Note that these recordings were useful, so that they are the last to be pruned."""
+        now = time.time()
         with self._transaction() as db:
             if db is not None:
-                db.executemany("UPDATE recordings SET used = ? WHERE id = ?", ((time.time(), one) for one in numbers))
+                db.executemany("UPDATE recordings SET used = ? WHERE id = ?", ((now, number) for number in numbers))
 
     def close(self) -> None:
         if self._db:
@@ -112,33 +95,18 @@ class Traces:
 
     def _recording(self, number: int, tree: str) -> Recording | None:
         with self._guard():
-            if number not in self._read:
+            if number not in self._loaded:
                 for (packed,) in self._rows("SELECT summary FROM recordings WHERE id = ?", number):
-                    self._read[number] = self._unpack(number, tree, json.loads(zlib.decompress(packed)))
-        return self._read.get(number)
-
-    def _unpack(self, number: int, tree: str, summary: dict[str, Any]) -> Recording:
-        tests = summary["tests"]
-        interpreter = Interpreter(tuple(summary["python"]), tuple(summary["sites"]))
-        complete = frozenset(range(len(tests))).difference(summary["incomplete"])
-        trace = Trace(
-            tests,
-            complete,
-            summary["fixtures"],
-            summary["unsettled"],
-            interpreter,
-            _Touches(self, number),
-            dict(summary.get("spawns", ())),
-        )
-        excluded = frozenset(summary["excluded"])
-        return Recording(trace, tree, summary["files"], summary["ignored"], excluded, summary["environment"], number)
+                    self._loaded[number] = trace_format.unpack_summary(packed, number, tree, _Touches(self, number))
+        return self._loaded.get(number)
 
     def _touches(self, number: int, path: str) -> dict[int, Touch] | None:
-        """Asked in one statement with whether the recording is still there: another gate may prune it meanwhile."""
+        """The touches of one file, or None if no test touched it."""
+        # The join tells an untouched file from a recording that another gate has pruned meanwhile.
         query = "SELECT functions FROM recordings LEFT JOIN touches ON recording = id AND path = ? WHERE id = ?"
         with self._guard():
             for (packed,) in self._rows(query, os.fsencode(path), number):
-                return _unpack_touches(packed) if packed else None
+                return trace_format.unpack_touches(packed) if packed else None
         raise Lost
 
     def _rows(self, query: str, *values: object) -> list[Any]:
@@ -148,12 +116,15 @@ class Traces:
         return []
 
     def _open(self, create: bool) -> sqlite3.Connection | None:
-        if self._db is None and self._folder and not self.problem and (create or (self._folder / ledger.NAME).exists()):
+        if self.problem or self._folder is None:
+            return None
+        if self._db is None and (create or (self._folder / ledger.NAME).exists()):
             self._db = ledger.connect(self._folder)
-        return None if self.problem else self._db
+        return self._db
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection | None]:
+        """Gives None if the ledger cannot be written."""
         db = None
         with self._guard():
             db = self._open(create=True)
@@ -167,6 +138,7 @@ class Traces:
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
+        """Hold the lock, and turn an error of the ledger into `problem`, which ends the block early."""
         with self._lock:
             try:
                 yield
@@ -174,19 +146,18 @@ class Traces:
                 self.problem = str(error)
 
 
-class Lost(Exception):
-    """A recording could not be read to its end, so it vouches for nothing."""
-
-
 class _Touches(Mapping[str, Mapping[int, Touch]]):
+    """One recording's touches, read from the ledger a file at a time as they are asked for."""
+
     def __init__(self, traces: Traces, number: int) -> None:
-        self._traces, self._number = traces, number
-        self._read: dict[str, dict[int, Touch] | None] = {}
+        self._traces = traces
+        self._number = number
+        self._loaded: dict[str, dict[int, Touch] | None] = {}
 
     def __getitem__(self, path: str) -> Mapping[int, Touch]:
-        if path not in self._read:
-            self._read[path] = self._traces._touches(self._number, path)
-        if (found := self._read[path]) is None:
+        if path not in self._loaded:
+            self._loaded[path] = self._traces._touches(self._number, path)
+        if (found := self._loaded[path]) is None:
             raise KeyError(path)
         return found
 
@@ -198,28 +169,17 @@ class _Touches(Mapping[str, Mapping[int, Touch]]):
         return sum(1 for _ in self)
 
 
-def _pack(touches: Mapping[int, Touch]) -> bytes:
-    """A line of JSON that lists [line, count, scopes], then the tests' numbers as little-endian 32-bit words."""
-    index = [[line, len(touch.tests), touch.scopes] for line, touch in touches.items()]
-    numbers = array("I", b"".join(touch.tests.tobytes() for touch in touches.values()))
-    if sys.byteorder == "big":
-        numbers.byteswap()
-    return zlib.compress(json.dumps(index).encode() + b"\n" + numbers.tobytes(), 1)
-
-
-def _unpack_touches(packed: bytes) -> dict[int, Touch]:
-    index, _, rest = zlib.decompress(packed).partition(b"\n")
-    numbers, at, touches = array("I", rest), 0, {}
-    if sys.byteorder == "big":
-        numbers.byteswap()
-    for line, count, scopes in json.loads(index):
-        touches[line] = Touch(numbers[at : at + count], tuple(scopes))
-        at += count
-    return touches
+def _loaded_blobs(recording: Recording) -> set[str]:
+    """The blobs of the files that were imported or executed, as opposed to only opened."""
+    loaded = (path for path, touches in recording.trace.touches.items() if MODULE in touches or max(touches) >= 0)
+    return {recording.files[path] for path in loaded if path in recording.files}
 
 
 def _prune(db: sqlite3.Connection, command: str, keep: int, tree: str) -> None:
-    """Those of the tree at hand are spared while they are its records' traces: shards may have made many."""
+    """Delete all but the `keep` most recently used recordings of a command.
+
+    Those that the records of `tree` refer to stay as well, because each shard of a check makes its own.
+    """
     query = "SELECT id, uid FROM recordings WHERE command = ? ORDER BY used DESC LIMIT -1 OFFSET ?"
     summaries = db.execute(
         "SELECT summary FROM records WHERE tree = ? ORDER BY ended DESC LIMIT ?", (tree, _MOST_SHARDS)

@@ -1,4 +1,7 @@
-"""The `quality` and `hooks` sections. As in config.py, every real default is in rules/."""
+"""The `quality` and `hooks` sections of the configuration.
+
+The defaults here only mean "nothing". The real defaults, and what each key means, are in rules/.
+"""
 
 import math
 from collections.abc import Mapping
@@ -9,6 +12,8 @@ from gate.model.quality import Drop
 
 @dataclass(frozen=True)
 class Weights:
+    """How much each part counts in the composite score."""
+
     correctness: float = 0
     user_feedback: float = 0
     static_analysis: float = 0
@@ -16,6 +21,8 @@ class Weights:
 
 @dataclass(frozen=True)
 class Correctness:
+    """The points that each signal takes off the correctness score."""
+
     new_error: float = 0
     new_errors_at_most: float = 0
     failed_tools: float = 0
@@ -25,6 +32,8 @@ class Correctness:
 
 @dataclass(frozen=True)
 class Analysis:
+    """The points that each new diagnostic takes off the static analysis score."""
+
     error: float = 0
     warning: float = 0
     info: float = 0
@@ -32,7 +41,9 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class Drops:
+class RegressionSettings:
+    """When a drop in the score is a regression, and how severe it is."""
+
     window_size: int = 0
     threshold: float = math.inf
     minor: float = math.inf
@@ -42,7 +53,9 @@ class Drops:
 
 
 @dataclass(frozen=True)
-class Spans:
+class StatsSettings:
+    """The periods, in days, that `gate quality stats` covers, and how many regressions it lists."""
+
     days: int = 1
     week: int = 1
     month: int = 1
@@ -51,6 +64,8 @@ class Spans:
 
 @dataclass(frozen=True)
 class Quality:
+    """The `quality` section."""
+
     enabled: bool = False
     db_path: str = ""
     retention_days: float | None = None
@@ -63,12 +78,14 @@ class Quality:
     correctness: Correctness = Correctness()
     analysis: Analysis = Analysis()
     feedback: Mapping[str, float] = field(default_factory=dict)
-    regression: Drops = Drops()
-    stats: Spans = Spans()
+    regression: RegressionSettings = RegressionSettings()
+    stats: StatsSettings = StatsSettings()
 
 
 @dataclass(frozen=True)
 class Redo:
+    """How to tell that a prompt asks for the last response to be done again."""
+
     similarity: float = math.inf
     min_words: int = 1
     corrections: Mapping[str, str] = field(default_factory=dict)
@@ -76,6 +93,8 @@ class Redo:
 
 @dataclass(frozen=True)
 class Hooks:
+    """The `hooks` section."""
+
     check_on_stop: bool = False
     keep_days: float = math.inf
     undo_turns: int = 1

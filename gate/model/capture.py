@@ -1,4 +1,4 @@
-"""Red/green evidence. These are the keys of evidence.json, so fields may be added and never renamed."""
+"""What `gate prove` captures. gate/workflows/proof_format.py says how it is stored."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,17 +14,17 @@ class Execution:
     sha: str
     argv: list[str]
     cwd: str  # from the root
-    root: str  # of the clone, which is gone
+    root: str  # where the clone was
     started: str
     subject: str = ""  # of the commit
     seconds: float = 0
     exit_code: int | None = None  # None if it did not end by itself
     signal: str | None = None
     timed_out: bool = False
-    not_started: str | None = None  # why
+    not_started: str | None = None  # why it never started
     stragglers: list[str] = field(default_factory=list)  # processes that outlived it, and were ended
     problems: list[str] = field(default_factory=list)  # with its clone, its dependencies or its report's file
-    lacks: list[str] = field(default_factory=list)  # the caller's ignored files that it looked for
+    lacks: list[str] = field(default_factory=list)  # the caller's ignored files that it looked for and did not find
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,13 @@ class Tally:
 
 @dataclass(frozen=True)
 class Attempt:
+    """One run, with its files in the evidence folder and what its report shows."""
+
     execution: Execution
-    files: Mapping[str, str]  # stdout, stderr, command and report, each to its name in the folder
-    hashes: Mapping[str, str]  # the same, to its SHA-256
+    files: Mapping[str, str]  # the names in the folder of its "stdout", "stderr", "command" and "report"
+    hashes: Mapping[str, str]  # the SHA-256 of each, by the same keys
     tests: Tally | None = None
-    failures: list[dict[str, str]] = field(default_factory=list)  # id and message
+    failures: list[dict[str, str]] = field(default_factory=list)  # each has the keys "id" and "message"
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,14 @@ class Caller:
 
 @dataclass(frozen=True)
 class Dependencies:
-    copied: list[str]
+    copied: list[str]  # folders that each clone got its own copy of
     shared: list[str]  # environments and programs outside the repository
 
 
 @dataclass(frozen=True)
 class Demands:
+    """The options that say what counts as evidence."""
+
     report: str | None = None
     allow_load_error: bool = False
     repeat: int = 1
@@ -76,6 +80,8 @@ class Demands:
 
 @dataclass(frozen=True)
 class Capture:
+    """All the runs of one command at both commits, and whether they are evidence."""
+
     argv: list[str]
     demands: Demands
     red: list[Attempt]
@@ -83,9 +89,9 @@ class Capture:
     dependencies: Dependencies
     left_behind: list[str]  # clones that could not be removed
     caller: Caller
-    changed_tests: list[dict[str, str | None]]
-    flipped: list[str] = field(default_factory=list)  # fail on red and pass on green, every time
-    reasons: list[str] = field(default_factory=list)
+    changed_tests: list[dict[str, str | None]]  # each has the keys "path", "status" and "old_path"
+    flipped: list[str] = field(default_factory=list)  # the tests that fail on red and pass on green in every round
+    reasons: list[str] = field(default_factory=list)  # why it is inconclusive
 
     @property
     def status(self) -> str:

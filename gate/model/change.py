@@ -14,6 +14,8 @@ class Status(StrEnum):
 
 
 class Head(StrEnum):
+    """What is judged."""
+
     WORKTREE = "working tree"
     STAGED = "index"
     COMMIT = "commit"
@@ -21,8 +23,10 @@ class Head(StrEnum):
 
 @dataclass(frozen=True)
 class Base:
+    """The commit that a change is compared with."""
+
     sha: str  # the empty tree's id when there is no commit yet
-    why: str
+    why: str  # how it was chosen, in words
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,9 @@ class FileChange:
 
     @property
     def paths(self) -> tuple[str, ...]:
-        return (self.path, *([self.old_path] if self.old_path else []), *self.inside)
+        if self.old_path:
+            return (self.path, self.old_path, *self.inside)
+        return (self.path, *self.inside)
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Snapshot:
     """The files of one tree."""
 
     tree: str
-    files: Mapping[str, str]  # path to blob id; a link to a file has its target's
+    files: Mapping[str, str]  # each path's blob id; a link to a file has the id of its target
     read_blobs: Callable[[Iterable[str]], Mapping[str, bytes]]
     executables: frozenset[str] = frozenset()
     links: Mapping[str, str] = field(default_factory=dict)  # symbolic link to the repository path that it names
@@ -57,7 +63,7 @@ class Snapshot:
 
     @cached_property
     def folders(self) -> dict[str, list[str]]:
-        """Each folder's own files, by name."""
+        """The names of the files directly inside each folder that has any."""
         listing: dict[str, list[str]] = {}
         for path in self.files:
             folder, _, name = path.rpartition("/")
@@ -66,7 +72,7 @@ class Snapshot:
 
     @cached_property
     def all_folders(self) -> set[str]:
-        """With those that hold only other folders."""
+        """Every folder, including those that hold only other folders."""
         found: set[str] = set()
         for folder in self.folders:
             while folder not in found:
@@ -94,6 +100,7 @@ class Change:
 
     @cached_property
     def renames(self) -> dict[str, str]:
+        """The new path of each renamed file, by its old one."""
         return {file.old_path: file.path for file in self.files if file.old_path}
 
     @cached_property

@@ -1,15 +1,13 @@
-"""A verifier: a command that can tell whether something works."""
+"""Commands that verify a project, and the packages that they belong to."""
 
 import re
 import shlex
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from gate.model.globs import Globs
-from gate.model.trace import Spared
-
-TRACED = "pytest"  # the runner that gate works inside, where it can record, wait, and select single tests
+from gate.model.trace import Unaffected
 
 
 class Kind(StrEnum):
@@ -27,6 +25,8 @@ STATIC = (Kind.LINT, Kind.TYPECHECK)  # they only read the code, and report diag
 
 
 class Scope(StrEnum):
+    """How much of the repository one run of a command verifies."""
+
     FILE = "file"
     PACKAGE = "package"
     WORKSPACE = "workspace"
@@ -34,6 +34,8 @@ class Scope(StrEnum):
 
 
 class Confidence(StrEnum):
+    """How sure discovery is that a command is the project's way to verify itself."""
+
     HIGH = "high"
     MEDIUM = "medium"
     LOW = "low"
@@ -41,10 +43,10 @@ class Confidence(StrEnum):
 
 @dataclass(frozen=True)
 class Share:
-    """A part of a command's work."""
+    """A part of a command's work, as the files that it covers."""
 
     files: frozenset[str] = frozenset()
-    rest: bool = False  # whatever it finds beyond the files that gate foresaw
+    rest: bool = False  # it also covers whatever the command finds beyond the files that gate expects
 
     def __bool__(self) -> bool:
         return bool(self.files or self.rest)
@@ -52,71 +54,133 @@ class Share:
     def __and__(self, other: "Share") -> "Share":
         return Share(self.files & other.files, self.rest and other.rest)
 
+    def __or__(self, other: "Share") -> "Share":
+        return Share(self.files | other.files, self.rest or other.rest)
+
     def __sub__(self, other: "Share") -> "Share":
         return Share(self.files - other.files, self.rest and not other.rest)
 
 
 @dataclass(frozen=True)
+class Traits:
+    """What a test runner can do beyond running whole files. gate asks these, and never which runner it has."""
+
+    selects_tests: bool = False  # it can list tests without running them, and run any of them by id
+    records_traces: bool = False  # of what each test executes and opens, and of the environment that it ran in
+    takes_turns: bool = False  # several of its runs can start at once, while only one of them executes tests
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a command was found."""
+
+    source: str = ""  # the file
+    reason: str = ""
+    confidence: Confidence = Confidence.HIGH
+    stated: bool = False  # in the configuration, and not discovered
+    confirmed: bool = False  # it is a guess, but the project's own scripts start the same runner
+
+
+@dataclass(frozen=True)
+class Planning:
+    """What decides whether a plan has the command."""
+
+    scope: Scope = Scope.PACKAGE
+    cost: str = ""
+    required: bool = True
+    paths: Globs = field(default_factory=Globs)  # a stated command runs only for changes to these
+    group: str = ""  # a package's commands with the same group each do a part of one job, so all or none are planned
+
+
+@dataclass(frozen=True)
+class Output:
+    """How to understand what a command leaves behind."""
+
+    report: str | None = None  # the results that it writes, from its folder
+    probe: str | None = None  # the probe set that those results belong to
+    exit_codes: tuple[int, ...] = ()  # any other status is a crash
+    later_steps: tuple[tuple[str, ...], ...] = ()  # for each step that writes a report, what its failure leaves out
+
+    def unreached_steps(self, reports: int) -> tuple[str, ...]:
+        """What a run left out, if it wrote this many report files and then failed."""
+        return self.later_steps[min(reports, len(self.later_steps)) - 1] if self.later_steps else ()
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """How files are named on a command's line."""
+
+    takes: Globs = field(default_factory=Globs)  # the files that may be named there
+    names: str | None = "files"  # what narrows it: files, folders or nothing
+    forward: tuple[str, ...] = ()  # what a narrower run needs before those, such as a package manager's `--`
+    operands: tuple[int, ...] = ()  # the indexes at which `run` already names files or folders
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The part of a command's work that this change needs. The default is all of it."""
+
+    files: tuple[str, ...] | None = None  # from the root
+    argv: tuple[str, ...] | None = None  # the command line that names them, if it can
+    unaffected: Unaffected = field(default_factory=Unaffected)  # the tests that traces leave out
+    share: Share | None = None  # the part for this run, if other shards or earlier records cover the rest
+
+
+@dataclass(frozen=True)
 class Command:
+    """One command that can tell whether something works."""
+
     run: tuple[str, ...]  # as discovered or stated, before it is focused on any file
-    folder: str
-    kind: Kind
-    source: str
-    scope: Scope
-    cost: str
-    confidence: Confidence
-    reason: str
+    folder: str = ""
+    kind: Kind = Kind.CHECK
+    env: tuple[tuple[str, str], ...] = ()
+    timeout: float | None = None
+    interpreter: str | None = None  # the project's, as an absolute path or a name on PATH
+    steps: tuple[str, ...] = ()  # the commands that it runs, if it is a script
+    builds_metadata: bool = False  # gate's own build of a package's metadata, which runs only in clones
+
     package: str = ""
     language: str | None = None
     runner: str | None = None  # set where gate reads the results test by test
-    report: str | None = None  # the results that it writes, from its folder
-    probe: str | None = None  # the probe set that it is
-    python: str | None = None
-    steps: tuple[str, ...] = ()  # what a script comes down to
-    stated: bool = False
-    required: bool = True
-    timeout: float | None = None
-    env: tuple[tuple[str, str], ...] = ()
-    paths: Globs = field(default_factory=Globs)  # a stated command runs only for changes to these
-    takes: Globs = field(default_factory=Globs)  # the files that may be named on its command line
-    exit_codes: tuple[int, ...] = ()  # any other status is a crash
-    collects: frozenset[str] = frozenset()  # the test files that its runner is expected to find
-    names: str | None = "files"  # what narrows it on a command line: files, folders or nothing
-    forward: tuple[str, ...] = ()  # what a narrower run needs before those, such as npm's `--`
-    operands: tuple[int, ...] = ()  # where `run` names files or folders
-    files: tuple[str, ...] | None = None  # what it is focused on, from the root; None for everything
-    spared: Spared = field(default_factory=Spared)
-    focused: tuple[str, ...] | None = None
-    share: Share | None = None  # the part that is this run's, where shards or records have the others
+    traits: Traits = Traits()  # what that runner can do
+    collects: frozenset[str] = frozenset()  # the test files that it is expected to find
 
-    @classmethod
-    def unplanned(cls, run: Iterable[str], folder: str, kind: Kind = Kind.CHECK, source: str = "") -> "Command":
-        """One that somebody typed, or that prepares a side."""
-        return cls(tuple(run), folder, kind, source, Scope.PACKAGE, "", Confidence.HIGH, source)
+    origin: Origin = Origin()
+    planning: Planning = field(default_factory=Planning)
+    output: Output = Output()
+    arguments: Arguments = field(default_factory=Arguments)
+    focus: Focus = field(default_factory=Focus)
+
+    def collecting(self, files: frozenset[str], operands: tuple[int, ...]) -> "Command":
+        """A copy that knows which test files it collects, and where its command line names files."""
+        return replace(self, collects=files, arguments=replace(self.arguments, operands=operands))
+
+    def for_share(self, share: Share) -> "Command":
+        return replace(self, focus=replace(self.focus, share=share))
 
     def typed(self, argv: tuple[str, ...] | None = None) -> str:
-        """As a person would type it, or other words in its folder and with its variables."""
+        """The command as a person would type it, with its folder and variables. `argv` replaces its words."""
         return typed(argv or self.argv, self.folder, self.env)
 
     @property
     def needs(self) -> Share:
-        """What evidence must cover."""
-        if self.share is not None:
-            return self.share
-        return Share(self.collects, rest=True) if self.files is None else Share(frozenset(self.files))
-
-    @property
-    def is_traced(self) -> bool:
-        return self.runner == TRACED
+        """The work that records must cover before they can stand in for a run."""
+        if self.focus.share is not None:
+            return self.focus.share
+        if self.focus.files is not None:
+            return Share(frozenset(self.focus.files))
+        return Share(self.collects, rest=True)
 
     @property
     def reader(self) -> str | None:
-        """The runner that gives its results test by test, if only from the report that it writes."""
-        return self.runner or ("report" if self.report and self.kind in TESTING else None)
+        """What gives its results test by test: its runner, or else "report" if it writes one."""
+        if self.runner:
+            return self.runner
+        return "report" if self.output.report and self.kind in TESTING else None
 
     @property
     def argv(self) -> tuple[str, ...]:
-        return self.focused or self.run
+        return self.focus.argv or self.run
 
     @property
     def line(self) -> str:
@@ -124,11 +188,15 @@ class Command:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return (self.run, self.folder, self.kind, self.env, *filter(None, [self.probe]))
+        """Equal for two commands that do the same work, wherever they were found."""
+        identity = (self.run, self.folder, self.kind, self.env)
+        return (*identity, self.output.probe) if self.output.probe else identity
 
 
 @dataclass(frozen=True)
 class Package:
+    """A folder with a manifest, or the repository's root."""
+
     folder: str
     manifests: tuple[str, ...] = ()
     names: frozenset[str] = frozenset()
@@ -137,7 +205,9 @@ class Package:
 
 
 @dataclass(frozen=True)
-class Diagnostic:
+class FileProblem:
+    """Something that is wrong with one of the project's files, such as a manifest that does not parse."""
+
     path: str
     message: str
 
@@ -148,7 +218,8 @@ def typed(argv: tuple[str, ...], folder: str, env: tuple[tuple[str, str], ...] =
     return f"cd {shlex.quote(folder)} && {line}" if folder else line
 
 
-def steps_of(tool: str | None, steps: tuple[str, ...]) -> list[int]:
-    """Where a script runs the tool that a diagnostic is from."""
-    pattern = r"\b" + r"\W".join(map(re.escape, (tool or "lint").split("-"))) + r"\b"
-    return [at for at, step in enumerate(steps) if re.search(pattern, step)]
+def steps_of(tool: str | None, steps: tuple[str, ...], programs: Mapping[str, str]) -> list[int]:
+    """The indexes of the steps of a script that run `tool`. `programs` has a pattern where its name will not do."""
+    name = tool or "lint"
+    pattern = programs.get(name) or r"\b" + r"\W".join(map(re.escape, name.split("-"))) + r"\b"
+    return [index for index, step in enumerate(steps) if re.search(pattern, step)]

@@ -1,4 +1,8 @@
-"""The merged configuration. The defaults here mean "nothing": every real default is in rules/."""
+"""The merged configuration, as typed records. A field's name is its key in gate.yaml, without any trailing underscore.
+
+The defaults here only mean "nothing". The real defaults, and what each key means, are in rules/. A new key also needs
+an entry in schemas/config.json.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,13 +15,15 @@ from gate.model.finding import Action, Class, Severity
 from gate.model.globs import Globs
 from gate.model.plan import Method
 
-Predicate = Mapping[str, Any]
+Predicate = Mapping[str, Any]  # a `when`, which says which findings something applies to
 Words = tuple[str, ...]
 NOTHING = Globs()
 
 
 @dataclass(frozen=True)
 class Rule:
+    """An entry of `rules`: the action that matching findings call for."""
+
     when: Predicate
     then: Action
     allow: int = 0
@@ -26,6 +32,8 @@ class Rule:
 
 @dataclass(frozen=True)
 class Waiver:
+    """An entry of `waivers`: findings that only warn, until a date."""
+
     when: Predicate
     reason: str
     until: str
@@ -33,24 +41,32 @@ class Waiver:
 
 @dataclass(frozen=True)
 class Allowance:
+    """An entry of `allowances`: findings that only warn while there are no more than `allow` of them."""
+
     when: Predicate
     allow: int = 0
 
 
 @dataclass(frozen=True)
 class Grade:
+    """An entry of `grades`: the class and severity of gate's own findings in one cell."""
+
     class_: Class = Class.OBSERVATION
     severity: Severity = Severity.HIGH
 
 
 @dataclass(frozen=True)
 class Overrides:
+    """`overrides`: the ways in which a verdict may be overridden."""
+
     flag: bool = True
     trailer: bool = False
 
 
 @dataclass(frozen=True)
 class Classifier:
+    """An entry of `classifiers`: a kind of change, the files that make it, and the stages that verify it."""
+
     rank: int = 0
     claim: int | None = None
     paths: Globs = NOTHING
@@ -69,6 +85,8 @@ class Classifier:
 
 
 class Reach(StrEnum):
+    """The packages that a stage takes its commands from."""
+
     CHANGED = "changed"
     AFFECTED = "affected"
     WORKSPACE = "workspace"
@@ -77,6 +95,8 @@ class Reach(StrEnum):
 
 @dataclass(frozen=True)
 class Stage:
+    """An entry of `stages`: one step of a plan."""
+
     kinds: tuple[Kind, ...]
     order: int = 0
     reach: Reach = Reach.CHANGED
@@ -88,11 +108,15 @@ class Stage:
 
 @dataclass(frozen=True)
 class Language:
+    """An entry of `languages`: the files whose change calls for that language's commands."""
+
     paths: Globs = NOTHING
 
 
 @dataclass(frozen=True)
 class StatedCommand:
+    """An entry of `commands`."""
+
     kind: Kind
     run: Words
     cwd: str = ""
@@ -106,7 +130,7 @@ class StatedCommand:
 
 @dataclass(frozen=True)
 class Offer:
-    """A command that a discovery source yields."""
+    """An entry of a discovery source's `commands`: a command that its file may offer."""
 
     kind: Kind
     run: Words = ()
@@ -122,10 +146,14 @@ class Offer:
 
 @dataclass(frozen=True)
 class DiscoverySource:
+    """An entry of `discovery.sources`: a kind of file in which commands are found."""
+
     files: Globs
     reader: str = "exists"
     key: str | None = None
     nested: bool = False
+    in_place: bool = False  # each matching file has commands, which run in its own folder
+    script: Mapping[str, str] = field(default_factory=dict)  # the keys of its test commands: run, env and cwd
     run: Words = ()
     calls: str | None = None
     hooks: Words = ()
@@ -135,6 +163,8 @@ class DiscoverySource:
 
 @dataclass(frozen=True)
 class Manifest:
+    """An entry of `discovery.manifests`: a file that makes its folder a package, and the keys to read in it."""
+
     file: str
     reader: str = "exists"
     name: Words = ()
@@ -145,6 +175,8 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Manager:
+    """An entry of `discovery.managers`: a package manager that runs scripts."""
+
     files: Words = ()
     default: bool = False
     forward: Words = ()
@@ -152,6 +184,8 @@ class Manager:
 
 @dataclass(frozen=True)
 class Verifier:
+    """An entry of `discovery.verifiers`: a program that is known to test or check code."""
+
     match: str
     kind: Kind
     cost: str | None = None
@@ -160,32 +194,79 @@ class Verifier:
     neutral: str | None = None
     names: str | None = None
     in_scripts: bool = False
+    as_written: bool = False  # its arguments say where the tests are, so the project's own line is what gate runs
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    match: str
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class Packaging:
+    """An entry of `discovery.packaging`: the keys of a manifest that say what its package is made from."""
+
+    file: str
+    keys: Words = ()
+    files: Words = ()
+    inputs: Words = ()
+    dependencies: Words = ()
+    folders: Words = ()
 
 
 @dataclass(frozen=True)
 class Discovery:
+    """`discovery`: how packages and their commands are found."""
+
     sources: Mapping[str, DiscoverySource] = field(default_factory=dict)
     manifests: Mapping[str, Manifest] = field(default_factory=dict)
+    packaging: Mapping[str, Packaging] = field(default_factory=dict)
+    backends: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     managers: Mapping[str, Manager] = field(default_factory=dict)
     verifiers: Mapping[str, Verifier] = field(default_factory=dict)
     never: Mapping[str, str] = field(default_factory=dict)
     idle: Mapping[str, str] = field(default_factory=dict)
+    housekeeping: Mapping[str, str] = field(default_factory=dict)
     wrappers: Mapping[str, str] = field(default_factory=dict)
+    placeholders: Mapping[str, Placeholder] = field(default_factory=dict)
     interpreter_flags: str = ""
     script_wrappers: Mapping[str, str] = field(default_factory=dict)
     workspace_wide: Mapping[str, str] = field(default_factory=dict)
     not_packages: Globs = NOTHING
     environments: Words = ()
+    tool_folders: Words = ()
 
 
 @dataclass(frozen=True)
 class Edge:
+    """An entry of `radius.edges`: tests that depend on files in a way that imports do not show."""
+
     paths: Globs
     tests: Globs
 
 
 @dataclass(frozen=True)
+class PythonState:
+    """`radius.python.state`: the names by which writes to shared state are recognised."""
+
+    mutating_methods: Words = ()
+    mutating_functions: Words = ()
+    process_objects: Words = ()
+    process_calls: Words = ()
+    not_state: Words = ()
+    field_makers: Words = ()
+    attribute_patches: Words = ()
+    mapping_patches: Words = ()
+    getters: Mapping[str, Words] = field(default_factory=dict)
+    set_up: Words = ()
+    tear_down: Words = ()
+
+
+@dataclass(frozen=True)
 class PythonGraph:
+    """`radius.python`: the names that matter when Python's imports are read."""
+
     roots: Words = ()
     loaders: Words = ()
     scanners: Words = ()
@@ -193,18 +274,23 @@ class PythonGraph:
     package_lists: Words = ()
     entry_keys: Mapping[str, Words] = field(default_factory=dict)
     untraced: Words = ()
+    state: PythonState = field(default_factory=PythonState)
     starters: Globs = NOTHING
     variables: Globs = NOTHING
 
 
 @dataclass(frozen=True)
 class TestFiles:
+    """An entry of `radius.javascript.runners`: how that runner's test files are recognised."""
+
     files: Globs = NOTHING
     imports: Words = ()
 
 
 @dataclass(frozen=True)
 class JavaScriptGraph:
+    """`radius.javascript`: the names that matter when JavaScript's imports are read."""
+
     runners: Mapping[str, TestFiles] = field(default_factory=dict)
     settings: Globs = NOTHING
     loaders: Words = ()
@@ -214,6 +300,8 @@ class JavaScriptGraph:
 
 @dataclass(frozen=True)
 class RadiusSettings:
+    """`radius`: how gate works out which tests a change can reach."""
+
     method: Method = Method.GRAPH
     depth: int | None = None
     recordings: int = 1
@@ -227,6 +315,8 @@ class RadiusSettings:
 
 @dataclass(frozen=True)
 class EntryPoints:
+    """An entry of `entry_points`: code whose change needs a test that executes it."""
+
     declared: Mapping[str, Words] = field(default_factory=dict)
     paths: Globs = NOTHING
     symbols: Words = ()
@@ -238,14 +328,19 @@ class EntryPoints:
 
 @dataclass(frozen=True)
 class Built:
+    """An entry of `baseline.built`: ignored build output, and the sources that it is made from."""
+
     outputs: Globs
     sources: Globs
     beside: str | None = None
     paired: bool = False
+    made_by: str | None = None
 
 
 @dataclass(frozen=True)
 class Pins:
+    """An entry of `baseline.pins`: a kind of file that declares dependencies."""
+
     files: Globs
     form: str
     keys: Words = ()
@@ -253,6 +348,8 @@ class Pins:
 
 @dataclass(frozen=True)
 class Recipe:
+    """An entry of `baseline.recipes`: how to install the base's own dependencies from a lockfile."""
+
     lockfile: str
     run: Words = ()
     makes: str | None = None
@@ -262,6 +359,8 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Baseline:
+    """`baseline`: how a clone is made runnable."""
+
     setup: Words = ()
     carry: Globs = NOTHING
     generated: Globs = NOTHING
@@ -276,8 +375,14 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Flakes:
+    """`flakes`: how many attempts it takes to tell a break from a flaky test."""
+
     head_failures: int = 1
     base_passes: int = 1
+    first_base_passes: int = 1
+    base_limit: int = 1
+    base_seconds: float | None = None
+    chance: float = 0
     extend_to: int = 1
     race_failures: int = 1
     sample: int | None = None
@@ -286,24 +391,33 @@ class Flakes:
 
 @dataclass(frozen=True)
 class Runs:
+    """`runs`: the limits and the environment of the commands that gate starts."""
+
     timeout: float | None = None
     jobs: int | None = None
     resumes: int = 0
     restarts: int = 0
+    failure_codes: tuple[int, ...] = ()
     hang_factor: float | None = None
     hang_floor: float = 0
     hang_share: float = 0
     keep_logs: int = 1
     keep_bytecode: int = 0
+    low_space_mb: float = 0
+    no_space: str | None = None
+    too_large: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     missing: Mapping[str, str] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
+    stopped_early: Mapping[str, str] = field(default_factory=dict)
     volatile_env: Globs = NOTHING
     caches: Globs = NOTHING
 
 
 @dataclass(frozen=True)
 class ResultWords:
+    """`results`: the words and keys by which a probe's result is read."""
+
     pass_: Words = ()
     fail: Words = ()
     skip: Words = ()
@@ -315,14 +429,19 @@ class ResultWords:
     footers: Words = ()
     marks: Mapping[str, str] = field(default_factory=dict)
     run_errors: Mapping[str, str] = field(default_factory=dict)
+    not_reports: Globs = field(default_factory=Globs)
+    beside_java_reports: Globs = field(default_factory=Globs)
 
 
 @dataclass(frozen=True)
 class LineFormat:
+    """An entry of `findings.formats`: the patterns that read one tool's console output."""
+
     match: str
     order: int = 0
     tool: str | None = None
     severity: str = "error"
+    exit_codes: tuple[int, ...] = ()
     heading: str | None = None
     place: str | None = None
     more: str | None = None
@@ -333,16 +452,23 @@ class LineFormat:
 
 @dataclass(frozen=True)
 class FindingWords:
+    """`findings`: how the findings of reviewers and linters are read."""
+
     classes: Mapping[str, Class] = field(default_factory=dict)
     severities: Mapping[str, Severity] = field(default_factory=dict)
+    comparable_when_partial: Words = ()
+    fail_on_warnings: Words = ()
     closed: Words = ()
     volatile: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
+    programs: Mapping[str, str] = field(default_factory=dict)
     formats: Mapping[str, LineFormat] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class ProbeSet:
+    """An entry of `probes`: an eval that runs on both sides when the change touches its paths."""
+
     paths: Globs
     run: Words
     report: str
@@ -359,6 +485,8 @@ class ProbeSet:
 
 @dataclass(frozen=True)
 class Prove:
+    """`prove`: what `gate prove` copies into its clones, and how it fingerprints the user's repository."""
+
     dependencies: Words = ()
     caches: Globs = NOTHING
     hashed_bytes: int = 0
@@ -366,12 +494,16 @@ class Prove:
 
 @dataclass(frozen=True)
 class Evidence:
+    """`evidence`: when the record of an earlier run is reused, and how long it is kept."""
+
     accept: Words = ()
     retention_days: float | None = None
     trees: int = 1
     outputs: Globs = NOTHING
     idle_make_flags: str = ""
     skips: str = ""
+    implicit_sources: Globs = NOTHING
+    foreign_markers: Words = ()
 
 
 @dataclass(frozen=True)
@@ -382,25 +514,35 @@ class CiHint:
     branch: str | None = None
     merge_of: str | None = None
     only_if: str | None = None
+    unless: Mapping[str, str] = field(default_factory=dict)
     on_trunk: bool = False
+    same_branch: str | None = None
 
 
 @dataclass(frozen=True)
 class CiSystem:
+    """An entry of `ci`: the variables in which one CI system describes a build."""
+
     base: tuple[CiHint, ...] = ()
     event: str | None = None
     actor: str | None = None
     marker: str | None = None
-    branch: str | None = None
+    properties: Words = ()
+    head: Words = ()
+    branch: Words = ()
     default: str | None = None
+    is_default: str | None = None
     protected: str | None = None
 
 
 @dataclass(frozen=True)
 class Config:
+    """The whole configuration."""
+
     base: str | None = None
     python: str | None = None
     default_branches: Words = ()
+    long_lived_branches: Words = ()
     ci: Mapping[str, CiSystem] = field(default_factory=dict)
     commands: Mapping[str, StatedCommand] = field(default_factory=dict)
     classifiers: Mapping[str, Classifier] = field(default_factory=dict)
@@ -433,4 +575,4 @@ class Config:
 
     def is_test(self, path: str) -> bool:
         """Whether any classifier of tests matches it."""
-        return any(path in one.paths for one in self.classifiers.values() if one.tests)
+        return any(path in classifier.paths for classifier in self.classifiers.values() if classifier.tests)

@@ -1,4 +1,4 @@
-"""Whatever gate learns becomes a finding; only rules turn findings into a verdict."""
+"""Findings and verdicts. Whatever gate learns becomes a finding, and only the rules turn findings into a verdict."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -6,6 +6,8 @@ from typing import Any
 
 
 class Source(StrEnum):
+    """Where a finding comes from."""
+
     TEST = "test"
     PROBE = "probe"
     LINT = "lint"
@@ -18,6 +20,8 @@ class Source(StrEnum):
 
 
 class Cell(StrEnum):
+    """What was found. The name comes from the table that has a cell for each pair of outcomes at base and head."""
+
     REGRESSED = "regressed"
     NEW_FAILING = "new_failing"
     STILL_FAILING = "still_failing"
@@ -65,10 +69,12 @@ class Cell(StrEnum):
 TEST_CELLS = tuple(Cell)[: tuple(Cell).index(Cell.REWRITTEN) + 1]
 FLIP_CELLS = (Cell.REGRESSED, Cell.FIXED, Cell.HELD, Cell.STILL_FAILING, Cell.MISSING, Cell.NEWLY_SKIPPED, Cell.NEW)
 CASES = (Source.TEST, Source.PROBE)
-REMARKS = (Source.LINT, Source.REVIEW)  # their class and severity come from their authors, not from `grades`
+DIAGNOSTIC_SOURCES = (Source.LINT, Source.REVIEW)  # their class and severity come from their authors, not from `grades`
 
 
 class Class(StrEnum):
+    """How a finding relates to the change."""
+
     REGRESSION = "regression"
     PRE_EXISTING = "pre-existing"
     OBSERVATION = "observation"
@@ -85,7 +91,7 @@ GRAVITY: dict[str, int] = {severity: rank for rank, severity in enumerate(Severi
 
 
 class Action(StrEnum):
-    """Weakest first."""
+    """What a rule does about a finding. The weakest comes first."""
 
     NONE = "none"
     WARN = "warn"
@@ -103,25 +109,25 @@ class Verdict(StrEnum):
 class Finding:
     source: Source
     cell: Cell
-    subject: str
+    subject: str  # what it is about, such as a test's id
     message: str = ""
     class_: Class = Class.OBSERVATION
     severity: Severity = Severity.HIGH
-    class_stated: bool = True
+    class_stated: bool = True  # False if its author gave none, so that `class_` is a default
     severity_stated: bool = True
     in_diff: bool = False
     path: str | None = None
     line: int | None = None
     tool: str | None = None
     code: str | None = None
-    change: tuple[str, ...] = ()
+    change: tuple[str, ...] = ()  # kinds of change, by the names of their classifiers
     base: str | None = None  # its state on each side, in words
     head: str | None = None
     differs: bool = False  # it fails on both sides, in different ways
     detail: str = ""  # the failing statement, or the end of the output
     remedy: str | None = None
     reproduce: str | None = None
-    # The ruling.
+    # What the rules made of it.
     rule: str | None = None
     action: Action = Action.NONE
     lifted: bool = False  # a waiver or an allowance made it a warning

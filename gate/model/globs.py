@@ -1,4 +1,4 @@
-"""Gitignore-style patterns."""
+"""Matches paths against patterns in the style of .gitignore."""
 
 import re
 from collections.abc import Collection
@@ -19,7 +19,8 @@ class Globs:
     def among(self, paths: Collection[str]) -> list[str]:
         """The paths that match, sorted."""
         literals = {_literal(pattern) for pattern in self.patterns}
-        return sorted(filter(self.__contains__, {path for literal in literals for path in paths if literal in path}))
+        candidates = {path for literal in literals for path in paths if literal in path}
+        return sorted(path for path in candidates if path in self)
 
     def deciding(self, path: str) -> str | None:
         """The pattern that includes `path`. As in git, the last one to match decides."""
@@ -35,8 +36,8 @@ def flaw(pattern: str) -> str | None:
     """Why `pattern` cannot match what its author meant, if it cannot."""
     bare = pattern.removeprefix("!")
     if braces := re.search(r"(?<!\\)\{([^{}]*,[^{}]*)\}", bare):
-        spelt = (pattern.replace(braces[0], choice, 1) for choice in braces[1].split(","))
-        return f"braces are not expanded; list each pattern: {', '.join(spelt)}"
+        expanded = (pattern.replace(braces[0], choice, 1) for choice in braces[1].split(","))
+        return f"braces are not expanded; list each pattern: {', '.join(expanded)}"
     if bare.startswith("./"):
         return f"patterns start at the repository's root; write {pattern.replace('./', '/', 1)}"
     if {".", ".."} & set(bare.split("/")):
@@ -61,6 +62,7 @@ def _literal(pattern: str) -> str:
 
 @cache
 def _compile(pattern: str) -> tuple[re.Pattern[str] | None, bool]:
+    """The regular expression of a pattern, and whether a match includes the path, as opposed to excluding it."""
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     regex, include = GitIgnoreSpecPattern.pattern_to_regex(pattern)

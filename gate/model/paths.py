@@ -1,4 +1,4 @@
-"""Repository paths: relative, with forward slashes, and "" for the root."""
+"""Functions for repository paths, which are relative, use forward slashes, and are "" for the root."""
 
 import posixpath
 from collections.abc import Iterator
@@ -22,9 +22,12 @@ def within(path: str, folder: str) -> bool:
 
 
 def relative(path: str, folder: str) -> str:
-    if folder and not path.startswith(folder + "/"):
-        return posixpath.relpath("/" + path, "/" + folder)
-    return path[len(folder) + 1 :] if folder else path
+    """`path` as it is written from `folder`."""
+    if not folder:
+        return path
+    if path.startswith(folder + "/"):
+        return path[len(folder) + 1 :]
+    return posixpath.relpath("/" + path, "/" + folder)
 
 
 def upwards(folder: str) -> list[str]:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from gate.model.change import Change
-from gate.model.command import Command, Diagnostic, Kind, Package
+from gate.model.command import Command, FileProblem, Kind, Package
 from gate.model.finding import Cell, Finding
-from gate.model.trace import Spared
+from gate.model.trace import Unaffected
 
 
 class Method(StrEnum):
+    """How tests are selected."""
+
     GRAPH = "graph"
     TRACE = "trace"
     ALL = "all"
@@ -26,9 +28,11 @@ class Claim:
 
 @dataclass(frozen=True)
 class Classification:
+    """The kinds of change that a diff makes, such as docs or source code."""
+
     kinds: tuple[str, ...] = ()  # the primary one first
-    owners: Mapping[str, Claim] = field(default_factory=dict)  # each changed file's own kind
-    marks: Mapping[str, tuple[Claim, ...]] = field(default_factory=dict)  # kinds that it has besides
+    owners: Mapping[str, Claim] = field(default_factory=dict)  # the one kind that each changed file belongs to
+    marks: Mapping[str, tuple[Claim, ...]] = field(default_factory=dict)  # each file's further kinds
 
     @property
     def primary(self) -> str | None:
@@ -39,23 +43,27 @@ class Classification:
 class Graph:
     """Dependencies between files, over both sides of a change."""
 
-    dependents: Mapping[str, Collection[str]] = field(default_factory=dict)  # a key with a leading NUL is a group
+    # The files that depend on each file. A key that starts with a NUL is no file, and stands for a group of them.
+    dependents: Mapping[str, Collection[str]] = field(default_factory=dict)
     modules: frozenset[str] = frozenset()  # files whose dependencies gate can read
     tests: frozenset[str] = frozenset()  # files that a runner collects
-    doctests: frozenset[str] = frozenset()  # those of them that are source as well
-    ends: frozenset[str] = frozenset()  # those that only stand for their tests, unless they change themselves
+    doctests: frozenset[str] = frozenset()  # source files that also hold tests
+    # Files that a change reaches for their tests only. It goes no further, unless they changed themselves.
+    ends: frozenset[str] = frozenset()
     collectable: frozenset[str] = frozenset()  # files that the project's own collector may turn into tests
     importable: frozenset[str] = frozenset()  # folders that are packages
     settings: frozenset[str] = frozenset()  # the runners' configuration files
     built: frozenset[str] = frozenset()  # untracked output, such as dist/, that some file uses
-    needed: frozenset[str] = frozenset()  # the part of it that no alias leads around
+    needed: frozenset[str] = frozenset()  # the part of `built` that no alias replaces with its sources
     words: frozenset[str] = frozenset()  # strings in the code that may name environment variables
-    guessed: frozenset[str] = frozenset()  # modules that nothing imports, and that some string's one word may name
-    flaws: Mapping[str, str] = field(default_factory=dict)  # files whose dependencies are not all known
+    guessed: frozenset[str] = frozenset()  # modules that nothing imports, but that a word in some string may name
+    flaws: Mapping[str, str] = field(default_factory=dict)  # files whose dependencies are not all known, with why
 
 
 @dataclass(frozen=True)
 class Radius:
+    """The files and the tests that a change can reach."""
+
     method: Method = Method.GRAPH
     reasons: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
@@ -63,6 +71,39 @@ class Radius:
     widened: frozenset[str] = frozenset()  # packages whose whole suites run
     degraded: bool = False
     partial: bool = False
+
+
+WHOLE_PROCESS = ""  # the owner of state that is outside the project, such as the environment
+
+
+class WriteStatus(StrEnum):
+    CHANGED = "changed"  # the change adds the write, or alters what it writes or when
+    REMOVED = "removed"
+    REGISTERS = "registers"  # a changed module makes it at import, whether or not it did so before
+
+
+@dataclass(frozen=True)
+class StateWrite:
+    """A statement in a changed file that writes to an object which outlives a test."""
+
+    path: str
+    line: int
+    statement: str
+    owner: str  # the file that defines the object, or WHOLE_PROCESS
+    status: WriteStatus
+
+
+@dataclass(frozen=True)
+class SharedState:
+    """What a change's writes to shared state ask of a run."""
+
+    # For each write that differs, the test files that run whole and in the suite's own order.
+    readers: Mapping[StateWrite, frozenset[str]] = field(default_factory=dict)
+    loaded: frozenset[str] = frozenset()  # test files that must be imported, so that a registry has all its entries
+
+    @property
+    def tests(self) -> frozenset[str]:
+        return frozenset().union(*self.readers.values())
 
 
 @dataclass(frozen=True)
@@ -83,14 +124,16 @@ class Plan:
     graph: Graph
     packages: tuple[Package, ...]
     commands: tuple[Command, ...]
-    left_out: tuple[Command, ...]
-    discovered: tuple[Command, ...]
-    diagnostics: tuple[Diagnostic, ...]
-    rejected: tuple[Diagnostic, ...]  # targets that look like verifiers and are not
+    left_out: tuple[Command, ...]  # by `narrowing`
+    discovered: tuple[Command, ...]  # every command that was found, planned or not
+    diagnostics: tuple[FileProblem, ...]
+    rejected: tuple[FileProblem, ...]  # targets that look like verifiers and are not
     code: frozenset[str]  # the changed files that are neither docs nor inert
     code_test_required: bool
-    spared: tuple[Spared, ...] = ()  # for each command that traces narrowed
+    unaffected: tuple[Unaffected, ...] = ()  # for each command that traces narrowed
     findings: tuple[Finding, ...] = ()  # what is known before anything runs
+    narrowing: Narrowing = Narrowing()
+    shared_state: SharedState = SharedState()
 
     @property
     def human_review(self) -> bool:
@@ -98,4 +141,5 @@ class Plan:
 
     @property
     def verification_required(self) -> bool:
-        return self.code_test_required or any(command.required for command in self.commands)
+        needed = any(command.planning.required or command.builds_metadata for command in self.commands)
+        return self.code_test_required or needed or any(finding.cell is Cell.REGRESSED for finding in self.findings)

@@ -8,12 +8,15 @@ from gate.model.finding import Cell, Finding, Verdict
 from gate.model.plan import Plan
 from gate.model.results import Run
 from gate.model.trace import Exercise
+from gate.model.words import counted
 
 Cells = Mapping[Cell, tuple[str, ...]]  # a flip table: the ids in each cell
 
 
 @dataclass(frozen=True)
 class Headline:
+    """The four counts that a report starts with."""
+
     regressions: int
     new_high_in_diff: int
     pre_existing: int
@@ -21,8 +24,8 @@ class Headline:
 
     def __str__(self) -> str:
         return (
-            f"{self.regressions} regressions · {self.new_high_in_diff} new-high-in-diff · "
-            f"{self.pre_existing} pre-existing · {self.observations} observations"
+            f"{counted(self.regressions, 'regression')} · {self.new_high_in_diff} new-high-in-diff · "
+            f"{self.pre_existing} pre-existing · {counted(self.observations, 'observation')}"
         )
 
 
@@ -34,6 +37,8 @@ class Override:
 
 @dataclass(frozen=True)
 class Judgement:
+    """A verdict, with the findings as the rules left them."""
+
     verdict: Verdict
     headline: Headline
     findings: tuple[Finding, ...]
@@ -42,6 +47,8 @@ class Judgement:
 
 @dataclass(frozen=True)
 class RunError:
+    """A failure outside any test."""
+
     subject: str
     message: str
 
@@ -59,6 +66,8 @@ class Reused:
 
 @dataclass(frozen=True)
 class Report:
+    """Everything that the renderers may show."""
+
     command: str  # check, flip or review
     judgement: Judgement
     change: Change | None = None
@@ -69,7 +78,7 @@ class Report:
     run_errors: tuple[RunError, ...] = ()
     fixed_findings: int = 0
     runs: tuple[Run, ...] = ()
-    ran: int = 0
+    ran: int = 0  # the number of tests that ran at the head
     entry_points: tuple[Exercise, ...] = ()
     reused: tuple[Reused, ...] = ()
     shard: str | None = None
@@ -94,6 +103,8 @@ class Debt:
 
 @dataclass(frozen=True)
 class Explanation:
+    """The answer of `gate explain`."""
+
     kind: str  # path, test or rule
     subject: str
     facts: tuple[str, ...]

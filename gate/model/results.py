@@ -1,4 +1,4 @@
-"""What came of running something."""
+"""The results of running a command: how its process ended, and the outcome of each test."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain
 
+from gate.model.limits import Measurement
 from gate.model.trace import Trace
 
 OUTSIDE = "(outside any test)"  # the name of a failure in a hook, or one that nothing caught
@@ -13,6 +14,8 @@ OUTSIDE = "(outside any test)"  # the name of a failure in a hook, or one that n
 
 @dataclass(frozen=True)
 class Exit:
+    """How a process ended."""
+
     code: int | None  # None: it never started; negative: ended by that signal
     seconds: float = 0.0
     timed_out: bool = False
@@ -65,11 +68,14 @@ class Outcome(StrEnum):
 
     @property
     def muted(self) -> bool:
+        """Whether the test cannot fail the run, because it is skipped, expected to fail, left out or gone."""
         return self in (Outcome.SKIPPED, Outcome.XFAILED, Outcome.DESELECTED, Outcome.ABSENT)
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """The result of one test on one side."""
+
     outcome: Outcome
     message: str = ""
     detail: str = ""
@@ -82,6 +88,9 @@ class Case:
     gone: str | None = None  # it failed only because the test uses this name, which the change removed
     obstacle: str | None = None  # why this side's result says nothing about this side's code
     family: str = ""  # the function that it is a case of, where its id does not show that
+    passed_subtests: tuple[str, ...] = ()
+    skipped_subtests: tuple[str, ...] = ()  # the labels of its subtests that were skipped or xfailed
+    deprecated: bool = False  # the failure is a deprecation warning that was raised as an error
 
 
 @dataclass(frozen=True)
@@ -99,15 +108,17 @@ class Selection:
     passive: bool = False  # the command line is the user's, and nothing about it is changed
     take_turns: bool = False  # other runs start beside this one, so only one may be executing tests
     removed: frozenset[str] = frozenset()  # names that the change took away, for Case.gone
+    ignore_deprecations: bool = False  # they are no errors, whatever the project's warning filters say
+    measure: bool = False  # the limits on the whole run, which every other run lifts
 
 
 @dataclass
 class Results:
-    """One side's answer."""
+    """The results of the tests on one side."""
 
     cases: dict[str, Case] = field(default_factory=dict)  # in collection order
     containers: dict[str, Case] = field(default_factory=dict)  # files and folders that did not load or were skipped
-    scopes: set[str] = field(default_factory=set)  # what is a test only when it fails, such as a parent, and did not
+    scopes: set[str] = field(default_factory=set)  # groups that passed, and are listed as tests only when they fail
     problem: str | None = None  # why the run does not count as a whole
     listed: bool = True  # it got far enough to know every test in the selection
     lacks: tuple[str, ...] = ()  # ignored files that a clone looked for and did not have
@@ -115,19 +126,27 @@ class Results:
     missing_runner: bool = False
     stopped: bool = False  # at the first failure, as it was asked to
     exit_code: int | None = None  # of a command that may do more than run the tests
+    unreached_steps: tuple[str, ...] = ()  # of a script that stopped at its failing tests
+    seconds: float = 0.0  # of the whole run, where a comparison asked for it
     trace: Trace | None = None
     environment: str = ""  # a digest of the interpreter and its packages
+    measurement: Measurement | None = None  # if the selection asked for one, and the run got that far
 
     def __getitem__(self, test: str) -> Case:
+        """The result of any test. One that is not listed has that of its file or folder, if that has one."""
         if case := self.cases.get(test):
             return case
-        for container in containers_of(test) if self.containers else ():
-            if case := self.containers.get(container):
-                return case
-        return Case(Outcome.PASSED if test in self.scopes else Outcome.ABSENT if self.listed else Outcome.NOT_RUN)
+        if self.containers:
+            for container in containers_of(test):
+                if case := self.containers.get(container):
+                    return case
+        if test in self.scopes:
+            return Case(Outcome.PASSED)
+        return Case(Outcome.ABSENT if self.listed else Outcome.NOT_RUN)
 
     def function_of(self, test: str) -> str:
-        return ((case := self.cases.get(test)) and case.family) or function_of(test)
+        case = self.cases.get(test)
+        return case.family if case and case.family else function_of(test)
 
     def entries(self) -> Iterator[tuple[str, Case]]:
         """The cases, then the containers."""
@@ -150,7 +169,7 @@ def file_of(test: str) -> str:
 
 
 def unnumbered(test: str) -> str:
-    """Without the number that tells cases of one name apart."""
+    """The id without the number that tells cases of one name apart."""
     return re.sub(r" #\d+$", "", test)
 
 
@@ -158,7 +177,9 @@ def function_of(test: str) -> str:
     """The id without its parameters, or without a Go subtest's name. A title in words has neither."""
     file, separator, name = test.partition("::")
     function = name.partition("/" if file.endswith(".go") else "[")[0]
-    return file + separator + (function if function and " " not in function else name)
+    if not function or " " in function:
+        return test
+    return file + separator + function
 
 
 def containers_of(test: str) -> Iterator[str]:

@@ -1,18 +1,22 @@
-"""What `gate quality stats` shows. Times are in milliseconds."""
+"""The figures that `gate quality stats` shows. Field names are JSON keys, and times are in milliseconds."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Trend:
+    """The mean score over the last `days` days."""
+
     days: int
     mean: float | None
     count: int
-    change: float | None  # on as many days before those
+    change: float | None  # compared with the period of the same length before it
 
 
 @dataclass(frozen=True)
 class Day:
+    """One model's responses on one day, in UTC."""
+
     start: int
     mean: float
     count: int
@@ -20,6 +24,8 @@ class Day:
 
 @dataclass(frozen=True)
 class Model:
+    """One model's line in the summary."""
+
     model_id: str
     mean: float
     count: int
@@ -29,7 +35,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Entry:
-    """One response."""
+    """One response, with its regression if it has one. Each field is a column of the database."""
 
     id: str
     timestamp: int
@@ -46,6 +52,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Timeline:
+    """The responses of one session, oldest first."""
+
     session_id: str
     mean: float
     responses: tuple[Entry, ...]
@@ -53,6 +61,8 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Distribution:
+    """How one model's scores are spread."""
+
     model_id: str
     count: int
     min: float
@@ -67,6 +77,8 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Summary:
+    """The overview of all models over the last `days` days."""
+
     days: int
     now: int
     mean: float | None

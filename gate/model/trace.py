@@ -1,22 +1,30 @@
-"""What the tests of one run executed and opened."""
+"""Traces, which record what each test of a run executed and opened, and what gate concludes from them."""
 
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-# A touch is a path with the line of a function's `def`, or with one of these.
+# A file's touches are keyed by the line on which the executed function is defined, or by one of these.
 MAIN = 0  # it ran as a program
 OPENED = -1
 LISTED = -2  # a folder
 MODULE = -3  # it was imported
 UNTRACED = -4  # its code ran without probes
+LOOKED_FOR = -5  # only its presence was tested
+MEASURED = -6  # its size, its mode or the like was read
+LOOKUPS = frozenset([LISTED, LOOKED_FOR, MEASURED])  # the touches that do not read a file's content
 LASTING = ""  # the scope of imports, collection and cached work, which any test may depend on
+
+# Raise it when traces begin to record something more. Older recordings then no longer select tests.
+RECORDER_VERSION = 2
 
 
 @dataclass(slots=True)
 class Touch:
-    tests: "array[int]" = field(default_factory=lambda: array("I"))  # places in Trace.tests
-    scopes: tuple[str, ...] = ()  # shared fixtures, and LASTING
+    """The tests and fixtures that used one function or file."""
+
+    tests: "array[int]" = field(default_factory=lambda: array("I"))  # indexes in Trace.tests
+    scopes: tuple[str, ...] = ()  # shared fixtures, memos, and LASTING
 
     def __add__(self, other: "Touch") -> "Touch":
         return Touch(self.tests + other.tests, tuple(sorted({*self.scopes, *other.scopes})))
@@ -29,29 +37,62 @@ class Interpreter:
     executable: str = ""  # only for the run at hand
 
 
+@dataclass(frozen=True)
+class Variables:
+    """The environment variables that a run read. Their values are never kept."""
+
+    names: frozenset[str] = frozenset()  # asked for by name, whether or not they were set
+    asked_by_project: frozenset[str] = frozenset()  # those of them that the project's own code asked for
+    # Listing the environment reads all of it, and so may a child process that gate cannot see into.
+    all_read_by: frozenset[int] = frozenset()  # indexes in Trace.tests
+    all_read_for_every_test: bool = False  # during an import, say
+
+
 @dataclass
 class Trace:
     tests: Sequence[str]  # all that were collected, whether or not they ran
-    complete: frozenset[int]  # those that passed, with nothing unseen
-    fixtures: Mapping[str, Sequence[int]]
+    complete: frozenset[int]  # the indexes of those that passed, and whose work was all traced
+    fixtures: Mapping[str, Sequence[int]]  # the tests that use each shared fixture or memo
     unsettled: Sequence[str]  # files and folders that were skipped or did not load
     interpreter: Interpreter
-    touches: Mapping[str, Mapping[int, Touch]]
-    spawns: Mapping[int, Sequence[Sequence[str]]] = field(default_factory=dict)
+    touches: Mapping[str, Mapping[int, Touch]]  # by path, then by line
+    spawns: Mapping[int, Sequence[Sequence[str]]] = field(default_factory=dict)  # the commands that each test started
+    variables: Variables = Variables()
 
     def users(self, path: str, lines: Iterable[int] | None = None) -> tuple[set[int], bool]:
-        """The tests with such a touch, themselves or through a fixture; and whether one of them is lasting."""
+        """The tests that touched a file, or only the given lines of it, themselves or through a fixture.
+
+        The second result says whether it was also touched in the LASTING scope, on which any test may depend.
+        """
         touches = self.touches.get(path, {})
         found: set[int] = set()
         scopes: set[str] = set()
-        for touch in touches.values() if lines is None else filter(None, map(touches.get, lines)):
+        selected = touches.values() if lines is None else [touches[line] for line in lines if line in touches]
+        for touch in selected:
             found.update(touch.tests)
             scopes.update(touch.scopes)
         return found.union(*(self.fixtures.get(scope, ()) for scope in scopes)), LASTING in scopes
 
 
 @dataclass(frozen=True)
+class Recording:
+    """A trace, with what is needed to tell later whether it still applies."""
+
+    trace: Trace
+    tree: str  # the tree that the tests ran on
+    files: Mapping[str, str]  # that tree's files, with their blob ids
+    ignored: Mapping[str, str]  # the files outside the tree that were touched, with their digests
+    excluded: frozenset[str]  # test files that the run did not collect
+    environment: str  # a digest
+    every_variable: str = ""  # a digest of all variables, for the tests that read the whole environment
+    number: int = 0  # its row in this ledger
+    recorder_version: int = RECORDER_VERSION
+
+
+@dataclass(frozen=True)
 class Function:
+    """A function in a source file."""
+
     name: str  # dotted, through its classes and enclosing functions
     line: int
     decorators: tuple[str, ...] = ()
@@ -59,7 +100,7 @@ class Function:
 
 @dataclass(frozen=True)
 class Edit:
-    """How two versions of a Python file differ. All empty: only in comments and layout."""
+    """How two versions of a source file differ. An edit of comments and layout alone is empty."""
 
     bodies: tuple[int, ...] = ()  # the old lines of functions whose body differs
     added: tuple[str, ...] = ()  # new functions and methods that are bound by a plain `def`
@@ -71,12 +112,12 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Spared:
+class Unaffected:
     """The tests that traces show a change cannot affect."""
 
     files: frozenset[str] = frozenset()  # every test in them
     tests: frozenset[str] = frozenset()  # in other files
-    pending: frozenset[str] = frozenset()  # files that are known to have a test which is not spared
+    pending: frozenset[str] = frozenset()  # files that are known to have a test that must run
     recordings: tuple[int, ...] = ()
 
     def __bool__(self) -> bool:

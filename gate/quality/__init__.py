@@ -1,1 +1,1 @@
-"""The store of scored responses: what goes in, the queries on it, and its log."""
+"""Scores of coding agents' responses: reading responses in, storing and logging them, and querying the store."""

@@ -1,125 +1,188 @@
-"""The figures of `gate quality stats`."""
+"""The queries behind `gate quality stats`. Times are in milliseconds.
+
+The summary asks model by model and day by day, because one index holds the model, the time and the score. A query that
+reads the table itself outgrows SQLite's page cache.
+"""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 from statistics import fmean, quantiles
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
-from gate.model.clock import DAY
+from gate.model.clock import DAY_MILLISECONDS
 from gate.model.stats import Day, Distribution, Entry, Model, Summary, Timeline, Trend
 from gate.quality.store import COLUMNS, Store, now
 
-_JOINED = "FROM responses r LEFT JOIN regressions ON response_id = r.id"
-_ENTRY = f"SELECT r.{', '.join(Entry.__dataclass_fields__)} {_JOINED}"
-_ORDER = "ORDER BY timestamp, r.rowid"
-_LATEST = 1 << 62
+EXPORTED_COLUMNS = (*COLUMNS, "severity")
+
+_FROM_BOTH_TABLES = "FROM responses r LEFT JOIN regressions ON response_id = r.id"
+# Both lists start with `id`, which is the only column that both tables have.
+_SELECT_ENTRIES = f"SELECT r.{', '.join(field.name for field in fields(Entry))} {_FROM_BOTH_TABLES}"
+_SELECT_EXPORTED = f"SELECT r.{', '.join(EXPORTED_COLUMNS)} {_FROM_BOTH_TABLES}"
+_OLDEST_FIRST = "ORDER BY timestamp, r.rowid"
+_END_OF_TIME = 2**62
 
 
-class _Totals(NamedTuple):
-    """A model's scores, summed and counted, in the last so many days and in as many days before those."""
+@dataclass(frozen=True)
+class _Total:
+    """The sum of some scores, and how many they are."""
 
-    score: float
-    responses: int
-    score_before: float
-    responses_before: int
+    score: float = 0.0
+    count: int = 0
+
+    def __add__(self, other: "_Total") -> "_Total":
+        return _Total(self.score + other.score, self.count + other.count)
+
+    @property
+    def mean(self) -> float | None:
+        return self.score / self.count if self.count else None
+
+
+@dataclass(frozen=True)
+class _Periods:
+    """The scores of the last few days, and of the same number of days before those."""
+
+    latest: _Total
+    previous: _Total
 
 
 def summary(store: Store, days: int) -> Summary:
-    db, moment, rules = store.db, now(), store.rules.stats
-    since = moment - days * DAY
-    weeks = {name: _totals(db, moment, rules.week, name) for name in _models(db)}
+    db, settings = store.db, store.settings.stats
+    end = now()
+    since = end - days * DAY_MILLISECONDS
+    weeks = {model_id: _periods(db, model_id, end, settings.week) for model_id in _model_ids(db)}
     models = []
-    for name, week in weeks.items():
-        if each := tuple(_days(db, since, name)):
-            count = sum(day.count for day in each)
-            mean = sum(day.mean * day.count for day in each) / count
-            models.append(Model(name, mean, count, _trend(rules.week, [week]), each))
-    count = sum(model.count for model in models)
-    latest = db.execute(
-        "SELECT session_id FROM responses WHERE timestamp >= ? ORDER BY timestamp DESC, rowid DESC", (since,)
-    ).fetchone()
-    worse = f"{_ENTRY} WHERE timestamp >= ? AND +severity IS NOT NULL ORDER BY timestamp DESC, r.rowid DESC LIMIT ?"
+    overall = _Total()
+    for model_id, week in weeks.items():
+        daily = tuple(_days(db, model_id, since))
+        total = _Total(sum(day.mean * day.count for day in daily), sum(day.count for day in daily))
+        if total.mean is not None:
+            models.append(Model(model_id, total.mean, total.count, _trend(settings.week, [week]), daily))
+            overall += total
     return Summary(
-        days,
-        moment,
-        sum(model.mean * model.count for model in models) / count if count else None,
-        count,
-        _trend(rules.week, list(weeks.values())),
-        tuple(sorted(models, key=lambda model: (-model.count, model.model_id))),
-        tuple(Entry(*row) for row in db.execute(worse, (since, rules.regressions))),
-        timeline(store, latest[0], None) if latest else None,
+        days=days,
+        now=end,
+        mean=overall.mean,
+        count=overall.count,
+        week=_trend(settings.week, list(weeks.values())),
+        models=tuple(sorted(models, key=lambda model: (-model.count, model.model_id))),
+        regressions=_latest_regressions(db, since, limit=settings.regressions),
+        latest_session=_latest_session(store, since),
     )
 
 
-def timeline(store: Store, session: str, days: int | None) -> Timeline | None:
-    rows = store.db.execute(f"{_ENTRY} WHERE session_id = ? AND timestamp >= ? {_ORDER}", (session, _since(days)))
-    entries = tuple(Entry(*row) for row in rows)
-    return Timeline(session, fmean(one.composite_score for one in entries), entries) if entries else None
-
-
-def distribution(store: Store, model: str, days: int) -> Distribution | None:
-    db, moment, rules = store.db, now(), store.rules.stats
-    query = "SELECT composite_score FROM responses WHERE model_id = ? AND timestamp >= ? ORDER BY 1"
-    values = [row[0] for row in db.execute(query, (model, _since(days)))]
-    if not values:
+def timeline(store: Store, session_id: str, days: int | None) -> Timeline | None:
+    query = f"{_SELECT_ENTRIES} WHERE session_id = ? AND timestamp >= ? {_OLDEST_FIRST}"
+    entries = tuple(Entry(*row) for row in store.db.execute(query, (session_id, _start_of_last(days))))
+    if not entries:
         return None
-    q1, median, q3 = quantiles(values, method="inclusive") if len(values) > 1 else values * 3
-    trends = tuple(_trend(length, [_totals(db, moment, length, model)]) for length in (rules.week, rules.month))
-    each = tuple(_days(db, _since(days), model))
-    return Distribution(model, len(values), values[0], q1, median, q3, values[-1], fmean(values), trends, each)
+    return Timeline(session_id, fmean(entry.composite_score for entry in entries), entries)
 
 
-def rows(store: Store, session: str | None, model: str | None, days: int | None) -> Iterator[dict[str, Any]]:
-    where = (
-        "timestamp >= :since AND (:session IS NULL OR session_id = :session) AND (:model IS NULL OR model_id = :model)"
+def distribution(store: Store, model_id: str, days: int) -> Distribution | None:
+    db, settings = store.db, store.settings.stats
+    since = _start_of_last(days)
+    query = "SELECT composite_score FROM responses WHERE model_id = ? AND timestamp >= ? ORDER BY composite_score"
+    scores = [score for (score,) in db.execute(query, (model_id, since))]
+    if not scores:
+        return None
+    if len(scores) == 1:
+        q1 = median = q3 = scores[0]
+    else:
+        q1, median, q3 = quantiles(scores, method="inclusive")
+    trends = [_trend(length, [_periods(db, model_id, now(), length)]) for length in (settings.week, settings.month)]
+    return Distribution(
+        model_id=model_id,
+        count=len(scores),
+        min=scores[0],
+        q1=q1,
+        median=median,
+        q3=q3,
+        max=scores[-1],
+        mean=fmean(scores),
+        trends=tuple(trends),
+        days=tuple(_days(db, model_id, since)),
     )
-    query = f"SELECT r.{', '.join(COLUMNS)}, severity {_JOINED} WHERE {where} {_ORDER}"
-    for row in store.db.execute(query, {"since": _since(days), "session": session, "model": model}):
+
+
+def exported_rows(
+    store: Store, session_id: str | None, model_id: str | None, days: int | None
+) -> Iterator[dict[str, Any]]:
+    query = (
+        f"{_SELECT_EXPORTED} WHERE timestamp >= :since AND (:session IS NULL OR session_id = :session)"
+        f" AND (:model IS NULL OR model_id = :model) {_OLDEST_FIRST}"
+    )
+    for row in store.db.execute(query, {"since": _start_of_last(days), "session": session_id, "model": model_id}):
         yield dict(row) | {"is_collaborative": bool(row["is_collaborative"])}
 
 
-def names(store: Store, column: str) -> list[str]:
-    """The latest sessions or models."""
-    query = f"SELECT {column} FROM responses GROUP BY 1 ORDER BY max(timestamp) DESC LIMIT 10"
-    return [row[0] for row in store.db.execute(query)]
+def latest_ids(store: Store, kind: Literal["session", "model"]) -> list[str]:
+    query = f"SELECT {kind}_id FROM responses GROUP BY {kind}_id ORDER BY max(timestamp) DESC LIMIT 10"
+    return [name for (name,) in store.db.execute(query)]
 
 
-def _models(db: sqlite3.Connection) -> Iterator[str]:
-    """One seek in the index for each, where DISTINCT would read all of it."""
-    (name,) = db.execute("SELECT min(model_id) FROM responses").fetchone()
-    while name is not None:
-        yield name
-        (name,) = db.execute("SELECT min(model_id) FROM responses WHERE model_id > ?", (name,)).fetchone()
+def _latest_regressions(db: sqlite3.Connection, since: int, limit: int) -> tuple[Entry, ...]:
+    # The unary plus keeps SQLite on the index by time, where it can stop at the limit.
+    query = (
+        f"{_SELECT_ENTRIES} WHERE timestamp >= ? AND +severity IS NOT NULL"
+        " ORDER BY timestamp DESC, r.rowid DESC LIMIT ?"
+    )
+    return tuple(Entry(*row) for row in db.execute(query, (since, limit)))
 
 
-def _days(db: sqlite3.Connection, since: int, model: str) -> Iterator[Day]:
-    """One stretch of the index for each, which GROUP BY would sort."""
+def _latest_session(store: Store, since: int) -> Timeline | None:
+    query = "SELECT session_id FROM responses WHERE timestamp >= ? ORDER BY timestamp DESC, rowid DESC"
+    row = store.db.execute(query, (since,)).fetchone()
+    return timeline(store, row["session_id"], days=None) if row else None
+
+
+def _model_ids(db: sqlite3.Connection) -> Iterator[str]:
+    """This seeks once in the index for each model. DISTINCT would read the whole index."""
+    (model_id,) = db.execute("SELECT min(model_id) FROM responses").fetchone()
+    while model_id is not None:
+        yield model_id
+        (model_id,) = db.execute("SELECT min(model_id) FROM responses WHERE model_id > ?", (model_id,)).fetchone()
+
+
+def _days(db: sqlite3.Connection, model_id: str, since: int) -> Iterator[Day]:
+    """This reads one range of the index for each day that has responses. GROUP BY would sort them all."""
     rows = "FROM responses WHERE model_id = ? AND timestamp >= ?"
-    while (first := db.execute(f"SELECT min(timestamp) {rows}", (model, since)).fetchone()[0]) is not None:
-        start = first // DAY * DAY
-        since = start + DAY
+    while True:
+        (first,) = db.execute(f"SELECT min(timestamp) {rows}", (model_id, since)).fetchone()
+        if first is None:
+            return
+        day_start = first - first % DAY_MILLISECONDS
+        day_end = day_start + DAY_MILLISECONDS
         query = f"SELECT avg(composite_score), count(*) {rows} AND timestamp < ?"
-        yield Day(start, *db.execute(query, (model, first, since)).fetchone())
+        mean, count = db.execute(query, (model_id, first, day_end)).fetchone()
+        yield Day(day_start, mean, count)
+        since = day_end
 
 
-def _totals(db: sqlite3.Connection, moment: int, days: int, model: str) -> _Totals:
-    """By model, because only that index holds the scores: reading the table outgrows SQLite's page cache."""
+def _periods(db: sqlite3.Connection, model_id: str, end: int, days: int) -> _Periods:
+    length = days * DAY_MILLISECONDS
+    start = end - length
+    return _Periods(
+        latest=_total(db, model_id, start, _END_OF_TIME),  # another machine's clock may be ahead
+        previous=_total(db, model_id, start - length, start),
+    )
+
+
+def _total(db: sqlite3.Connection, model_id: str, start: int, end: int) -> _Total:
     query = (
         "SELECT total(composite_score), count(*) FROM responses WHERE model_id = ? AND timestamp >= ? AND timestamp < ?"
     )
-    start = moment - days * DAY
-    return _Totals(
-        *db.execute(query, (model, start, _LATEST)).fetchone(),
-        *db.execute(query, (model, start - days * DAY, start)).fetchone(),
-    )
+    return _Total(*db.execute(query, (model_id, start, end)).fetchone())
 
 
-def _trend(days: int, totals: Sequence[_Totals]) -> Trend:
-    count, count_before = sum(one.responses for one in totals), sum(one.responses_before for one in totals)
-    mean = sum(one.score for one in totals) / count if count else None
-    before = sum(one.score_before for one in totals) / count_before if count_before else None
-    return Trend(days, mean, count, None if mean is None or before is None else mean - before)
+def _trend(days: int, of_each_model: Sequence[_Periods]) -> Trend:
+    latest = sum((periods.latest for periods in of_each_model), _Total())
+    previous = sum((periods.previous for periods in of_each_model), _Total())
+    change = None if latest.mean is None or previous.mean is None else latest.mean - previous.mean
+    return Trend(days, latest.mean, latest.count, change)
 
 
-def _since(days: int | None) -> int:
-    return now() - days * DAY if days else 0
+def _start_of_last(days: int | None) -> int:
+    """The time so many days ago. None means since the beginning."""
+    return now() - days * DAY_MILLISECONDS if days else 0

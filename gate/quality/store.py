@@ -1,30 +1,43 @@
-"""The quality database."""
+"""The quality database: its schema, and scoring a response as it is stored. Times are in milliseconds."""
 
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from gate.engine import scores
 from gate.ledger import database
 from gate.model.agent_settings import Quality
-from gate.model.clock import DAY
-from gate.model.quality import PARTS, Drop, Feedback, Response, Scored, Signals
-from gate.model.stored import known
+from gate.model.clock import DAY_MILLISECONDS
+from gate.model.quality import PARTS, Drop, Feedback, Regression, Response, Scored, Scores
+from gate.quality.response_format import read_response, stored_response
 
+# The columns of `responses` that users see in an export.
 COLUMNS = (
-    *("id", "session_id", "model_id", "provider_id", "timestamp", "prompt_hash", "response_hash", "composite_score"),
-    *("correctness_score", "feedback_score", "analysis_score", "diagnostic_notes", "is_collaborative"),
-    *("tokens_input", "tokens_output", "cost"),
+    "id",
+    "session_id",
+    "model_id",
+    "provider_id",
+    "timestamp",
+    "prompt_hash",
+    "response_hash",
+    "composite_score",
+    "correctness_score",
+    "feedback_score",
+    "analysis_score",
+    "diagnostic_notes",
+    "is_collaborative",
+    "tokens_input",
+    "tokens_output",
+    "cost",
 )
-# Append only: every released schema must open in every later gate.
+# Only ever append a migration: every released schema must open in every later gate.
 _MIGRATIONS = [
     [
-        # Times are in milliseconds. `signals` is JSON, and with `feedback` all that rescoring needs.
+        # `signals` is JSON. With `feedback`, it is all that is needed to score a response again.
         "CREATE TABLE responses (id TEXT PRIMARY KEY NOT NULL, session_id TEXT NOT NULL, model_id TEXT NOT NULL,"
         " provider_id TEXT NOT NULL, timestamp INTEGER NOT NULL, prompt_hash TEXT, response_hash TEXT,"
         " composite_score REAL NOT NULL, correctness_score REAL NOT NULL, feedback_score REAL, analysis_score REAL,"
@@ -39,14 +52,19 @@ _MIGRATIONS = [
         "CREATE INDEX regressions_by_severity ON regressions (severity)",
     ],
 ]
-_WRITTEN = (*COLUMNS, "signals", "feedback")
+_ALL_COLUMNS = (*COLUMNS, "signals", "feedback")
 _UPSERT = (
-    f"INSERT INTO responses ({', '.join(_WRITTEN)}) VALUES ({', '.join(f':{name}' for name in _WRITTEN)})"
-    f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _WRITTEN[1:])}"
+    f"INSERT INTO responses ({', '.join(_ALL_COLUMNS)}) VALUES ({', '.join(f':{name}' for name in _ALL_COLUMNS)})"
+    f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _ALL_COLUMNS if name != 'id')}"
 )
-_WINDOW = (
+_SELECT_STORED = (
+    "SELECT r.rowid, timestamp, feedback, severity FROM responses r LEFT JOIN regressions ON response_id = r.id"
+    " WHERE r.id = ?"
+)
+# The responses just before one. Those with the same time count in the order in which they were first stored.
+_SELECT_WINDOW = (
     f"SELECT {', '.join(f'{part}_score' for part in PARTS)} FROM responses WHERE timestamp <= :timestamp AND id != :id"
-    " AND (timestamp < :timestamp OR :place IS NULL OR rowid < :place) ORDER BY timestamp DESC, rowid DESC LIMIT :size"
+    " AND (timestamp < :timestamp OR :rowid IS NULL OR rowid < :rowid) ORDER BY timestamp DESC, rowid DESC LIMIT :size"
 )
 
 
@@ -54,84 +72,112 @@ def now() -> int:
     return int(time.time() * 1000)
 
 
-def restored(stored: Mapping[str, Any]) -> Response:
-    fields = known(Response, stored)
-    fields["signals"] = Signals(**known(Signals, fields["signals"]))
-    fields["feedback"] = fields["feedback"] and Feedback(fields["feedback"])
-    return Response(**fields)
-
-
 @contextmanager
-def opened(path: Path | None, rules: Quality, wait: float | None = None) -> Iterator["Store"]:
-    """Without a path, an empty one. Responses past the retention are removed first."""
-    with closing(database.connect(path, _MIGRATIONS, wait)) as db:
+def opened(path: Path | None, settings: Quality, wait_seconds: float | None = None) -> Iterator["Store"]:
+    """Open the database, and remove the responses that are too old to keep. Without a path, it is an empty one."""
+    with closing(database.connect(path, _MIGRATIONS, wait_seconds)) as db:
         db.row_factory = sqlite3.Row
         with suppress(sqlite3.OperationalError):  # another gate is doing the same
             db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA foreign_keys = ON")
-        store = Store(db, rules)
-        if db.execute("SELECT 1 FROM responses WHERE timestamp < ? LIMIT 1", (store.oldest,)).fetchone():
-            db.execute("DELETE FROM responses WHERE timestamp < ?", (store.oldest,))
+        store = Store(db, settings)
+        # Look first, because DELETE waits for the write lock even if it has nothing to remove.
+        if db.execute("SELECT 1 FROM responses WHERE timestamp < ? LIMIT 1", (store.oldest_kept,)).fetchone():
+            db.execute("DELETE FROM responses WHERE timestamp < ?", (store.oldest_kept,))
         yield store
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """What the database already has about a response. It is all None for a new one."""
+
+    rowid: int | None = None
+    timestamp: int | None = None
+    feedback: str | None = None
+    severity: str | None = None  # of its regression
 
 
 @dataclass(frozen=True)
 class Store:
     db: sqlite3.Connection
-    rules: Quality
+    settings: Quality
 
     @property
-    def oldest(self) -> int:
-        return max(now() - int(self.rules.retention_days * DAY), 0) if self.rules.retention_days else 0
+    def oldest_kept(self) -> int:
+        if not self.settings.retention_days:
+            return 0
+        return max(now() - int(self.settings.retention_days * DAY_MILLISECONDS), 0)
 
     def record(self, responses: Iterable[Response]) -> list[Scored]:
-        """All of them or none, oldest first. One that is known keeps its feedback, unless the new is worse."""
+        """Score and store responses in one transaction, oldest first. Those that are too old to keep are left out."""
         with self.db:
             self.db.execute("BEGIN IMMEDIATE")
-            moment, oldest = now(), self.oldest
-            ordered = sorted(responses, key=lambda one: moment if one.timestamp is None else one.timestamp)
-            return [self._write(one, moment) for one in ordered if one.timestamp is None or one.timestamp >= oldest]
+            current_time, oldest_kept = now(), self.oldest_kept
 
-    def add_feedback(self, name: str, signal: Feedback) -> Scored | None:
+            def time_of(response: Response) -> int:
+                return current_time if response.timestamp is None else response.timestamp
+
+            kept = [
+                response for response in responses if response.timestamp is None or time_of(response) >= oldest_kept
+            ]
+            return [self._score_and_write(response, current_time) for response in sorted(kept, key=time_of)]
+
+    def add_feedback(self, response_id: str, feedback: Feedback) -> Scored | None:
+        """Score a response again with this feedback. Returns None if no response has the id."""
         with self.db:
             self.db.execute("BEGIN IMMEDIATE")
-            row = self.db.execute("SELECT * FROM responses WHERE id = ?", (name,)).fetchone()
+            row = self.db.execute("SELECT * FROM responses WHERE id = ?", (response_id,)).fetchone()
             if row is None:
                 return None
-            return self._write(restored({**row, "signals": json.loads(row["signals"]), "feedback": signal}), now())
+            response = read_response({**row, "signals": json.loads(row["signals"]), "feedback": feedback})
+            return self._score_and_write(response, now())
 
-    def _write(self, response: Response, moment: int) -> Scored:
-        rules, name = self.rules, response.id
-        query = (
-            "SELECT r.rowid, timestamp, feedback, severity FROM responses r LEFT JOIN regressions ON response_id = r.id"
-        )
-        place, timestamp, earlier, was = self.db.execute(f"{query} WHERE r.id = ?", (name,)).fetchone() or (
-            None,
-            moment,
-            None,
-            None,
-        )
-        response = replace(
-            response,
-            timestamp=timestamp if response.timestamp is None else response.timestamp,
-            feedback=scores.worst([response.feedback, earlier and Feedback(earlier)], rules),
-        )
-        parts, notes = scores.score(response, rules), scores.notes(response)
-        asked = {"id": name, "timestamp": response.timestamp, "place": place, "size": rules.regression.window_size}
-        window = [
-            {part: value for part, value in zip(PARTS, row, strict=True) if value is not None}
-            for row in self.db.execute(_WINDOW, asked)
+    def _score_and_write(self, response: Response, current_time: int) -> Scored:
+        row = self.db.execute(_SELECT_STORED, (response.id,)).fetchone()
+        stored = _Stored(*row) if row else _Stored()
+        response = self._merged(response, stored, current_time)
+
+        parts = scores.score(response, self.settings)
+        notes = scores.notes(response)
+        regression = scores.regression(parts, self._window(response, stored), notes, self.settings)
+        composite = scores.composite(parts, self.settings)
+        scored = Scored(response, parts, composite, notes, regression, _is_new_or_worse(regression, stored))
+        self._write(scored, current_time)
+        return scored
+
+    def _merged(self, response: Response, stored: _Stored, current_time: int) -> Response:
+        """A response that is recorded again keeps its time unless it has a new one, and the worse of its feedback."""
+        timestamp = response.timestamp
+        if timestamp is None:
+            timestamp = current_time if stored.timestamp is None else stored.timestamp
+        stored_feedback = Feedback(stored.feedback) if stored.feedback else None
+        feedback = scores.worst([response.feedback, stored_feedback], self.settings)
+        return replace(response, timestamp=timestamp, feedback=feedback)
+
+    def _window(self, response: Response, stored: _Stored) -> list[Scores]:
+        """The scores of the earlier responses that this one is compared with."""
+        size = self.settings.regression.window_size
+        parameters = {"id": response.id, "timestamp": response.timestamp, "rowid": stored.rowid, "size": size}
+        return [
+            {part: score for part, score in zip(PARTS, row, strict=True) if score is not None}
+            for row in self.db.execute(_SELECT_WINDOW, parameters)
         ]
-        composite, found = scores.composite(parts, rules), scores.regression(parts, window, notes, rules)
-        signals = json.dumps(
-            {key: value for key, value in vars(response.signals).items() if value or value == {}}, separators=(",", ":")
-        )
-        row = {f"{part}_score": parts.get(part) for part in PARTS} | {"composite_score": composite}
-        self.db.execute(_UPSERT, vars(response) | row | {"diagnostic_notes": notes, "signals": signals})
-        self.db.execute("DELETE FROM regressions WHERE response_id = ?", (name,))
-        if found:
-            values = (name, moment, found.score_delta, found.severity, found.component, found.description)
+
+    def _write(self, scored: Scored, current_time: int) -> None:
+        response = scored.response
+        row = stored_response(response) | {f"{part}_score": scored.scores.get(part) for part in PARTS}
+        row["composite_score"] = scored.composite
+        row["diagnostic_notes"] = scored.notes
+        row["signals"] = json.dumps(row["signals"], separators=(",", ":"))
+        self.db.execute(_UPSERT, row)
+        self.db.execute("DELETE FROM regressions WHERE response_id = ?", (response.id,))
+        if drop := scored.regression:
+            values = (response.id, current_time, drop.score_delta, drop.severity, drop.component, drop.description)
             self.db.execute("INSERT INTO regressions VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
-        is_news = found is not None and not (was and Drop(was).reaches(found.severity))
-        return Scored(response, parts, composite, notes, found, is_news)
+
+
+def _is_new_or_worse(regression: Regression | None, stored: _Stored) -> bool:
+    if regression is None:
+        return False
+    return stored.severity is None or not Drop(stored.severity).reaches(regression.severity)

@@ -1,1 +1,5 @@
-"""Plans and reports in each output format. A format is one module, named in cli/output.py."""
+"""Renderers: they turn plans, reports and statistics into text, and decide nothing.
+
+Each output format is one module, which cli/output.py loads by the format's name. The formats share `describe` (the
+words for one finding), `phrases` (the words for a plan or a report), `grouping` and `escape`.
+"""

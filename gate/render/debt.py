@@ -1,6 +1,6 @@
-"""The list of pre-existing findings."""
+"""The list of pre-existing findings that `gate review --debt` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
 from gate.model.report import Debt
@@ -8,21 +8,34 @@ from gate.model.words import counted
 from gate.render import escape, json, tables
 
 _HEADERS = ("First seen", "Last seen", "Severity", "Where", "What")
-_WIDEST = 160
+_LONGEST_DESCRIPTION = 160
 
 
-def render(debts: Sequence[Debt], form: str) -> str:
-    if form == "json":
-        return json.dumps({"debt": [asdict(one) for one in debts]})
+def render(debts: Sequence[Debt], format_name: str) -> str:
+    if format_name == "json":
+        return json.dumps({"debt": [asdict(debt) for debt in debts]})
     if not debts:
         return "No debt is on record. `gate review` and `gate check` add the pre-existing findings that they see.\n"
-    spell = escape.markdown if form == "markdown" else escape.line
-    rows = [[one.first_seen[:10], one.last_seen[:10], one.severity, *map(spell, _described(one))] for one in debts]
-    lines = tables.markdown(_HEADERS, rows) if form == "markdown" else tables.plain([_HEADERS, *rows])
-    return "\n".join([counted(sum(one.count for one in debts), "pre-existing finding"), "", *lines]) + "\n"
+    if format_name == "markdown":
+        table = tables.markdown(_HEADERS, [_row(debt, escape.markdown) for debt in debts])
+    else:
+        table = tables.plain([_HEADERS, *(_row(debt, escape.line) for debt in debts)])
+    total = sum(debt.count for debt in debts)
+    return "\n".join([counted(total, "pre-existing finding"), "", *table]) + "\n"
 
 
-def _described(debt: Debt) -> tuple[str, str]:
-    where = f"{debt.path}:{debt.line}" if debt.path and debt.line else debt.path or ""
-    what = debt.subject if debt.message in ("", debt.subject) else f"{debt.subject}: {debt.message}"
-    return where, what[:_WIDEST] + f" ({debt.count} times)" * (debt.count > 1)
+def _row(debt: Debt, escaped: Callable[[str], str]) -> list[str]:
+    first_day, last_day = debt.first_seen.partition("T")[0], debt.last_seen.partition("T")[0]
+    return [first_day, last_day, debt.severity, escaped(_place(debt)), escaped(_description(debt))]
+
+
+def _place(debt: Debt) -> str:
+    if debt.path and debt.line:
+        return f"{debt.path}:{debt.line}"
+    return debt.path or ""
+
+
+def _description(debt: Debt) -> str:
+    text = debt.subject if debt.message in ("", debt.subject) else f"{debt.subject}: {debt.message}"
+    text = text[:_LONGEST_DESCRIPTION]
+    return f"{text} ({debt.count} times)" if debt.count > 1 else text

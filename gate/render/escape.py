@@ -1,46 +1,59 @@
-"""Names and messages from a repository stay text: they cannot drive a terminal, a CI runner or a Markdown reader."""
+"""Escaping, so that names and messages from a repository cannot drive a terminal, a CI runner or a Markdown reader."""
 
 import re
 
+# Control characters but the tab, line separators, changes of writing direction, and what is no character at all.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# CI runners obey "##[command]" or "##vso[command]" anywhere in a line, and "::command::" at its start.
 _CI_COMMAND = re.compile(r"##(?=\w*\[)|(?<=^)(\s*:)(?=:)")
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>|~&!#$@:]")
 
 
-def line(text: str) -> str:
-    """One line, with control characters spelt out."""
-    spelt = _UNPRINTABLE.sub(_spell, text)
-    return _CI_COMMAND.sub(lambda match: f"{match[0]} ", spelt)
+def line(raw: str) -> str:
+    """One line, in which control characters are written as escapes and a space breaks up any CI command."""
+    printable = _UNPRINTABLE.sub(_as_escape, raw)
+    return _CI_COMMAND.sub(lambda match: f"{match[0]} ", printable)
 
 
-def lines(text: str) -> list[str]:
-    return [line(part.rstrip()) for part in text.replace("\r\n", "\n").split("\n")]
+def lines(raw: str) -> list[str]:
+    return [line(part.rstrip()) for part in raw.replace("\r\n", "\n").split("\n")]
 
 
-def markdown(text: str) -> str:
-    return _MARKUP.sub(lambda match: "\\" + match[0], line(text))
+def text(raw: str) -> str:
+    """Like `line`, but it keeps the line breaks."""
+    return "\n".join(lines(raw))
 
 
-def code(text: str, in_table: bool = False) -> str:
-    """An inline code span that the text cannot close."""
-    text = line(text).replace("|", "\\|") if in_table else line(text)
-    fence = "`" * (_longest_backticks(text) + 1)
-    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text or ' '}`"
+def markdown(raw: str) -> str:
+    return _MARKUP.sub(lambda match: "\\" + match[0], line(raw))
 
 
-def block(text: str) -> list[str]:
-    fence = "`" * max(3, _longest_backticks(text) + 1)
-    return [f"{fence}text", *lines(text), fence]
+def code(raw: str, in_table: bool = False) -> str:
+    """A Markdown code span that its content cannot close."""
+    content = line(raw)
+    if in_table:
+        content = content.replace("|", "\\|")
+    if "`" not in content:
+        return f"`{content or ' '}`"
+    fence = "`" * (_longest_run_of_backticks(content) + 1)
+    return f"{fence} {content} {fence}"
 
 
-def _longest_backticks(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
+def block(raw: str) -> list[str]:
+    """The lines of a Markdown code block that its content cannot close."""
+    fence = "`" * max(3, _longest_run_of_backticks(raw) + 1)
+    return [f"{fence}text", *lines(raw), fence]
 
 
-def _spell(match: re.Match[str]) -> str:
-    point = ord(match[0])
-    return (
-        f"\\x{point - 0xDC00:02x}" if 0xDC80 <= point <= 0xDCFF else ascii(match[0])[1:-1]
-    )  # a byte that is not UTF-8
+def _longest_run_of_backticks(content: str) -> int:
+    return max((len(run) for run in re.findall("`+", content)), default=0)
+
+
+def _as_escape(match: re.Match[str]) -> str:
+    code_point = ord(match[0])
+    if 0xDC80 <= code_point <= 0xDCFF:
+        # This is how Python keeps a byte that is not UTF-8, so show the byte.
+        return f"\\x{code_point - 0xDC00:02x}"
+    return ascii(match[0]).strip("'")

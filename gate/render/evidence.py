@@ -1,4 +1,4 @@
-"""The ledger's records."""
+"""The ledger's records and overrides, as `gate evidence list` prints them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -8,48 +8,58 @@ from gate.model.clock import utc
 from gate.model.command import typed
 from gate.model.record import Record
 from gate.render import escape, json, tables
-from gate.render.text import Style
+from gate.render.style import Style
 
-_SHOWN = 20
-_WIDEST = 80
+Records = Sequence[tuple[Record, bool]]  # each with whether it is fresh
+Overrides = Sequence[Mapping[str, Any]]  # the JSON objects that the ledger holds
+
+_MOST_ROWS = 20
+_LONGEST_COMMAND = 80
 
 
-def as_json(tree: str, found: Sequence[tuple[Record, bool]], overrides: Sequence[Mapping[str, Any]]) -> str:
-    listed = [
-        asdict(record)
-        | {
-            "cwd": record.folder or ".",
-            "env": dict(record.env),
-            "fresh": fresh,
-            "started": utc(record.started),
-            "ended": utc(record.ended),
-        }
-        for record, fresh in found
-    ]
+def as_json(tree: str, records: Records, overrides: Overrides) -> str:
     return json.dumps(
-        {"tree": tree, "records": listed, "overrides": [{**one, "at": utc(one["at"])} for one in overrides]}
+        {
+            "tree": tree,
+            "records": [_record_as_json(record, is_fresh) for record, is_fresh in records],
+            "overrides": [{**override, "at": utc(override["at"])} for override in overrides],
+        }
     )
 
 
-def as_text(found: Sequence[tuple[Record, bool]], overrides: Sequence[Mapping[str, Any]], style: Style) -> str:
-    rows = [
-        [
-            "fresh" if fresh else "stale",
-            utc(record.ended),
-            record.level + ", imported" * record.imported,
-            "unfinished" if record.exit_code is None else f"exit {record.exit_code}",
-            ", ".join(f"{count} {outcome}" for outcome, count in record.tests.items()),
-            typed(record.argv, record.folder, record.env)[:_WIDEST],
-        ]
-        for record, fresh in found
+def as_text(records: Records, overrides: Overrides, style: Style) -> str:
+    shown = records if style.verbose else records[:_MOST_ROWS]
+    lines = tables.plain([_row(record, is_fresh) for record, is_fresh in shown])
+    if not records:
+        lines.append("No run is on record. `gate check` and `gate run` add them.")
+    if len(records) > len(shown):
+        lines.append(f"... and {len(records) - len(shown)} older (--verbose lists them)")
+    lines += style.shorten([_override_line(override) for override in overrides], _MOST_ROWS)
+    return "\n".join(lines) + "\n"
+
+
+def _record_as_json(record: Record, is_fresh: bool) -> dict[str, Any]:
+    return asdict(record) | {
+        "cwd": record.folder or ".",
+        "env": dict(record.env),
+        "fresh": is_fresh,
+        "started": utc(record.started),
+        "ended": utc(record.ended),
+    }
+
+
+def _row(record: Record, is_fresh: bool) -> list[str]:
+    cells = [
+        "fresh" if is_fresh else "stale",
+        utc(record.ended),
+        f"{record.level}, imported" if record.imported else record.level,
+        "unfinished" if record.exit_code is None else f"exit {record.exit_code}",
+        ", ".join(f"{count} {outcome}" for outcome, count in record.tests.items()),
+        typed(record.argv, record.folder, record.env)[:_LONGEST_COMMAND],
     ]
-    shown = rows if style.verbose else rows[:_SHOWN]
-    lines = tables.plain([list(map(escape.line, row)) for row in shown]) or [
-        "No run is on record. `gate check` and `gate run` add them."
-    ]
-    lines += [f"... and {len(rows) - len(shown)} older (--verbose lists them)"] * (len(rows) > len(shown))
-    said = [
-        f"override  {utc(one['at'])}  {one.get('who')}, from {one.get('verdict')}: {one.get('reason')}"
-        for one in overrides
-    ]
-    return "\n".join([*lines, *map(escape.line, style.some(said, _SHOWN))]) + "\n"
+    return [escape.line(cell) for cell in cells]
+
+
+def _override_line(override: Mapping[str, Any]) -> str:
+    what = f"{override.get('who')}, from {override.get('verdict')}: {override.get('reason')}"
+    return escape.line(f"override  {utc(override['at'])}  {what}")

@@ -1,4 +1,4 @@
-"""Output for programs. schemas/ describes each document."""
+"""JSON, for programs. The files in schemas/ describe each document."""
 
 import json
 import posixpath
@@ -11,39 +11,41 @@ from gate.model.finding import Finding
 from gate.model.plan import Plan
 from gate.model.report import Cells, Report
 from gate.model.results import Run
-from gate.render.text import Style
+from gate.render.style import Style
 
 SCHEMA = 1
-_LONG = 100
+_LONG_LIST = 100
 _FINDING_KEYS = [field.name.removesuffix("_") for field in fields(Finding)]
-_encode = json.JSONEncoder().encode
+_on_one_line = json.JSONEncoder().encode
 
 
 def dumps(document: dict[str, Any]) -> str:
-    return spelt({"schema": SCHEMA, **document})
+    """One of gate's own documents, which all start with the version of their schema."""
+    return encode({"schema": SCHEMA, **document})
 
 
-def spelt(value: Any) -> str:
-    """ASCII, so that any file name survives; and no CI runner finds a command in it."""
+def encode(value: Any) -> str:
+    """Indented JSON. It is ASCII, so that any file name survives, and has no "##" for a CI runner to obey."""
     return _indented(value, "\n").replace("##", "#\\u0023") + "\n"
 
 
-def _indented(value: Any, newline: str) -> str:
-    """A long list has one entry a line, which is also many times faster to write."""
-    inner = newline + "  "
+def _indented(value: Any, line_break: str) -> str:
+    """`line_break` is a newline followed by the indentation of the line on which the value starts."""
+    inner_break = line_break + "  "
+    separator = "," + inner_break
     if isinstance(value, dict) and value:
-        return (
-            "{"
-            + ",".join(f"{inner}{_encode(key)}: {_indented(one, inner)}" for key, one in value.items())
-            + newline
-            + "}"
-        )
-    if isinstance(value, list | tuple) and value:
-        if len(value) > _LONG and set(map(type, value)) == {str}:
-            return f"[{inner}{json.dumps(value, separators=(',' + inner, ':'))[1:-1]}{newline}]"
-        entries = map(_encode, value) if len(value) > _LONG else (_indented(one, inner) for one in value)
-        return f"[{inner}{(',' + inner).join(entries)}{newline}]"
-    return _encode(value)
+        members = (f"{_on_one_line(key)}: {_indented(item, inner_break)}" for key, item in value.items())
+        return "{" + inner_break + separator.join(members) + line_break + "}"
+    if not isinstance(value, list | tuple) or not value:
+        return _on_one_line(value)
+    # Each item of a long list takes one line, which is many times faster to write.
+    if len(value) <= _LONG_LIST:
+        items = separator.join(_indented(item, inner_break) for item in value)
+    elif set(map(type, value)) == {str}:
+        items = json.dumps(value, separators=(separator, ":"))[1:-1]  # one call for what may be a million ids
+    else:
+        items = separator.join(map(_on_one_line, value))
+    return "[" + inner_break + items + line_break + "]"
 
 
 def base(chosen: Base) -> str:
@@ -58,34 +60,39 @@ def report(report: Report, style: Style) -> str:
     judgement, change = report.judgement, report.change
     document: dict[str, Any] = {"verdict": judgement.verdict}
     if report.command != "flip":
-        document |= {"base": asdict(change.base) if change else None, "tree": change and change.after.tree}
-    document |= {
-        "headline": asdict(judgement.headline),
-        "findings": [_finding(finding) for finding in judgement.findings],
-        "override": asdict(judgement.override) if judgement.override else None,
-    }
+        document["base"] = asdict(change.base) if change else None
+        document["tree"] = change.after.tree if change else None
+    document["headline"] = asdict(judgement.headline)
+    document["findings"] = [_finding(finding) for finding in judgement.findings]
+    document["override"] = asdict(judgement.override) if judgement.override else None
     if report.command == "flip":
-        return dumps(document | _table(report.cells) | {"run_errors": [asdict(one) for one in report.run_errors]})
-    document["fixed_findings"] = report.fixed_findings
+        document |= _flip_table(report.cells)
+        document["run_errors"] = [asdict(error) for error in report.run_errors]
+    else:
+        document["fixed_findings"] = report.fixed_findings
     if report.plan:
-        document |= {
-            "tests": {"ran": report.ran, **{cell.value: ids for cell, ids in report.cells.items()}},
-            "probes": {name: _table(cells) for name, cells in report.probes.items()},
-            "unverifiable": [one.subject for one in report.entry_points if one.test is None],
-            "entry_points": [asdict(one) for one in report.entry_points],
-            "reused": [asdict(one) for one in report.reused],
-            "shard": report.shard,
-            "runs": [_run(run) for run in report.runs],
-            "plan": {"schema": SCHEMA, **_plan(report.plan)},
-        }
+        document |= _keys_of_a_check(report, report.plan)
     return dumps(document)
 
 
 def changes(change: Change) -> list[dict[str, Any]]:
-    return [{"path": one.path, "status": one.status, "old_path": one.old_path} for one in change.files]
+    return [{"path": file.path, "status": file.status, "old_path": file.old_path} for file in change.files]
 
 
-def _table(cells: Cells) -> dict[str, Any]:
+def _keys_of_a_check(report: Report, plan: Plan) -> dict[str, Any]:
+    return {
+        "tests": {"ran": report.ran, **{cell.value: ids for cell, ids in report.cells.items()}},
+        "probes": {name: _flip_table(cells) for name, cells in report.probes.items()},
+        "unverifiable": [entry_point.subject for entry_point in report.entry_points if entry_point.test is None],
+        "entry_points": [asdict(entry_point) for entry_point in report.entry_points],
+        "reused": [asdict(record) for record in report.reused],
+        "shard": report.shard,
+        "runs": [_run(run) for run in report.runs],
+        "plan": {"schema": SCHEMA, **_plan(plan)},
+    }
+
+
+def _flip_table(cells: Cells) -> dict[str, Any]:
     return {
         "counts": {cell.value: len(ids) for cell, ids in cells.items()},
         "cells": {cell.value: ids for cell, ids in cells.items()},
@@ -93,23 +100,24 @@ def _table(cells: Cells) -> dict[str, Any]:
 
 
 def _plan(plan: Plan) -> dict[str, Any]:
-    reach, classification = plan.radius, plan.classification
     return {
         "base": asdict(plan.change.base),
         "changes": changes(plan.change),
-        "classification": {"primary": classification.primary, "kinds": classification.kinds},
+        "classification": {"primary": plan.classification.primary, "kinds": plan.classification.kinds},
         "radius": {
-            "method": reach.method,
-            "degraded": reach.degraded,
-            "partial": reach.partial,
-            "reasons": reach.reasons,
-            "tests": reach.tests,
+            "method": plan.radius.method,
+            "degraded": plan.radius.degraded,
+            "partial": plan.radius.partial,
+            "reasons": plan.radius.reasons,
+            "tests": plan.radius.tests,
         },
         "commands": [_command(command, plan.root) for command in plan.commands],
         "left_out": [_command(command, plan.root) for command in plan.left_out],
         "discovered": [_command(command, plan.root) for command in plan.discovered],
         "diagnostics": [asdict(diagnostic) for diagnostic in plan.diagnostics],
-        "warnings": [{"cell": one.cell, "subject": one.subject, "message": one.message} for one in plan.findings],
+        "warnings": [
+            {"cell": finding.cell, "subject": finding.subject, "message": finding.message} for finding in plan.findings
+        ],
         "code_test_required": plan.code_test_required,
         "verification_required": plan.verification_required,
         "human_review": plan.human_review,
@@ -123,16 +131,17 @@ def _command(command: Command, root: str) -> dict[str, Any]:
         "cwd": posixpath.normpath(posixpath.join(root, command.folder)),
         "env": dict(command.env),
         "kind": command.kind,
-        "source": command.source,
-        "scope": command.scope,
-        "estimated_cost": command.cost,
-        "confidence": command.confidence,
-        "reason": command.reason,
-        "required": command.required,
+        "source": command.origin.source,
+        "scope": command.planning.scope,
+        "estimated_cost": command.planning.cost,
+        "confidence": command.origin.confidence,
+        "reason": command.origin.reason,
+        "required": command.planning.required,
     }
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
+    """Like `asdict`, which is too slow for 100,000 findings."""
     return dict(zip(_FINDING_KEYS, vars(finding).values(), strict=True))
 
 

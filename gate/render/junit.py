@@ -1,46 +1,61 @@
-"""JUnit XML, for a CI system's test view: it fails exactly when gate does."""
+"""JUnit XML, for a CI system's test view. It has a failure or an error exactly when gate does not pass."""
 
+import html
 from collections import Counter
-from html import escape as xml
+from collections.abc import Iterator
 
 from gate.model.finding import Action, Finding
-from gate.model.report import Report
-from gate.render import escape, phrases
-from gate.render.text import Style
+from gate.model.report import Judgement, Report
+from gate.render import describe, escape, phrases
+from gate.render.style import Style
 
-_TAGS = {Action.BLOCK: "failure", Action.INCONCLUSIVE: "error"}
+_TAGS = {Action.BLOCK: "failure", Action.INCONCLUSIVE: "error"}  # any other finding is "skipped"
+_LONGEST_MESSAGE = 300
 
 
 def report(report: Report, style: Style) -> str:
-    """A blocker is a failure, a doubt an error, and any other finding is skipped."""
+    """One test case for each finding, and one that always passes and holds the verdict."""
     judgement = report.judgement
-    tags = [None if judgement.override else _TAGS.get(finding.action) for finding in judgement.findings]
-    counts, seen = Counter(tags), Counter[str]()
+    counts = Counter(_tag(finding, judgement) for finding in judgement.findings)
     totals = (
-        f'tests="{len(tags) + 1}" failures="{counts["failure"]}" errors="{counts["error"]}" skipped="{counts[None]}"'
+        f'tests="{counts.total() + 1}" failures="{counts["failure"]}" '
+        f'errors="{counts["error"]}" skipped="{counts["skipped"]}"'
     )
     summary = f"{judgement.verdict.upper()}: {phrases.verdict(report)}\n{judgement.headline}"
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         f'<testsuites name="gate" {totals}>',
         f'<testsuite name="gate {report.command}" {totals}>',
-        *(_case(finding, tag or "skipped", seen) for finding, tag in zip(judgement.findings, tags, strict=True)),
-        f'<testcase classname="gate" name="reached a verdict"><system-out>{_text(summary)}</system-out></testcase>',
+        *_test_cases(judgement),
+        f'<testcase classname="gate" name="reached a verdict"><system-out>{_xml(summary)}</system-out></testcase>',
         "</testsuite>",
         "</testsuites>",
     ]
     return "\n".join(lines).encode("ascii", "xmlcharrefreplace").decode() + "\n"
 
 
-def _case(finding: Finding, tag: str, seen: Counter[str]) -> str:
-    name, label = phrases.name(finding), phrases.label(finding)
-    seen[name] += 1
-    name += f" #{seen[name]}" * (seen[name] > 1)  # GitLab shows only the first case of one name
-    file = f' file="{_text(finding.path)}"' if finding.path else ""
-    message = ": ".join(filter(None, (label, finding.message.partition("\n")[0][:300])))
-    body = f'<{tag} message="{_text(message)}">{_text(phrases.account(finding))}</{tag}>'
-    return f'<testcase classname="gate.{finding.source}" name="{_text(name)}"{file}>{body}</testcase>'
+def _tag(finding: Finding, judgement: Judgement) -> str:
+    return "skipped" if judgement.override else _TAGS.get(finding.action, "skipped")
 
 
-def _text(text: str) -> str:
-    return xml("\n".join(escape.lines(text)))
+def _test_cases(judgement: Judgement) -> Iterator[str]:
+    occurrences: Counter[str] = Counter()
+    for finding in judgement.findings:
+        name = describe.name(finding)
+        occurrences[name] += 1
+        if occurrences[name] > 1:  # GitLab shows only the first case of one name
+            name += f" #{occurrences[name]}"
+        yield _test_case(finding, name, _tag(finding, judgement))
+
+
+def _test_case(finding: Finding, name: str, tag: str) -> str:
+    file = f' file="{_xml(finding.path)}"' if finding.path else ""
+    message = describe.label(finding)
+    if first_line := describe.first_line(finding):
+        message += f": {first_line[:_LONGEST_MESSAGE]}"
+    body = f'<{tag} message="{_xml(message)}">{_xml(describe.in_full(finding))}</{tag}>'
+    return f'<testcase classname="gate.{finding.source}" name="{_xml(name)}"{file}>{body}</testcase>'
+
+
+def _xml(text: str) -> str:
+    return html.escape(escape.text(text))

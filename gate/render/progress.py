@@ -1,4 +1,4 @@
-"""What gate is doing, on stderr: a bar on a terminal, a line for each run anywhere else."""
+"""Shows what gate is doing: as a progress bar on a terminal, and as a line for each run anywhere else."""
 
 import shutil
 import threading
@@ -10,48 +10,53 @@ from typing import TextIO
 from gate.model.progress import Count
 from gate.render import escape
 
-_DELAY_SECONDS = 1.0
+_DELAY_SECONDS = 1.0  # a quicker command shows no bar
 _TICK_SECONDS = 0.2
 _BAR_WIDTH = 20
+_CLEAR_LINE = "\r\x1b[K"
 
 
 class Progress:
-    def __init__(self, stream: TextIO, terminal: bool) -> None:
-        self._stream, self._terminal = stream, terminal
-        self._active: list[tuple[str, Count | None]] = []
+    """Enter it around the whole work, and call it for each task, as gate.model.progress describes."""
+
+    def __init__(self, stream: TextIO, is_terminal: bool) -> None:
+        self._stream = stream
+        self._is_terminal = is_terminal
+        self._tasks: list[tuple[str, Count | None]] = []
         self._started = time.monotonic()
         self._stop = threading.Event()
-        self._ticker = threading.Thread(target=self._tick, daemon=True)
+        self._thread = threading.Thread(target=self._redraw_until_stopped, daemon=True)
 
     def __enter__(self) -> "Progress":
-        if self._terminal:
-            self._ticker.start()
+        if self._is_terminal:
+            self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop.set()
-        if self._terminal:
-            self._ticker.join()
+        if self._is_terminal:
+            self._thread.join()
 
     @contextmanager
     def __call__(self, label: str, count: Count | None = None) -> Iterator[None]:
-        if not self._terminal:
+        if not self._is_terminal:
             self._write(f"gate: {escape.line(label)}\n")
-        self._active.append((label, count))
+        self._tasks.append((label, count))
         try:
             yield
         finally:
-            self._active.remove((label, count))
+            self._tasks.remove((label, count))
 
-    def _tick(self) -> None:
+    def _redraw_until_stopped(self) -> None:
         drawn = False
         while not self._stop.wait(_TICK_SECONDS if drawn else _DELAY_SECONDS):
-            parts = [_describe(*task) for task in list(self._active)] or ["working"]
+            parts = [_describe(label, count) for label, count in list(self._tasks)] or ["working"]
             line = escape.line(f"{time.monotonic() - self._started:3.0f} s  {' · '.join(parts)}")
-            self._write(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}")
+            width = shutil.get_terminal_size().columns - 1
+            self._write(_CLEAR_LINE + line[:width])
             drawn = True
         if drawn:
-            self._write("\r\x1b[K")
+            self._write(_CLEAR_LINE)
 
     def _write(self, text: str) -> None:
         with suppress(OSError):

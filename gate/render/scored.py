@@ -1,11 +1,11 @@
-"""One scored response: as a line, as an alert, and in the log."""
+"""One scored response, written as a line of output, as an alert, or as lines of the quality log."""
 
 import json
 from collections.abc import Iterator
 
 from gate.model.agent_settings import Quality
 from gate.model.clock import utc
-from gate.model.quality import Scored
+from gate.model.quality import Response, Scored
 from gate.render import escape
 
 
@@ -14,31 +14,41 @@ def line(scored: Scored) -> str:
     return escape.line(f"{response.id}  {response.model_id}  {scored.composite:.1f} ({_breakdown(scored)})")
 
 
-def alert(scored: Scored, rules: Quality) -> str | None:
-    """Once for each response, and again only if it gets worse."""
-    found = scored.regression
-    if not (found and scored.is_news and found.severity.reaches(rules.regression.alert_level)):
+def alert(scored: Scored, settings: Quality) -> str | None:
+    """A regression that is severe enough is announced once, and again only if it gets worse."""
+    regression = scored.regression
+    if regression is None or not scored.has_new_regression:
+        return None
+    if not regression.severity.reaches(settings.regression.alert_level):
         return None
     return escape.line(
-        f"Quality regression, {found.severity}: {scored.response.model_id} scored {scored.composite:.0f}, "
-        f"{found.score_delta:+.0f} on its predecessors ({found.component}): {found.description}."
+        f"Quality regression, {regression.severity}: {scored.response.model_id} scored {scored.composite:.0f}, "
+        f"{regression.score_delta:+.0f} against the responses before it ({regression.component}): "
+        f"{regression.description}."
     )
 
 
-def log_lines(scored: Scored, rules: Quality) -> Iterator[str]:
+def log_lines(scored: Scored, settings: Quality) -> Iterator[str]:
     response = scored.response
-    start = f"{utc((response.timestamp or 0) / 1000)} score={scored.composite:.1f} model={response.model_id}"
-    if rules.log_level == "minimal":
-        yield escape.line(start)
+    time = utc((response.timestamp or 0) / 1000)
+    entry = f"{time} score={scored.composite:.1f} model={response.model_id}"
+    if settings.log_level == "minimal":
+        yield escape.line(entry)
         return
-    fields = {key: value for key, value in (vars(response) | vars(response.signals)).items() if key != "signals"}
-    signals = f" signals={json.dumps(fields)}" * (rules.log_level == "verbose")
-    yield escape.line(f"{start} id={response.id} ({_breakdown(scored)}){signals}")
-    if said := alert(scored, rules):
-        yield f"{start.partition(' ')[0]} ALERT {said}"
+    entry += f" id={response.id} ({_breakdown(scored)})"
+    if settings.log_level == "verbose":
+        entry += f" signals={_flat_json(response)}"
+    yield escape.line(entry)
+    if message := alert(scored, settings):
+        yield f"{time} ALERT {message}"
+
+
+def _flat_json(response: Response) -> str:
+    fields = vars(response) | vars(response.signals)
+    del fields["signals"]
+    return json.dumps(fields)
 
 
 def _breakdown(scored: Scored) -> str:
-    return "; ".join(
-        filter(None, [", ".join(f"{part} {value:.0f}" for part, value in scored.scores.items()), scored.notes])
-    )
+    parts = ", ".join(f"{part} {score:.0f}" for part, score in scored.scores.items())
+    return f"{parts}; {scored.notes}" if scored.notes else parts

@@ -1,24 +1,29 @@
-"""The views of `gate quality stats`, as sections that text, Markdown and HTML each lay out."""
+"""The views of `gate quality stats`. A view becomes sections, which text, Markdown and HTML each lay out."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from statistics import fmean
 from typing import Any
 
 from gate.model.clock import utc
-from gate.model.stats import Distribution, Entry, Summary, Timeline, Trend
+from gate.model.stats import Day, Distribution, Entry, Model, Summary, Timeline, Trend
 from gate.model.words import counted
 from gate.render import escape, json, tables
 
 View = Summary | Timeline | Distribution
+
+_JSON_KEYS = {Summary: "summary", Timeline: "session", Distribution: "model"}
 _BARS = "▁▂▃▄▅▆▇█"
-_WIDEST_SPARKLINE = 30
-_NOTHING = "No response is on record for these days. `gate hook install` or `gate quality record` adds them."
+_MOST_BARS = 30
+_NO_RESPONSES = "No response is on record for these days. `gate hook install` or `gate quality record` adds them."
 
 
 @dataclass(frozen=True)
 class Section:
+    """A title, some sentences, and a table if there are rows. Nothing in it is escaped yet."""
+
     title: str
     lines: Sequence[str] = ()
     headers: Sequence[str] = ()
@@ -28,54 +33,56 @@ class Section:
 def as_text(view: View) -> str:
     blocks = []
     for section in sections(view):
-        rows = [list(map(escape.line, row)) for row in (section.headers, *section.rows) if section.rows]
-        body = [*map(escape.line, section.lines), *tables.plain(rows)]
-        blocks.append("\n".join([escape.line(section.title), *(f"  {line}" for line in body)]))
+        body = [escape.line(line) for line in section.lines]
+        if section.rows:
+            body += tables.plain([[escape.line(cell) for cell in row] for row in (section.headers, *section.rows)])
+        blocks.append("\n  ".join([escape.line(section.title), *body]))
     return "\n\n".join(blocks) + "\n"
 
 
 def as_markdown(view: View) -> str:
     blocks = []
     for section in sections(view):
-        blocks += [f"### {escape.markdown(section.title)}", *map(escape.markdown, section.lines)]
-        rows = [list(map(escape.markdown, row)) for row in section.rows]
-        blocks += ["\n".join(tables.markdown(section.headers, rows))] if rows else []
+        blocks.append(f"### {escape.markdown(section.title)}")
+        blocks += [escape.markdown(line) for line in section.lines]
+        if section.rows:
+            rows = [[escape.markdown(cell) for cell in row] for row in section.rows]
+            blocks.append("\n".join(tables.markdown(section.headers, rows)))
     return "\n\n".join(blocks) + "\n"
 
 
 def as_json(view: View) -> str:
-    kind = "summary" if isinstance(view, Summary) else "session" if isinstance(view, Timeline) else "model"
-    return json.dumps({kind: asdict(view)})
+    return json.dumps({_JSON_KEYS[type(view)]: asdict(view)})
 
 
-def as_csv(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> str:
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
+def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(columns)
-    writer.writerows([_cell(row[column]) for column in columns] for row in rows)
-    return out.getvalue()
+    for row in rows:
+        writer.writerow([_csv_cell(row[column]) for column in columns])
+    return buffer.getvalue()
 
 
-def sections(view: View) -> Iterator[Section]:
+def sections(view: View) -> list[Section]:
     if isinstance(view, Timeline):
-        headers = ("time", "response", "model", "score", "correctness", "feedback", "analysis", "regression", "notes")
-        yield Section(f"Session {view.session_id}", [_session(view)], headers, list(map(_step, view.responses)))
-    elif isinstance(view, Distribution):
-        figures = ("min", "q1", "median", "q3", "max", "mean")
-        row = [number(getattr(view, name)) for name in figures]
-        yield Section(f"Model {view.model_id}: {counted(view.count, 'response')}", (), figures, [row])
-        trends = [[f"{one.days} days", number(one.mean), str(one.count), change(one)] for one in view.trends]
-        by_day = f"By day  {sparkline([day.mean for day in view.days])}"
-        yield Section("Trends", [by_day], ("last", "mean", "responses", "on as many before"), trends)
-    else:
-        yield from _summary(view)
+        return [_timeline_section(view)]
+    if isinstance(view, Distribution):
+        return list(_distribution_sections(view))
+    return list(_summary_sections(view))
 
 
 def sparkline(scores: Sequence[float]) -> str:
-    """From the lowest score, or 80, up to 100. Of many scores, each bar is the mean of a few."""
-    count, floor = min(len(scores), _WIDEST_SPARKLINE), min(*scores, 80)
-    parts = (scores[at * len(scores) // count : (at + 1) * len(scores) // count] for at in range(count))
-    return "".join(_BARS[round((sum(part) / len(part) - floor) / (100 - floor) * (len(_BARS) - 1))] for part in parts)
+    """Bars from the lowest score, or 80 if that is lower, up to 100. With many scores, a bar is the mean of several."""
+    bar_count = min(len(scores), _MOST_BARS)
+    floor = min(*scores, 80)
+    bars = []
+    for index in range(bar_count):
+        start = index * len(scores) // bar_count
+        end = (index + 1) * len(scores) // bar_count
+        height = (fmean(scores[start:end]) - floor) / (100 - floor)
+        bars.append(_BARS[round(height * (len(_BARS) - 1))])
+    return "".join(bars)
 
 
 def number(value: float | None) -> str:
@@ -85,59 +92,113 @@ def number(value: float | None) -> str:
 def change(trend: Trend) -> str:
     if trend.change is None:
         return "-"
-    rounded = round(trend.change, 1) + 0.0
-    return f"{'↑' if rounded > 0 else '↓' if rounded < 0 else '→'} {rounded:+.1f}"
+    rounded = round(trend.change, 1)
+    if rounded == 0:
+        return "→ +0.0"
+    return f"↑ {rounded:+.1f}" if rounded > 0 else f"↓ {rounded:+.1f}"
 
 
-def minute(timestamp: int) -> str:
-    return utc(timestamp / 1000)[:16].replace("T", " ")
+def date(milliseconds: int) -> str:
+    return utc(milliseconds / 1000).partition("T")[0]
 
 
-def _summary(view: Summary) -> Iterator[Section]:
-    title = f"Quality, last {counted(view.days, 'day')}"
-    if view.mean is None:
-        yield Section(title, [_NOTHING])
-        return
-    week = f"{change(view.week)} on last week" if view.week.change is not None else "no last week to compare with"
-    yield Section(title, [f"Overall {view.mean:.1f} of 100 over {counted(view.count, 'response')}; {week}"])
-    models = [
-        [one.model_id, number(one.mean), str(one.count), change(one.trend), sparkline([day.mean for day in one.days])]
-        for one in view.models
-    ]
-    yield Section("Models", (), ("model", "mean", "responses", "week", "by day"), models)
-    worse = [
-        [
-            minute(one.timestamp),
-            one.severity or "",
-            f"{one.score_delta:+.1f}",
-            one.model_id,
-            one.component or "",
-            one.diagnostic_notes,
-        ]
-        for one in view.regressions
-    ]
+def date_and_time(milliseconds: int) -> str:
+    """To the minute, such as 2026-01-31 09:30."""
+    return utc(milliseconds / 1000).rpartition(":")[0].replace("T", " ")
+
+
+def _timeline_section(timeline: Timeline) -> Section:
+    return Section(
+        f"Session {timeline.session_id}",
+        lines=[_session_line(timeline)],
+        headers=("time", "response", "model", "score", "correctness", "feedback", "analysis", "regression", "notes"),
+        rows=[_response_row(entry) for entry in timeline.responses],
+    )
+
+
+def _distribution_sections(model: Distribution) -> Iterator[Section]:
+    figures = (model.min, model.q1, model.median, model.q3, model.max, model.mean)
     yield Section(
-        "Latest regressions", ["None."] * (not worse), ("time", "severity", "drop", "model", "in", "signals"), worse
+        f"Model {model.model_id}: {counted(model.count, 'response')}",
+        headers=("min", "q1", "median", "q3", "max", "mean"),
+        rows=[[number(figure) for figure in figures]],
     )
-    if view.latest_session:
-        yield Section(f"Latest session {view.latest_session.session_id}", [_session(view.latest_session)])
-
-
-def _session(view: Timeline) -> str:
-    scores, worse = [one.composite_score for one in view.responses], sum(bool(one.severity) for one in view.responses)
-    return (
-        f"{counted(len(scores), 'response')}, mean {view.mean:.1f}, {counted(worse, 'regression')}  {sparkline(scores)}"
+    yield Section(
+        "Trends",
+        lines=[f"By day  {_daily_sparkline(model.days)}"],
+        headers=("last", "mean", "responses", "against the period before"),
+        rows=[[f"{trend.days} days", number(trend.mean), str(trend.count), change(trend)] for trend in model.trends],
     )
 
 
-def _step(one: Entry) -> list[str]:
-    scores = (one.composite_score, one.correctness_score, one.feedback_score, one.analysis_score)
-    return [minute(one.timestamp), one.id, one.model_id, *map(number, scores), one.severity or "", one.diagnostic_notes]
+def _summary_sections(summary: Summary) -> Iterator[Section]:
+    title = f"Quality, last {counted(summary.days, 'day')}"
+    if summary.mean is None:
+        yield Section(title, lines=[_NO_RESPONSES])
+        return
+    overall = f"Overall {summary.mean:.1f} of 100 over {counted(summary.count, 'response')}"
+    week = "no last week to compare with" if summary.week.change is None else f"{change(summary.week)} on last week"
+    yield Section(title, lines=[f"{overall}; {week}"])
+    yield Section(
+        "Models",
+        headers=("model", "mean", "responses", "week", "by day"),
+        rows=[_model_row(model) for model in summary.models],
+    )
+    yield Section(
+        "Latest regressions",
+        lines=[] if summary.regressions else ["None."],
+        headers=("time", "severity", "drop", "model", "component", "signals"),
+        rows=[_regression_row(entry) for entry in summary.regressions],
+    )
+    if session := summary.latest_session:
+        yield Section(f"Latest session {session.session_id}", lines=[_session_line(session)])
 
 
-def _cell(value: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula."""
+def _session_line(timeline: Timeline) -> str:
+    scores = [entry.composite_score for entry in timeline.responses]
+    regressions = [entry for entry in timeline.responses if entry.severity]
+    figures = f"{counted(len(scores), 'response')}, mean {timeline.mean:.1f}, {counted(len(regressions), 'regression')}"
+    return f"{figures}  {sparkline(scores)}"
+
+
+def _daily_sparkline(days: Sequence[Day]) -> str:
+    return sparkline([day.mean for day in days])
+
+
+def _model_row(model: Model) -> list[str]:
+    return [model.model_id, number(model.mean), str(model.count), change(model.trend), _daily_sparkline(model.days)]
+
+
+def _regression_row(entry: Entry) -> list[str]:
+    return [
+        date_and_time(entry.timestamp),
+        entry.severity or "",
+        f"{entry.score_delta:+.1f}",
+        entry.model_id,
+        entry.component or "",
+        entry.diagnostic_notes,
+    ]
+
+
+def _response_row(entry: Entry) -> list[str]:
+    return [
+        date_and_time(entry.timestamp),
+        entry.id,
+        entry.model_id,
+        number(entry.composite_score),
+        number(entry.correctness_score),
+        number(entry.feedback_score),
+        number(entry.analysis_score),
+        entry.severity or "",
+        entry.diagnostic_notes,
+    ]
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return int(value)
     if not isinstance(value, str):
-        return int(value) if isinstance(value, bool) else value
+        return value
     text = escape.line(value)
+    # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,164 +1,243 @@
-"""Output for a person in a hurry."""
+"""Plain text, for a person at a terminal or an agent that was sent back."""
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 from gate.model.command import typed
-from gate.model.finding import Action, Cell, Finding, Source, Verdict
+from gate.model.finding import Action, Cell, Finding, Source
 from gate.model.plan import Plan
 from gate.model.report import Explanation, Report
 from gate.model.results import function_of
-from gate.render import escape, phrases, tables
+from gate.render import describe, escape, grouping, phrases, tables
+from gate.render.grouping import Group, SideNote
+from gate.render.style import Style
 
-_COLOURS = {"block": "1;31", "inconclusive": "1;33", "pass": "1;32", "warn": "33", "none": "2"}
-_SHOWN_NAMES = 5
-_SHOWN_LINES = 12
-_SHOWN_GROUPS = 20
-_SHOWN_CASES = 4  # of one test function
-_WIDEST = 300
-_SELF_EVIDENT = ("regression", "new-failing", "new-high-in-diff")  # rules that the label already names
+# The limits apply without --verbose.
+_MOST_ENTRIES = 20
+_MOST_ENTRIES_OF_A_FUNCTION = 4
+_MOST_NAMES = 5
+_MOST_LINES = 12
+_MOST_SIDE_NOTES = 5
+_SHORT_LIST = 3
+_WIDEST_LINE = 300
 
-
-@dataclass(frozen=True)
-class Style:
-    verbose: bool = False
-    colour: bool = False
-
-    def paint(self, text: str, meaning: Action | Verdict) -> str:
-        return f"\x1b[{_COLOURS[meaning]}m{text}\x1b[0m" if self.colour else text
-
-    def some(self, lines: list[str], limit: int, noun: str = "") -> list[str]:
-        if self.verbose or len(lines) <= limit + 1:
-            return lines
-        return [*lines[:limit], f"... and {len(lines) - limit} more{noun}"]
+_LABEL_WIDTH = 8
+_INDENT = " " * _LABEL_WIDTH
+_OBVIOUS_RULES = ("regression", "new-failing", "new-high-in-diff")  # the finding's label already names them
 
 
 def plan(plan: Plan, style: Style) -> str:
-    lines = [
-        escape.line(f"Change  {phrases.change(plan.change, plan.classification.kinds)}"),
-        *_radius(plan, style),
-        "",
-    ]
-    if style.verbose and plan.change.files:
-        owners = plan.classification.owners
-        rows = [
-            [
-                file.status,
-                escape.line(file.path),
-                escape.line(f"{owner.kind}: {owner.why}") if (owner := owners.get(file.path)) else "",
-            ]
-            for file in plan.change.files
-        ]
-        lines += [*(f"  {row}" for row in tables.plain(rows)), ""]
-    for number, command in enumerate(plan.commands, 1):
-        facts = f"{command.kind}, {command.cost} cost{'' if command.required else ', optional'}"
-        lines += [
-            escape.line(f"{number}. {phrases.command(command, style.verbose)}"),
-            escape.line(f"   {facts}; {command.reason}"),
-        ]
-    if not plan.commands:
-        lines.append(phrases.no_commands(plan))
-    notes = [line for group in phrases.groups(plan.findings) for line in _notice(group, style)]
-    lines += ["", *notes] if notes else []
-    if style.verbose:
-        found = [
-            [one.kind, escape.line(typed(one.run, one.folder)), escape.line(one.source), f"{one.confidence} confidence"]
-            for one in plan.discovered
-        ]
-        lines += ["", "Discovered:" if found else "Discovered: nothing", *(f"  {row}" for row in tables.plain(found))]
-        lines += [escape.line(f"  {one.path}: {one.message}") for one in plan.rejected]
-    return "\n".join(lines) + "\n"
+    change = _labelled("Change", phrases.change(plan.change, plan.classification.kinds))
+    return _paragraphs(
+        [change, *_radius(plan, style)],
+        _changed_files(plan) if style.verbose else [],
+        _commands(plan, style),
+        _notices(plan.findings, style),
+        _discovered(plan) if style.verbose else [],
+    )
 
 
 def report(report: Report, style: Style) -> str:
     judgement = report.judgement
-    word = style.paint(judgement.verdict.upper(), judgement.verdict)
-    lines = [f"{word}: {escape.line(phrases.verdict(report))}", str(judgement.headline)]
-    prominent = [one for one in judgement.findings if style.verbose or phrases.is_prominent(one)]
-    others = [] if style.verbose else [one for one in judgement.findings if not phrases.is_prominent(one)]
-    shown: Counter[str] = Counter()
-    for group in phrases.groups(prominent):
-        family = function_of(group[0].subject) if group[0].source is Source.TEST else str(shown.total())
-        has_room = shown.total() < _SHOWN_GROUPS and shown[family] < _SHOWN_CASES
-        if style.verbose or has_room or group[0].cell is Cell.REWRITTEN:
-            shown[family] += 1
-            lines += ["", *_entry(group, style)]
-        else:
-            others += group
-    notices = [line for group in phrases.groups(filter(phrases.is_notice, others)) for line in _notice(group, style)]
-    lines += ["", *notices] if notices else []
-    if style.verbose and (settled := phrases.settled(report)):
-        lines += ["", *(f"{cell}  {escape.line(name)}" for cell, name in settled)]
-    lines.append("")
-    if rest := phrases.tallies(report, (one for one in others if not phrases.is_notice(one))):
-        lines.append(
-            f"Also    {rest}" + " (--verbose lists them)" * bool(others or (report.plan and not style.verbose))
-        )
-    for name, facts in itertools.groupby(phrases.facts(report), key=lambda fact: fact[0]):
-        said = [f"{name:8}{escape.line(text)}" for _, text in facts]
-        lines += style.some(said, 3, " entry points") if name == "Entry" else said
-        lines += _radius(report.plan, style) if name == "Change" and report.plan else []
-    if report.runs and (log := report.runs[0].log):
-        lines[-1] += f"; logs in {log.rpartition('/')[0]}"
+    verdict = style.paint(judgement.verdict.upper(), judgement.verdict)
+    heading = [f"{verdict}: {escape.line(phrases.verdict(report))}", str(judgement.headline)]
+
+    findings = [finding for finding in judgement.findings if not grouping.is_side_note(finding, judgement)]
+    entries, others = _choose_entries(findings, style)
+    side_notes = list(grouping.side_notes(judgement, entries))
+    notices = [finding for finding in others if grouping.is_notice(finding)]
+    only_counted = [finding for finding in others if not grouping.is_notice(finding)]
+
+    footer = [*_also(report, only_counted, style), *_facts(report, style)]
     if style.verbose:
-        rows = [
-            [
-                one.side,
-                escape.line(typed(one.argv, one.folder)),
-                one.purpose,
-                escape.line(str(one.exit)),
-                f"{one.exit.seconds:.1f} s",
-            ]
-            for one in report.runs
-        ]
-        lines += [f"        {row}" for row in tables.plain(rows)]
-    return "\n".join(lines) + "\n"
+        footer += _runs(report)
+    return _paragraphs(
+        heading,
+        *(_entry(group, style) for group in entries),
+        _side_notes(side_notes, style),
+        _notices(notices, style),
+        _fixed_and_new_cases(report) if style.verbose else [],
+        footer,
+    )
 
 
 def explanation(explanation: Explanation) -> str:
-    lines = [explanation.subject, *explanation.facts, *(f"  {test}" for test in explanation.tests)]
-    return "\n  ".join(map(escape.line, [*lines, *explanation.definition.splitlines()])) + "\n"
+    tests = [f"  {test}" for test in explanation.tests]
+    lines = [explanation.subject, *explanation.facts, *tests, *explanation.definition.splitlines()]
+    return "\n  ".join(escape.line(line) for line in lines) + "\n"
+
+
+def _paragraphs(*paragraphs: Iterable[str]) -> str:
+    """Join lists of lines, with a blank line between those that are not empty."""
+    texts = ("\n".join(lines) for lines in paragraphs)
+    return "\n\n".join(text for text in texts if text) + "\n"
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"{label:{_LABEL_WIDTH}}{escape.line(text)}"
+
+
+def _table(rows: Iterable[list[str]], indent: str) -> list[str]:
+    escaped = [[escape.line(cell) for cell in row] for row in rows]
+    return [indent + line for line in tables.plain(escaped)]
 
 
 def _radius(plan: Plan, style: Style) -> Iterator[str]:
     if plan.code_test_required and (plan.commands or plan.graph.tests):
-        yield f"Radius  {phrases.radius(plan)}"
-        yield from (f"        {escape.line(why)}" for why in style.some(list(plan.radius.reasons), 3, " reasons"))
+        yield _labelled("Radius", phrases.radius(plan))
+        for reason in style.shorten(list(plan.radius.reasons), _SHORT_LIST, "reasons"):
+            yield _INDENT + escape.line(reason)
 
 
-def _entry(group: list[Finding], style: Style) -> Iterator[str]:
-    first = group[0]
-    label = style.paint(phrases.label(first), first.action)
-    if len(group) == 1:
-        yield f"{label}  {escape.line(phrases.name(first))}"
-    else:
-        yield f"{label}  {phrases.several(group)}"
-        yield from (
-            f"  {escape.line(name)}"
-            for name in style.some(list(map(phrases.name, group)), _SHOWN_NAMES if first.message else _SHOWN_GROUPS)
+def _changed_files(plan: Plan) -> list[str]:
+    rows = []
+    for file in plan.change.files:
+        claim = plan.classification.owners.get(file.path)
+        rows.append([file.status, file.path, f"{claim.kind}: {claim.why}" if claim else ""])
+    return _table(rows, "  ") if rows else []
+
+
+def _commands(plan: Plan, style: Style) -> Iterator[str]:
+    for number, command in enumerate(plan.commands, 1):
+        yield escape.line(f"{number}. {phrases.command_line(command, whole=style.verbose)}")
+        yield escape.line(f"   {phrases.command_details(command)}")
+    if not plan.commands:
+        yield phrases.no_commands(plan)
+
+
+def _discovered(plan: Plan) -> Iterator[str]:
+    yield "Discovered:" if plan.discovered else "Discovered: nothing"
+    rows = []
+    for command in plan.discovered:
+        origin = command.origin
+        rows.append(
+            [command.kind, typed(command.run, command.folder), origin.source, f"{origin.confidence} confidence"]
         )
-    if said := phrases.statement(first):
-        yield from (f"  {line}" for line in style.some(escape.lines(said), _SHOWN_LINES, " lines"))
-    if states := phrases.states(first):
+    yield from _table(rows, "  ")
+    for target in plan.rejected:
+        yield escape.line(f"  {target.path}: {target.message}")
+
+
+def _choose_entries(findings: list[Finding], style: Style) -> tuple[list[Group], list[Finding]]:
+    """Return the groups that are shown in full, and the findings that are not."""
+    if style.verbose:
+        return grouping.by_cause(findings), []
+    entries: list[Group] = []
+    others = [finding for finding in findings if not grouping.is_prominent(finding)]
+    entries_by_function: Counter[str] = Counter()
+    for group in grouping.by_cause(filter(grouping.is_prominent, findings)):
+        first = group[0]
+        has_room = len(entries) < _MOST_ENTRIES
+        if has_room and first.source is Source.TEST:
+            # One test with many parameters must not push out all the others.
+            function = function_of(first.subject)
+            entries_by_function[function] += 1
+            has_room = entries_by_function[function] <= _MOST_ENTRIES_OF_A_FUNCTION
+        if has_room or first.cell is Cell.REWRITTEN:
+            entries.append(group)
+        else:
+            others += group
+    return entries, others
+
+
+def _entry(group: Group, style: Style) -> Iterator[str]:
+    """A group in full. Its first finding speaks for the others."""
+    first = group[0]
+    label = style.paint(describe.label(first), first.action)
+    if len(group) == 1:
+        yield f"{label}  {escape.line(describe.name(first))}"
+    else:
+        yield f"{label}  {describe.group_name(group)}"
+        limit = _MOST_NAMES if first.message else _MOST_ENTRIES  # with no message, the names are all there is
+        for name in style.shorten([describe.name(finding) for finding in group], limit):
+            yield f"  {escape.line(name)}"
+    if statement := describe.statement(first):
+        for line in style.shorten(escape.lines(statement), _MOST_LINES, "lines"):
+            yield f"  {line}"
+    if states := describe.states(first):
         yield f"  {escape.line(states)}"
-    if evidence := phrases.evidence(first):
-        for line in style.some(escape.lines(evidence), _SHOWN_LINES, " lines"):
-            yield f"  | {line if style.verbose or len(line) <= _WIDEST else line[:_WIDEST] + '...'}".rstrip()
-    if first.note:
-        yield escape.line(f"  {first.note}" if first.lifted else f"  rule {first.rule}: {first.note}")
-    elif first.action is Action.BLOCK and first.rule not in _SELF_EVIDENT:
-        yield escape.line(f"  blocked by the rule {first.rule}")
+    if excerpt := describe.excerpt(first):
+        for line in style.shorten(escape.lines(excerpt), _MOST_LINES, "lines"):
+            yield f"  {_quoted(line, style)}"
+    if ruling := _ruling(first):
+        yield f"  {escape.line(ruling)}"
     if first.reproduce:
         yield f"  reproduce: {escape.line(first.reproduce)}"
     if first.remedy:
         yield f"  next: {escape.line(first.remedy)}"
 
 
-def _notice(group: list[Finding], style: Style) -> Iterator[str]:
-    first = group[0]
-    names = ", ".join(style.some([one.subject for one in group], 3))
-    message = first.message.rpartition("\n")[2] if first.differs else first.message
-    yield f"{style.paint(phrases.title(first.cell), Action.WARN)}  {escape.line(names)}"
-    yield f"  {escape.line(' '.join(filter(None, (message, first.remedy))))}"
+def _quoted(line: str, style: Style) -> str:
+    if not style.verbose and len(line) > _WIDEST_LINE:
+        line = line[:_WIDEST_LINE] + "..."
+    return f"| {line}".rstrip()
+
+
+def _ruling(finding: Finding) -> str | None:
+    if finding.note:
+        return finding.note if finding.lifted else f"rule {finding.rule}: {finding.note}"
+    if finding.action is Action.BLOCK and finding.rule not in _OBVIOUS_RULES:
+        return f"blocked by the rule {finding.rule}"
+    return None
+
+
+def _side_notes(notes: list[SideNote], style: Style) -> Iterator[str]:
+    if not notes:
+        return
+    yield f"{phrases.SIDE_NOTES_HEADING}:"
+    shown = notes if style.verbose else notes[:_MOST_SIDE_NOTES]
+    for note in shown:
+        first = note.group[0]
+        yield f"  {style.paint(describe.label(first), first.action)}  {_subjects(note.group, style)}"
+        yield f"    {escape.line(note.reason)}"
+        for line in note.excerpt if style.verbose else note.excerpt[-_SHORT_LIST:]:
+            yield f"    {_quoted(escape.line(line), style)}"
+        if style.verbose and first.remedy:
+            yield f"    next: {escape.line(first.remedy)}"
+    if hidden := sum(len(note.group) for note in notes[len(shown) :]):
+        yield f"  ... and {hidden} more (--verbose lists them)"
+
+
+def _notices(findings: Iterable[Finding], style: Style) -> Iterator[str]:
+    for group in grouping.by_cause(findings):
+        first = group[0]
+        # For an old failure that has changed, the last line says how.
+        message = first.message.rpartition("\n")[2] if first.differs else first.message
+        advice = " ".join(part for part in (message, first.remedy) if part)
+        yield f"{style.paint(describe.cell_title(first.cell), Action.WARN)}  {_subjects(group, style)}"
+        yield f"  {escape.line(advice)}"
+
+
+def _subjects(group: Group, style: Style) -> str:
+    return escape.line(", ".join(style.shorten([finding.subject for finding in group], _SHORT_LIST)))
+
+
+def _fixed_and_new_cases(report: Report) -> list[str]:
+    return [f"{cell}  {escape.line(name)}" for cell, name in phrases.fixed_and_new_cases(report)]
+
+
+def _also(report: Report, only_counted: list[Finding], style: Style) -> Iterator[str]:
+    if tallies := phrases.tallies(report, only_counted):
+        verbose_has_more = not style.verbose and (only_counted or report.plan)
+        yield _labelled("Also", f"{tallies} (--verbose lists them)" if verbose_has_more else tallies)
+
+
+def _facts(report: Report, style: Style) -> Iterator[str]:
+    for label, facts in itertools.groupby(phrases.facts(report), key=lambda fact: fact.label):
+        lines = [_labelled(label, fact.text) for fact in facts]
+        if label == "Entry":
+            lines = style.shorten(lines, _SHORT_LIST, "entry points")
+        elif label == "Change" and report.plan:
+            lines += _radius(report.plan, style)
+        elif label == "Ran" and (folder := phrases.log_folder(report)):
+            lines[-1] += f"; logs in {escape.line(folder)}"
+        yield from lines
+
+
+def _runs(report: Report) -> list[str]:
+    rows = (
+        [run.side, typed(run.argv, run.folder), run.purpose, str(run.exit), f"{run.exit.seconds:.1f} s"]
+        for run in report.runs
+    )
+    return _table(rows, _INDENT)

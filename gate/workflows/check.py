@@ -5,24 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from gate.checkout.side import CHECKING
-from gate.checkout.sides import Sides
+from gate import languages
 from gate.engine.shards import Shard, share_of
 from gate.errors import GateError
-from gate.git import base
+from gate.execution.launch import Launcher
+from gate.execution.side import CHECKING
+from gate.execution.sides import Sides
+from gate.git import trailers
 from gate.ledger.traces import Lost
 from gate.model.change import Head
 from gate.model.command import Command, typed
 from gate.model.config import Allowance
-from gate.model.finding import REMARKS, TEST_CELLS, Cell, Finding, Source, Verdict
+from gate.model.finding import DIAGNOSTIC_SOURCES, TEST_CELLS, Cell, Finding, Source, Verdict
 from gate.model.plan import Plan
 from gate.model.progress import Progress
 from gate.model.record import Record
-from gate.model.report import Judgement, Report, Reused
-from gate.runners.launch import Launcher
+from gate.model.report import Cells, Judgement, Report, Reused
+from gate.model.results import Run
 from gate.workflows import ruling
-from gate.workflows.checking import audit, keeping, schedule
-from gate.workflows.checking.context import Context, Contribution, merged
+from gate.workflows.checking import audit, keeping, limits, schedule
+from gate.workflows.checking.context import Context
+from gate.workflows.checking.contributions import Contribution, Contributions
 from gate.workflows.checking.gaps import Gaps
 from gate.workflows.checking.reuse import Reuse
 from gate.workflows.ruling import Leniency
@@ -55,58 +58,57 @@ def run(
     session: Session, plan: Plan, options: CheckOptions, progress: Progress, reviewed: Sequence[Finding] = ()
 ) -> Report:
     """`reviewed` is what --findings brings."""
+    whole_plan = plan
     if options.shard:
         plan = replace(plan, commands=share_of(plan, options.shard))
     context = context_for(session, plan, options, progress)
-    launcher = context.launcher
 
-    def blocks(found: list[Finding]) -> bool:
-        return _judge(session, plan, [*reviewed, *found], options.leniency).verdict is Verdict.BLOCK
+    def blocks(findings: list[Finding]) -> bool:
+        return _judge(session, plan, [*reviewed, *findings], options.leniency).verdict is Verdict.BLOCK
 
-    stale = list(audit.stale_builds(context)) if plan.commands else []
+    build_problems = list(audit.stale_builds(context)) if plan.commands else []
     reuse = None if options.rerun else Reuse(context, may_run=not options.no_run)
     try:
-        parts = schedule.carry_out(context, reuse, blocks if options.fail_fast else None)
+        done = schedule.carry_out(context, reuse, blocks, options.fail_fast)
     finally:
-        launcher.dismiss_standbys()
-    stale += audit.failed_builds(context) if launcher.runs else ()
-    shares = [share for command in plan.commands for share in parts.get(command, ())]
-    done = {command: merged([part for _, part in parts[command]]) for command in plan.commands if command in parts}
-    findings = [*plan.findings, *reviewed, *(one for part in done.values() for one in part.findings)]
-    findings += [one for one in stale if one not in findings]
-    if plan.commands and not options.shard:  # a share may well be all skipped; the last job sees the whole
-        findings += audit.unexercised(plan, done)
-        findings += _unmet(context)
-    effects, tree_after = audit.side_effects(context) if launcher.runs else ([], plan.change.after.tree)
-    gaps = _gaps(context, shares, all_done=len(done) == len(plan.commands), skip=bool(options.shard))
-    findings += effects + gaps.findings
-    findings += keeping.keep(context, {share: part for share, part in shares if part.compared}, stale, tree_after)
+        context.launcher.dismiss_standbys()
+    measured_limits: dict[Command, Contribution] = {}
+    is_first_shard = options.shard is None or options.shard.index == 1  # it measures for all of them
+    if is_first_shard and not (options.fail_fast and blocks(done.findings)):
+        measured_limits = limits.check(replace(context, plan=whole_plan), reuse)
+    if context.launcher.runs:
+        build_problems += audit.failed_builds(context)
 
-    trailer = None if options.by_an_agent else _trailer(session)
+    findings = [*plan.findings, *reviewed, *done.findings]
+    findings += [finding for part in measured_limits.values() for finding in part.findings]
+    findings += [finding for finding in build_problems if finding not in findings]
+    if plan.commands and not options.shard:  # A share may well be all skipped. The last job sees the whole.
+        findings += audit.unexercised(plan, done.by_command)
+        findings += _dependencies_not_installed(context)
+    effects = audit.side_effects(context)
+    gaps = Gaps(context, [], measured=False) if options.shard else _coverage_gaps(context, done)
+    findings += effects.findings + gaps.findings
+    compared = {command: part for command, part in (*done.shares, *measured_limits.items()) if part.compared}
+    findings += keeping.keep(context, compared, build_problems, effects.tree_after)
+
+    trailer = None if options.by_an_agent else _override_trailer(session)
     leniency = replace(options.leniency, override=options.leniency.override or trailer)
-    fixed = [finding for part in done.values() for finding in part.fixed_findings]
-    is_mended = partial(audit.is_mended, plan, done, [part.head for _, part in shares if part.head])
-    judgement = ruling.record(
-        session, "check", _judge(session, plan, findings, leniency), plan.change, fixed, is_mended
-    )
-    cells = {
-        cell: {one.subject for one in findings if one.source is Source.TEST and one.cell is cell} for cell in TEST_CELLS
-    }
-    cells[Cell.FIXED] = {test for part in done.values() for test in part.fixed}
-    ran = len({test for part in done.values() for test in part.executed})
-    runs = sorted(launcher.runs, key=lambda one: _place(plan, one.argv, one.folder))
+    judgement = _judge(session, plan, findings, leniency)
+    parts = done.by_command
+    fixed_findings = [finding for part in parts.values() for finding in part.fixed_findings]
+    is_fixed = partial(audit.is_fixed, plan, done, session.config.findings.programs)
     return Report(
         "check",
-        judgement,
+        ruling.record(session, "check", judgement, plan.change, fixed_findings, is_fixed),
         plan.change,
         plan,
-        cells={cell: tuple(sorted(ids)) for cell, ids in cells.items()},
-        probes={one.probe: table for one in plan.commands if one.probe and one in done and (table := done[one].probes)},
-        fixed_findings=len(fixed),
-        runs=tuple(runs),
-        ran=ran,
+        cells=_test_cells(findings, done),
+        probes={name: part.probes for command, part in parts.items() if (name := command.output.probe) and part.probes},
+        fixed_findings=len(fixed_findings),
+        runs=tuple(sorted(context.launcher.runs, key=partial(_place_in_the_plan, plan))),
+        ran=len({test for part in parts.values() for test in part.executed}),
         entry_points=tuple(gaps.exercises),
-        reused=tuple(_described(part.reused) for _, part in shares if part.reused),
+        reused=tuple(_described(part.reused) for _, part in done.shares if part.reused),
         shard=str(options.shard) if options.shard else None,
     )
 
@@ -115,23 +117,27 @@ def context_for(session: Session, plan: Plan, options: CheckOptions, progress: P
     config, state = session.config, session.state
     launcher = Launcher(session.repo.root, session.scratch, state, config, options.timeout, progress)
     cache = state.folder / "tools" if state.folder else None
-    sides = Sides(session.repo, plan, config, session.scratch, cache, launcher.prepare)
+    sides = Sides(session.repo, plan, config, session.scratch, cache, launcher.prepare, languages.isolations())
     jobs = options.jobs or config.runs.jobs or os.cpu_count() or 1
-    return Context(session, plan, sides, launcher, options.full_baseline, jobs)
+    return Context(session, plan, sides, launcher, options.full_baseline, jobs, options.rerun)
 
 
-def _gaps(context: Context, shares: list[tuple[Command, Contribution]], all_done: bool, skip: bool) -> Gaps:
-    """A record without a trace closes no gap."""
-    blind = [part for share, part in shares if share.is_traced and part.reused and not (part.head and part.head.trace)]
-    heads = [part.head for _, part in shares if part.head and not any(part is one for one in blind)]
-    whole = all_done and not blind and not any(part.partial for _, part in shares)
+def _coverage_gaps(context: Context, done: Contributions) -> Gaps:
+    """A reused record that has lost its trace closes no gap."""
+    heads, lacks_a_trace = [], False
+    for command, part in done.shares:
+        if part.reused and command.traits.records_traces and not (part.head and part.head.trace):
+            lacks_a_trace = True
+        elif part.head:
+            heads.append(part.head)
+    all_ran = len(done.by_command) == len(context.plan.commands) and not any(part.partial for _, part in done.shares)
     try:
-        return Gaps(context, heads, whole) if skip else Gaps(context, heads, whole, bool(blind)).find()
-    except Lost:  # another gate pruned a reused trace meanwhile
+        return Gaps(context, heads, all_ran and not lacks_a_trace, lacks_a_trace).find()
+    except Lost:  # Another gate pruned a reused trace meanwhile.
         return Gaps(context, [], measured=False).find()
 
 
-def _unmet(context: Context) -> list[Finding]:
+def _dependencies_not_installed(context: Context) -> list[Finding]:
     if context.config.baseline.setup or not context.changed("dependencies"):
         return []
     from gate.workflows.checking import installed  # its parser is slow to import
@@ -139,40 +145,50 @@ def _unmet(context: Context) -> list[Finding]:
     return list(installed.unmet(context))
 
 
+def _test_cells(findings: Sequence[Finding], done: Contributions) -> Cells:
+    cells: dict[Cell, set[str]] = {cell: set() for cell in TEST_CELLS}
+    for finding in findings:
+        if finding.source is Source.TEST and finding.cell in cells:
+            cells[finding.cell].add(finding.subject)
+    cells[Cell.FIXED] = {test for part in done.by_command.values() for test in part.fixed}
+    return {cell: tuple(sorted(tests)) for cell, tests in cells.items()}
+
+
 def _described(record: Record) -> Reused:
     return Reused(record.id, typed(record.argv, record.folder), record.level, record.imported, str(record.environment))
 
 
-def _place(plan: Plan, argv: tuple[str, ...], folder: str) -> int:
-    """Runs are listed in the plan's order, whichever finished first."""
-    matching = (at for at, one in enumerate(plan.commands) if one.folder == folder and argv[: len(one.run)] == one.run)
-    return next(matching, -1)
+def _place_in_the_plan(plan: Plan, run: Run) -> int:
+    """Runs are listed in the plan's order, whichever finished first. Those that prepare a side come before all."""
+    for index, command in enumerate(plan.commands):
+        if command.folder == run.folder and run.argv[: len(command.run)] == command.run:
+            return index
+    return -1
 
 
-def _trailer(session: Session) -> str | None:
+def _override_trailer(session: Session) -> str | None:
     change = session.change
     if not (session.config.overrides.trailer and change.commit) or change.commit == change.base.sha:
         return None
     if change.head is not Head.COMMIT and change.after.tree != session.repo.tree_of(change.commit):
-        return None  # the trailer speaks for its commit, not for edits made since
-    return base.override_trailer(session.repo, change.commit, session.config, session.options.fetch)
+        return None  # The trailer speaks for its commit, and not for edits made since.
+    return trailers.override(session.repo, change.commit, session.config, session.options.fetch)
 
 
 def _judge(session: Session, plan: Plan, findings: list[Finding], leniency: Leniency) -> Judgement:
-    def placed(finding: Finding) -> Finding:
-        in_diff = session.changed_line(finding.path or "", finding.line or 0, 0) is not None
-        if in_diff and finding.line and finding.source not in REMARKS:
-            in_diff = any(
-                finding.line in hunk.new for hunk in session.hunks(finding.path or "")
-            )  # not beside a deletion
-        return replace(
-            finding, in_diff=in_diff and finding.source is not Source.PROBE, change=plan.classification.kinds
-        )
+    kinds = plan.classification.kinds
+    placed = (finding.but(in_diff=_is_in_the_diff(session, finding), change=kinds) for finding in findings)
+    allowances = {}
+    for name, probe_set in session.config.probes.items():
+        its_regressions = {"source": Source.PROBE, "cell": Cell.REGRESSED, "tool": name}
+        allowances[f"probes.{name}.max_regressions"] = Allowance(its_regressions, probe_set.max_regressions)
+    return ruling.judge(placed, session.config, replace(leniency, more=allowances))
 
-    probes = {
-        f"probes.{name}.max_regressions": Allowance(
-            {"source": Source.PROBE, "cell": Cell.REGRESSED, "tool": name}, one.max_regressions
-        )
-        for name, one in session.config.probes.items()
-    }
-    return ruling.judge(map(placed, findings), session.config, replace(leniency, more=probes))
+
+def _is_in_the_diff(session: Session, finding: Finding) -> bool:
+    path, line = finding.path or "", finding.line or 0
+    if finding.source is Source.PROBE or session.changed_line(path, line, 0) is None:
+        return False
+    if line and finding.source not in DIAGNOSTIC_SOURCES:  # For those alone, a line beside a deletion counts.
+        return any(line in hunk.new for hunk in session.hunks(path))
+    return True

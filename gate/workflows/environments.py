@@ -1,127 +1,167 @@
-"""What a run depends on besides its tree, in a form that can be compared later and elsewhere."""
+"""What a run depends on besides its tree, in a form that can be compared later and on another machine."""
 
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gate import process
+from gate import languages
 from gate.git import trees
+from gate.languages.toolchain import Machine, Toolchain
 from gate.ledger.cache import digest
 from gate.ledger.ledger import FOLDER
 from gate.ledger.state import content_of
 from gate.model import paths
 from gate.model.command import Command
-from gate.model.globs import Globs
 from gate.model.plan import Graph
 from gate.model.record import Environment
-from gate.model.trace import Interpreter
+from gate.model.trace import Interpreter, Trace, Variables
 from gate.workflows.session import Session
 
 _PLATFORM = f"{sys.platform} {os.uname().machine}"
 
 
-def of_trace(session: Session, graph: Graph, command: Command, interpreter: Interpreter) -> str:
-    """The interpreter, its packages, and the variables that the code names. Nothing in it depends on the root."""
-    python = _program(session, command.python or "python", "")
-    return _portable(
-        session, (*_python(session, python, command.folder, interpreter.sites), _named(session, graph, {}))
-    )
+@dataclass(frozen=True)
+class _Read:
+    """The variables that a run was seen to read."""
+
+    names: tuple[str, ...] = ()
+    everything: bool = False
 
 
-def of_tests(session: Session, graph: Graph, command: Command, interpreter: Interpreter) -> Environment:
-    """Of a run of pytest on the planned interpreter. A trace does not see a test ask whether an ignored file exists."""
-    python = _program(session, command.python or "python", "")
-    return Environment(
-        _PLATFORM,
-        python.removeprefix(f"{session.repo.root}/"),
-        "Python {}.{}".format(*interpreter.version),
-        interpreter.sites,
-        _portable(session, _python(session, python, command.folder, interpreter.sites)),
-        _portable(session, (_named(session, graph, dict(command.env)), _lone_ignored(session))),
-    )
+def of_trace(session: Session, graph: Graph, command: Command, trace: Trace) -> str:
+    """A digest of the interpreter, its packages, and the variables that any of the tests may depend on."""
+    toolchain = languages.toolchain_of(command)
+    read = _Read(_read_by_name(session, trace.variables), trace.variables.all_read_for_every_test)
+    variables = _relevant_variables(session, graph, toolchain, session.repo.env, read)
+    installed = toolchain.installed(_machine(session), command, trace.interpreter.sites)
+    return _portable_digest(session, (*installed, variables))
+
+
+def of_every_variable(session: Session, graph: Graph) -> str:
+    """A digest of what a test depends on if it reads the whole environment."""
+    variables = _relevant_variables(session, graph, Toolchain(), session.repo.env, _Read(everything=True))
+    return _portable_digest(session, variables)
+
+
+def of_tests(session: Session, graph: Graph, command: Command, trace: Trace) -> Environment:
+    """The environment of a traced run on the planned interpreter."""
+    variables = trace.variables
+    read_all = variables.all_read_for_every_test or bool(variables.all_read_by)
+    read = _Read(_read_by_name(session, variables), read_all)
+    return _of_traced_run(session, graph, command, trace.interpreter, read)
 
 
 def of_command(session: Session, argv: Iterable[str], command: Command) -> Environment:
-    """gate cannot see what any other command reads, so every variable counts, and every lone ignored file."""
-    root, config = session.repo.root, session.config
-    program, python = (
-        _program(session, name, command.folder) for name in (next(iter(argv)), command.python or "python")
-    )
-    sites = [str(site) for site in Path(python).parent.parent.glob("lib*/*/site-packages")] if python else []
-    folders = (root / folder / name for folder in paths.upwards(command.folder) for name in config.baseline.linked)
-    idle = Globs((*config.baseline.unlinked.patterns, ".bin"))
-    modules = [[(name, content_of(one / name)) for name in _listing(one) if name not in idle] for one in folders]
-    tool = "" if Path(program).is_relative_to(root) or program == python else _stamp(program)
-    ignored = [(entry, content_of(root / entry)) for entry in _lone_ignored(session)]
-    env = {**session.repo.env, **dict(command.env)}
-    variables = sorted(item for item in env.items() if item[0] not in config.runs.volatile_env)
-    flags = env.get("MAKEFLAGS", "").split()
-    variables += [("MAKEFLAGS", flag) for flag in flags if not re.fullmatch(config.evidence.idle_make_flags, flag)]
-    packages = _portable(session, (_python(session, python, command.folder, sites), modules, tool, ignored))
+    """gate cannot see what an untraced command reads, so every variable counts, and every lone ignored file."""
+    machine, root = _machine(session), session.repo.root
+    program = machine.find_program(next(iter(argv)), command.folder)
+    toolchains = languages.toolchains()
+    installed = [toolchain.installed(machine, command) for toolchain in toolchains]
+
+    # A program in the repository is part of its tree or its packages, and a toolchain describes its interpreter.
+    is_interpreter = any(program == toolchain.interpreter(machine, command) for toolchain in toolchains)
+    outside_tool = None
+    if program and not is_interpreter and not Path(program).is_relative_to(root):
+        outside_tool = (os.path.realpath(program), os.path.getsize(program))
+
+    ignored = [(entry, content_of(root / entry)) for entry in _lone_ignored_files(session)]
     return Environment(
-        _PLATFORM, program.removeprefix(f"{root}/"), packages=packages, variables=_portable(session, variables)
+        platform=_PLATFORM,
+        program=program.removeprefix(f"{root}/"),
+        packages=_portable_digest(session, (installed, outside_tool, ignored)),
+        variables=_portable_digest(session, _steady_variables(session, command)),
     )
 
 
 def is_current(session: Session, graph: Graph, command: Command, argv: Iterable[str], then: Environment) -> bool:
+    """Whether a run of `command` now would have the environment that a record has."""
     if not then.interpreter:
         return then == of_command(session, argv, command)
-    now = of_tests(session, graph, command, Interpreter(sites=then.sites))
-    return all(getattr(now, name) == getattr(then, name) for name in ("platform", "program", "packages", "variables"))
+    now = _of_traced_run(session, graph, command, Interpreter(sites=then.sites), _Read(then.read, then.read_all))
+    # The version is known only to a running interpreter. Another version has another path or other packages.
+    return replace(now, interpreter=then.interpreter) == then
 
 
 def is_planned_interpreter(session: Session, command: Command, started: str, interpreter: Interpreter) -> bool:
-    """Whether a pytest that someone started ran on the interpreter that a plan would use."""
-    planned, actual = Path(_program(session, command.python or "python", "")), Path(interpreter.executable)
-    is_same = actual.parent == planned.parent and actual.resolve() == planned.resolve()
-    return is_same or starts_the_planned_interpreter(session, replace(command, run=(started,)))
+    """Whether a run that someone began with the program `started` was on the interpreter that a plan would use."""
+    planned = Path(languages.toolchain_of(command).interpreter(_machine(session), command))
+    actual = Path(interpreter.executable)
+    if actual.parent == planned.parent and actual.resolve() == planned.resolve():
+        return True
+    return starts_the_planned_interpreter(session, replace(command, run=(started,)))
 
 
 def starts_the_planned_interpreter(session: Session, command: Command) -> bool:
-    """By its first word alone: that interpreter, or the `pytest` beside it."""
-    planned = Path(_program(session, command.python or "python", ""))
-    launcher = Path(_program(session, command.run[0], command.folder))
-    return launcher == planned or (launcher.parent == planned.parent and launcher.name == "pytest")
+    """Whether its first word alone shows that."""
+    return any(toolchain.starts_interpreter(_machine(session), command) for toolchain in languages.toolchains())
 
 
-def _lone_ignored(session: Session) -> list[str]:
+def _of_traced_run(
+    session: Session, graph: Graph, command: Command, interpreter: Interpreter, read: _Read
+) -> Environment:
+    machine, toolchain = _machine(session), languages.toolchain_of(command)
+    variables = _relevant_variables(session, graph, toolchain, {**session.repo.env, **dict(command.env)}, read)
+    return Environment(
+        platform=_PLATFORM,
+        program=toolchain.interpreter(machine, command).removeprefix(f"{machine.root}/"),
+        interpreter=toolchain.describe(interpreter),
+        sites=interpreter.sites,
+        packages=_portable_digest(session, tuple(toolchain.installed(machine, command, interpreter.sites))),
+        # A trace does not see a test ask whether an ignored file exists, so their names count too.
+        variables=_portable_digest(session, (variables, _lone_ignored_files(session))),
+        read=read.names,
+        read_all=read.everything,
+    )
+
+
+def _machine(session: Session) -> Machine:
+    return Machine(session.repo.root, session.repo.env, session.config)
+
+
+def _lone_ignored_files(session: Session) -> list[str]:
     """Ignored files outside ignored folders, such as .env."""
     config = session.config
-    alone = (entry for entry in trees.ignored(session.repo) if entry[-1] != "/" and not paths.within(entry, FOLDER))
-    return [entry for entry in alone if entry not in config.evidence.outputs and entry not in config.runs.caches]
+    files = (entry for entry in trees.ignored(session.repo) if entry[-1] != "/" and not paths.within(entry, FOLDER))
+    return [file for file in files if file not in config.evidence.outputs and file not in config.runs.caches]
 
 
-def _program(session: Session, name: str, folder: str) -> str:
-    return process.find_program(name, session.repo.root / folder, session.repo.env) or ""
+def _read_by_name(session: Session, variables: Variables) -> tuple[str, ...]:
+    """A variable that differs from one shell to the next counts only if the project's own code asked for it."""
+    steady = {name for name in variables.names if name not in session.config.runs.volatile_env}
+    return tuple(sorted(steady | variables.asked_by_project))
 
 
-def _python(session: Session, python: str, folder: str, sites: Iterable[str]) -> tuple[object, ...]:
-    root = session.repo.root
-    chosen = [content_of(root / place / ".python-version") for place in (folder, "")]
-    suffixes = ("-info", ".egg", ".egg-link", ".pth")
-    installed = [[name for name in _listing(root / site) if name.endswith(suffixes)] for site in sites]
-    return python, os.path.realpath(python), chosen, installed
+def _steady_variables(session: Session, command: Command) -> Collection[tuple[str, str]]:
+    """Every variable of `command`, except those that differ from one shell or one CI job to the next."""
+    config = session.config
+    env = {**session.repo.env, **dict(command.env)}
+    variables = [(name, env[name]) for name in sorted(env) if name not in config.runs.volatile_env]
+    for flag in env.get("MAKEFLAGS", "").split():
+        if not re.fullmatch(config.evidence.idle_make_flags, flag):
+            variables.append(("MAKEFLAGS", flag))
+    return variables
 
 
-def _named(session: Session, graph: Graph, stated: Mapping[str, str]) -> list[tuple[str, str]]:
-    env, config = {**session.repo.env, **stated}, session.config
-    named = (name for name in sorted(env) if name in graph.words or name in config.radius.python.variables)
-    return [(name, env[name]) for name in named if name not in config.runs.volatile_env]
+def _relevant_variables(
+    session: Session, graph: Graph, toolchain: Toolchain, env: Mapping[str, str], read: _Read
+) -> list[tuple[str, str]]:
+    """A variable that the code names counts even if no trace saw it read, because native code may have read it."""
+    config = session.config
+    steering = toolchain.variables(config)
+
+    def is_relevant(name: str) -> bool:
+        if name in read.names:
+            return True
+        may_be_read = read.everything or name in graph.words or name in steering
+        return may_be_read and name not in config.runs.volatile_env
+
+    return [(name, env[name]) for name in sorted(env) if is_relevant(name)]
 
 
-def _listing(folder: Path) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
-
-
-def _stamp(program: str) -> object:
-    return (os.path.realpath(program), os.path.getsize(program)) if program else ""
-
-
-def _portable(session: Session, facts: object) -> str:
-    return digest(ascii(facts).replace(ascii(str(session.repo.root))[1:-1], ""))
+def _portable_digest(session: Session, facts: object) -> str:
+    """A digest that is the same wherever the repository is checked out."""
+    escaped_root = ascii(str(session.repo.root))[1:-1]
+    return digest(ascii(facts).replace(escaped_root, ""))

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gate.config.schema import suggest
-from gate.engine import radius
+from gate.engine import radius, shared_state
 from gate.errors import GateError
 from gate.formats import yaml
 from gate.ledger.traces import Lost
+from gate.model.command import Command
 from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Narrowing, Plan
 from gate.model.report import Explanation
 from gate.model.results import containers_of, file_of
-from gate.model.trace import LASTING, OPENED, Trace
+from gate.model.trace import LASTING, LOOKED_FOR, MEASURED, OPENED, Trace
 from gate.model.words import counted
 from gate.workflows import plan as planning
 from gate.workflows import ruling
@@ -21,22 +22,27 @@ from gate.workflows.history import History
 from gate.workflows.session import Session
 
 _RULE_SECTIONS = ("rules", "waivers", "allowances")
+_MOST_FILES = 5
+_MOST_LINES = 12
 
 
 def explain(session: Session, name: str) -> Explanation:
-    file, separator, rest = name.partition("::")
-    section = next((one for one in _RULE_SECTIONS if name in session.loaded.data.get(one, {})), None)
-    if section and not (session.options.folder / name).is_file():  # a rule needs no base
-        return _rule(session, section, name)
+    data = session.loaded.data
+    section = next((section for section in _RULE_SECTIONS if name in data.get(section, {})), None)
+    if section and not (session.options.folder / name).is_file():
+        return _rule(session, section, name)  # This comes first because it needs no base.
+    file, separator, inside_file = name.partition("::")
     path = _in_repository(session, file)
-    if path is None and (cell := name.replace(" ", "_").replace("-", "_")) in session.loaded.data.get("grades", {}):
-        return _cell(session, cell)
     if path is None:
-        known = [name for section in _RULE_SECTIONS for name in session.loaded.data.get(section, {})]
-        raise GateError(f"{name} is not a file, a test or a rule", f"For a rule, {suggest(name, known)}")
+        cell = name.replace(" ", "_").replace("-", "_")
+        if cell in data.get("grades", {}):
+            return _cell(session, cell)
+        rules = [rule for section in _RULE_SECTIONS for rule in data.get(section, {})]
+        raise GateError(f"{name} is not a file, a test or a rule", f"For a rule, {suggest(name, rules)}")
     plan = planning.make(session, Narrowing())
     if separator:
-        return Explanation("test", path + separator + rest, tuple(_selection(session, plan, path + separator + rest)))
+        test = f"{path}::{inside_file}"
+        return Explanation("test", test, tuple(_selection(session, plan, test)))
     return _path(session, plan, path)
 
 
@@ -68,83 +74,111 @@ def _cell(session: Session, cell: str) -> Explanation:
 
 def _path(session: Session, plan: Plan, path: str) -> Explanation:
     classification, reach = planning.what_if(session, plan, path)
-    owner = classification.owners.get(path)
-    claims = [*([owner] if owner else []), *classification.marks.get(path, ())]
+    claims = list(classification.marks.get(path, ()))
+    if owner := classification.owners.get(path):
+        claims.insert(0, owner)
     facts = [f"It is {claim.kind}, because {claim.why}." for claim in claims] or ["No classifier claims it."]
-    facts += [f"A change to it widens the radius: {why}." for why in reach.reasons if reach.degraded]
-    facts += _selection(session, plan, path) if path in plan.graph.tests else []
-    facts.append(f"By the graph it reaches {counted(len(reach.tests), 'test file')}{':' if reach.tests else '.'}")
+    if reach.degraded:
+        facts += [f"A change to it widens the radius: {reason}." for reason in reach.reasons]
+    for write in [write for write in plan.shared_state.readers if write.path == path][:_MOST_LINES]:
+        facts.append(f"The change to it widens the radius: {shared_state.describe(write)}.")
+    if path in plan.graph.tests:
+        facts += _selection(session, plan, path)
+    ending = ":" if reach.tests else "."
+    facts.append(f"By the graph it reaches {counted(len(reach.tests), 'test file')}{ending}")
     return Explanation("path", path, tuple(facts), tests=reach.tests)
 
 
 def _selection(session: Session, plan: Plan, test: str) -> Iterator[str]:
-    file = file_of(test)
-    chain = radius.chain(plan.graph, plan.code, file)
-    running = [one for one in plan.commands if one.runner and (file in one.collects or file not in plan.graph.tests)]
-    selected = [one for one in running if (one.files is None or file in one.files) and test not in one.spared.tests]
-    spared = any(file in one.files or test in one.tests for one in plan.spared)
-    if file not in plan.graph.tests:
-        yield f"No test runner collects {file}, as far as gate can tell."
-    elif spared and not _is_recorded(session, plan, test):
-        yield f"No recorded test of {file} has this id."
-    elif selected:
-        yield "It is selected."
-    elif not plan.code:
-        yield "It is left out: the change has no code."
-    else:
-        yield "It is left out: " + (
-            "its trace shows that the change cannot affect it." if spared else "it is outside the radius."
-        )
-    if chain:
-        yield "The change reaches it: " + " -> ".join(chain) if len(chain) > 1 else "Its own file changed."
-    elif selected:
-        yield from (
-            f"The radius is wider than the graph: {why}."
-            for why in plan.radius.reasons or ["a stage or a setting asks for it"]
-        )
-    elif plan.code:
-        yield f"It does not depend on {', '.join(sorted(plan.code)[:5])}."
-    if selected and plan.spared:
+    """Whether a test or a test file is selected, then what the graph says of it, then what its trace says."""
+    is_selected = any(_runs(command, plan, test) for command in plan.commands)
+    yield _decision(session, plan, test, is_selected)
+    writes = [write for write, readers in plan.shared_state.readers.items() if file_of(test) in readers]
+    if is_selected and writes:
+        for write in writes[:_MOST_LINES]:
+            yield f"It may see what the change leaves behind: {shared_state.describe(write)}."
+        return
+    yield from _by_graph(plan, file_of(test), is_selected)
+    if is_selected and plan.unaffected:
         yield from _by_trace(session, plan, test)
 
 
+def _runs(command: Command, plan: Plan, test: str) -> bool:
+    file, focus = file_of(test), command.focus
+    # A file that gate does not know as a test may still be collected by any runner.
+    may_collect = bool(command.runner) and (file in command.collects or file not in plan.graph.tests)
+    return may_collect and (focus.files is None or file in focus.files) and test not in focus.unaffected.tests
+
+
+def _decision(session: Session, plan: Plan, test: str, is_selected: bool) -> str:
+    file = file_of(test)
+    if file not in plan.graph.tests:
+        return f"No test runner collects {file}, as far as gate can tell."
+    ruled_out_by_trace = any(file in unaffected.files or test in unaffected.tests for unaffected in plan.unaffected)
+    if ruled_out_by_trace and not _is_recorded(session, plan, test):
+        return f"No recorded test of {file} has this id."
+    if is_selected:
+        return "It is selected."
+    if not plan.code:
+        return "It is left out: the change has no code."
+    if ruled_out_by_trace:
+        return "It is left out: its trace shows that the change cannot affect it."
+    return "It is left out: it is outside the radius."
+
+
+def _by_graph(plan: Plan, file: str, is_selected: bool) -> Iterator[str]:
+    chain = radius.chain(plan.graph, plan.code, file)
+    if chain and len(chain) > 1:
+        yield "The change reaches it: " + " -> ".join(chain)
+    elif chain:
+        yield "Its own file changed."
+    elif is_selected:
+        for reason in plan.radius.reasons or ["a stage or a setting asks for it"]:
+            yield f"The radius is wider than the graph: {reason}."
+    elif plan.code:
+        yield f"It does not depend on {', '.join(sorted(plan.code)[:_MOST_FILES])}."
+
+
 def _traces(session: Session, plan: Plan, test: str) -> Iterator[tuple[Trace, set[int]]]:
-    """Each usable trace, with the places in it of the tests that `test` names."""
+    """Each usable trace, with the numbers that it gives to the tests which `test` names."""
     for recordings in History(session, plan.graph, plan.discovered).recordings.values():
-        for trace in (recording.trace for recording in recordings):
-            yield trace, {at for at, name in enumerate(trace.tests) if test in (name, *containers_of(name))}
+        for recording in recordings:
+            tests = enumerate(recording.trace.tests)
+            yield recording.trace, {number for number, name in tests if test in (name, *containers_of(name))}
 
 
 def _is_recorded(session: Session, plan: Plan, test: str) -> bool:
     return "::" not in test or any(numbers for _, numbers in _traces(session, plan, test))
 
 
-def _by_trace(session: Session, plan: Plan, test: str) -> Iterator[str]:
+def _by_trace(session: Session, plan: Plan, test: str) -> list[str]:
     for trace, numbers in _traces(session, plan, test):
         if numbers & trace.complete:
             try:
-                yield from _touched(trace, numbers, sorted(plan.code))
+                facts = [fact for path in sorted(plan.code) if (fact := _use_of(path, trace, numbers))]
             except Lost:
                 continue
-            return
-    yield "It has no complete trace: it is new, did not pass, or starts a program that gate cannot trace."
+            return facts or ["Its trace does not touch the change, but is older than other changes to what it uses."]
+    return ["It has no complete trace: it is new, did not pass, or starts a program that gate cannot trace."]
 
 
-def _touched(trace: Trace, numbers: set[int], changed: list[str]) -> Iterator[str]:
-    found = False
-    for path in changed:
-        touches = trace.touches.get(path, {})
-        lines = sorted(line for line in touches if line > 0 and numbers & trace.users(path, [line])[0])
-        if lines or numbers & trace.users(path, [OPENED])[0]:
-            found = True
-            shown = ", ".join(map(str, lines[:12])) + ", ..." * (len(lines) > 12)
-            yield (
-                f"In its trace it executed the functions of {path} at lines {shown}."
-                if lines
-                else f"In its trace it opened {path}."
-            )
-        elif any(LASTING in touch.scopes for touch in touches.values()):
-            found = True
-            yield f"Code of {path} runs at import or under a cache, and counts for every test that reaches it."
-    if not found:
-        yield "Its trace does not touch the change, but is older than other changes to what it uses."
+def _use_of(path: str, trace: Trace, numbers: set[int]) -> str | None:
+    """How the tests with these numbers used a file, if they did."""
+
+    def has_touch(line: int) -> bool:
+        users, _ = trace.users(path, [line])
+        return not numbers.isdisjoint(users)
+
+    touches = trace.touches.get(path, {})
+    if lines := sorted(line for line in touches if line > 0 and has_touch(line)):
+        shown = ", ".join(map(str, lines[:_MOST_LINES]))
+        if len(lines) > _MOST_LINES:
+            shown += ", ..."
+        return f"In its trace it executed the functions of {path} at lines {shown}."
+    if has_touch(OPENED):
+        return f"In its trace it opened {path}."
+    if has_touch(LOOKED_FOR) or has_touch(MEASURED):
+        return f"In its trace it looked for {path}."
+    if any(LASTING in touch.scopes for touch in touches.values()):
+        return f"Code of {path} runs at import or under a cache, and counts for every test that reaches it."
+    return None

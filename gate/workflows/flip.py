@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from gate.engine import fixed_sets, identity
-from gate.engine.anchors import file_among
 from gate.errors import GateError
+from gate.languages.report_ids import file_among
 from gate.model.config import Allowance
 from gate.model.finding import Cell, Source
 from gate.model.report import Report, RunError

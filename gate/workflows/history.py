@@ -1,200 +1,203 @@
-"""Recorded traces: keeping a run's, and narrowing a plan by those that still hold."""
+"""Recorded traces: keeping those of a run, and narrowing a plan by the recordings that still apply."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+import os
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
-from gate.engine import radius, sparing
-from gate.engine.sparing import ByGraph, Drift, Tally
-from gate.graph.python import edits as python_edits
+from gate.engine import drift, radius, trace_selection
+from gate.engine.drift import Difference, DriftFacts, SourceEdit
+from gate.engine.trace_selection import ByGraph, UnaffectedTests
+from gate.languages import language_of_runner
+from gate.languages.source import SourceAnalysis
 from gate.ledger.cache import digest
 from gate.ledger.state import content_of
-from gate.ledger.traces import Lost, Recording
-from gate.model import paths
-from gate.model.change import Snapshot
+from gate.ledger.traces import Lost
 from gate.model.command import Command
 from gate.model.plan import Graph
 from gate.model.results import file_of
-from gate.model.trace import LISTED, OPENED, Edit, Spared, Touch, Trace
+from gate.model.trace import LISTED, LOOKED_FOR, LOOKUPS, RECORDER_VERSION, Recording, Touch, Trace, Unaffected
 from gate.workflows import environments
 from gate.workflows.session import Session
+from gate.workflows.source_versions import SourceVersions
+
+_PRESENT, _ABSENT = "present", "absent"  # the fingerprints of an ignored path whose content no test read
 
 
 def keep(session: Session, graph: Graph, command: Command, trace: Trace, excluded: frozenset[str]) -> str | None:
     """Returns the recording's name, if it was kept."""
     head, config = session.change.after, session.config
-    files = _manifest(head)
-    touches = {path: dict(lines) for path, lines in trace.touches.items()}
-    for link, target in head.links.items():  # what was read through a linked folder
-        for path in (path for path in trace.touches if path.startswith(link + "/")):
-            lines = touches.setdefault(target + path[len(link) :], {})
-            lines |= {line: touch + lines.get(line, Touch()) for line, touch in touches.pop(path).items()}
-    trace = replace(trace, touches=touches)
-    outside = (path for path, lines in trace.touches.items() if path not in files and lines.keys() != {LISTED})
-    ignored = {path: content_of(session.repo.root / path) for path in outside if path not in config.runs.caches}
-    environment = environments.of_trace(session, graph, command, trace.interpreter)
-    recording = Recording(trace, head.tree, files, ignored, excluded & graph.tests, environment)
+    files = drift.entries(head)
+    trace = _with_links_resolved(trace, head.links)
+    ignored = {}
+    for path, lines in trace.touches.items():
+        if path in files or lines.keys() == {LISTED} or path in config.runs.caches:
+            continue
+        file = session.repo.root / path
+        # An ignored folder is most often one that the run makes if it is missing, so a new checkout need not have it.
+        if not (lines.keys() <= LOOKUPS and os.path.isdir(file)):
+            ignored[path] = _fingerprint(file, only_presence=lines.keys() <= {LISTED, LOOKED_FOR})
+    environment = environments.of_trace(session, graph, command, trace)
+    every_variable = environments.of_every_variable(session, graph) if trace.variables.all_read_by else ""
+    recording = Recording(trace, head.tree, files, ignored, excluded & graph.tests, environment, every_variable)
     return session.state.traces.add(_key(command), recording, head.read_blobs, config.radius.recordings)
+
+
+def changed_ignored_files(session: Session, recording: Recording) -> list[str]:
+    """The untracked paths that a recorded run read or looked for, and that it would now find different."""
+    return [
+        path
+        for path, recorded in recording.ignored.items()
+        if _fingerprint(session.repo.root / path, only_presence=recorded in (_PRESENT, _ABSENT)) != recorded
+    ]
+
+
+def _fingerprint(file: Path, only_presence: bool) -> str:
+    if only_presence:
+        return _PRESENT if os.path.lexists(file) else _ABSENT
+    return content_of(file)
+
+
+def _with_links_resolved(trace: Trace, links: Mapping[str, str]) -> Trace:
+    """What was read through a linked folder is credited to the real file."""
+    touches = {path: dict(lines) for path, lines in trace.touches.items()}
+    for link, target in links.items():
+        for path in trace.touches:
+            if path.startswith(link + "/"):
+                real_touches = touches.setdefault(target + path.removeprefix(link), {})
+                for line, touch in touches.pop(path).items():
+                    real_touches[line] = touch + real_touches.get(line, Touch())
+    return replace(trace, touches=touches)
 
 
 @dataclass
 class History:
+    """The recordings of a plan's commands."""
+
     session: Session
     graph: Graph
     commands: Sequence[Command]
-    _edits: dict[object, Edit] = field(default_factory=dict)
 
     @cached_property
     def recordings(self) -> dict[Command, list[Recording]]:
-        return {
-            command: found for command in self.commands if command.is_traced and (found := list(self._usable(command)))
-        }
+        """Those that were made in the current environment. A command that has none is left out."""
+        usable = {command: list(self._usable(command)) for command in self.commands if command.traits.records_traces}
+        return {command: recordings for command, recordings in usable.items() if recordings}
 
     def extended_graph(self, is_prose: Callable[[str], bool]) -> Graph:
-        """The graph with what the traces add to it: the test that reads the README, or loads a module by stealth."""
-        graph, change = self.graph, self.session.change
-        dependents = dict(graph.dependents)
-        for recording in (one for found in self.recordings.values() for one in found):
-            trace = recording.trace
-            for path in change.paths:
+        """The graph with the dependencies that only a trace shows, such as that of a test which reads the README."""
+        dependents = dict(self.graph.dependents)
+        for recording in self._all_recordings():
+            for path in self.session.change.paths:
                 try:
-                    users, lasting = sparing.readers(trace, path, _relisted(path, change.before, change.after))
-                    users |= trace.users(path)[0]
+                    test_files = self._test_files_using(recording.trace, path)
                 except Lost:
                     break
-                files = {file_of(test) for test in (trace.tests if lasting else map(trace.tests.__getitem__, users))}
-                # Other files that no test reaches must go on widening the radius.
-                if files and (is_prose(path) or radius.reaches_a_test(graph, path)):
-                    dependents[path] = {*dependents.get(path, ()), *files}
-        return replace(graph, dependents=dependents)
+                # Any other file that no test reaches must go on widening the radius.
+                if test_files and (is_prose(path) or radius.reaches_a_test(self.graph, path)):
+                    dependents[path] = {*dependents.get(path, ()), *test_files}
+        return replace(self.graph, dependents=dependents)
 
-    def spared(
+    def unaffected(
         self, command: Command, by_graph: ByGraph, is_data: Callable[[str], bool], forced: Container[str]
-    ) -> Spared:
+    ) -> Unaffected:
+        """The command's tests that at least one recording shows to be out of the change's reach."""
         change = self.session.change
-        semantic = [path for path in change.paths if not path.endswith(".py") or self._own_edit(path)]
-        tally = Tally(forced, by_graph(semantic))
+        meaningful = [path for path in change.paths if self._changes_meaning(command, path)]
+        found = UnaffectedTests(forced, by_graph(meaningful))
         for recording in self.recordings[command]:
             try:
-                if (drift := self._drift(recording, is_data)) is not None:
-                    covered = (file for file in command.collects - recording.excluded if file in recording.files)
-                    tally.add(
-                        recording.number,
-                        recording.trace,
-                        covered,
-                        *sparing.verdicts(recording.trace, drift, by_graph),
-                    )
+                drifted = drift.decide(self._drift_facts(command, recording, is_data), recording.trace, self.graph)
+                if drifted is None:
+                    continue
+                covered = [file for file in command.collects - recording.excluded if file in recording.files]
+                impact = trace_selection.impact(recording.trace, drifted, by_graph)
+                found.add(recording.number, recording.trace, covered, impact)
             except Lost:
                 continue
-        return tally.result(change.after.files)
+        return found.result(change.after.files)
+
+    def _all_recordings(self) -> list[Recording]:
+        return [recording for recordings in self.recordings.values() for recording in recordings]
 
     def _usable(self, command: Command) -> Iterator[Recording]:
         base = self.session.change.before.tree
         for recording in self.session.state.traces.recordings(_key(command), base):
-            if recording.environment == environments.of_trace(
-                self.session, self.graph, command, recording.trace.interpreter
-            ):
-                yield recording
-                if recording.tree == base and not recording.excluded and self._is_whole(recording):
-                    return  # no other could know more
-
-    def _is_whole(self, recording: Recording) -> bool:
-        trace, root = recording.trace, self.session.repo.root
-        current = all(content_of(root / path) == content for path, content in recording.ignored.items())
-        return current and len(trace.complete) > len(trace.tests) * self.session.config.radius.nearly_all
-
-    def _drift(self, recording: Recording, is_data: Callable[[str], bool]) -> Drift | None:
-        change, trace = self.session.change, recording.trace
-        drift = Drift()
-        for path, content in recording.ignored.items():
-            if content_of(self.session.repo.root / path) != content:
-                if trace.touches[path].keys() != {OPENED}:
-                    return None  # code that git does not track has changed
-                drift.contents[path] = []
-        sides = [_manifest(side) for side in (change.before, change.after)]
-        differing = {path for side in sides for path, _ in side.items() ^ recording.files.items()}
-        recorded = Snapshot("", recording.files, change.after.read_blobs)
-        for path in differing.union(change.paths):
-            blobs = {side.get(path) for side in sides} - {recording.files.get(path)}
-            is_entry = None in blobs or path not in recording.files
-            relisted = (folder for side in (change.before, change.after) for folder in _relisted(path, recorded, side))
-            drift.contents[path] = sorted(set(relisted)) if is_entry else []
-            if path.endswith(".py") and path not in change.paths and not self._matters(path, trace):
+            if recording.recorder_version != RECORDER_VERSION:
                 continue
-            if is_entry or not blobs:
-                drift.structural.add(path)
-            elif path.endswith(".py"):
-                for blob in filter(None, blobs):
-                    self._add_edit(drift, recording, path, blob)
-            elif not (is_data(path) and any(sparing.readers(trace, path, ()))):
-                drift.structural.add(path)  # what no test was seen to open may be read by C code or another program
-            else:  # a test that names the file and never opens it may ask for its size
-                opening = {file_of(trace.tests[at]) for at in sparing.readers(trace, path, ())[0]}
-                drift.structural.update(self.graph.tests.intersection(self.graph.dependents.get(path, ())) - opening)
-        return drift
+            if recording.environment == environments.of_trace(self.session, self.graph, command, recording.trace):
+                yield recording
+                if recording.tree == base and self._covers_nearly_all(recording):
+                    return  # No other recording could know more.
 
-    def _matters(self, path: str, trace: Trace) -> bool:
-        return path in trace.touches or radius.reaches_a_test(self.graph, path)
-
-    def _add_edit(self, drift: Drift, recording: Recording, path: str, blob: str) -> None:
-        edit = self._edit(recording.files[path], blob, recording.trace.interpreter.version)
-        drift.bodies.setdefault(path, set()).update(edit.bodies)
-        if edit.structural or (edit.added and not self._unreachable(drift, recording, path, edit.added)):
-            drift.structural.add(path)
-
-    def _unreachable(self, drift: Drift, recording: Recording, path: str, names: Sequence[str]) -> bool:
-        """Whether no recorded code names a new function. Code that lists attributes is taken to have changed."""
-        users = radius.closure(self.graph, [path])
-        loaded = [one for one in recording.trace.touches if one in recording.files]
-        sources = self._sources([recording.files[one] for one in {*loaded, path} & recording.files.keys()])
-        if None in sources.values():
+    def _covers_nearly_all(self, recording: Recording) -> bool:
+        if recording.excluded or changed_ignored_files(self.session, recording) or self._variables_differ(recording):
             return False
-        patterns = [python_edits.mentions(name) for name in names]
-        if any(pattern.search(source or b"") for source in sources.values() for pattern in patterns):
-            return False
-        for user in (one for one in loaded if one in users and one.endswith(".py")):
-            lines = python_edits.enumerators(sources[recording.files[user]] or b"")
-            if lines is None:
-                drift.structural.add(user)
-            else:
-                drift.bodies.setdefault(user, set()).update(lines)
-        return True
+        trace = recording.trace
+        return len(trace.complete) > len(trace.tests) * self.session.config.radius.nearly_all
 
-    def _own_edit(self, path: str) -> Edit:
+    def _variables_differ(self, recording: Recording) -> bool:
+        """Whether the tests that read the whole environment would now find another."""
+        return recording.every_variable not in ("", environments.of_every_variable(self.session, self.graph))
+
+    def _test_files_using(self, trace: Trace, path: str) -> set[str]:
+        change = self.session.change
+        folders = drift.relisted(path, change.before, change.after)
+        readers, read_for_all = trace_selection.readers(trace, path, folders)
+        seekers, sought_for_all = trace_selection.seekers(trace, path, folders)
+        if read_for_all or sought_for_all:
+            return set(map(file_of, trace.tests))
+        executors, _ = trace.users(path, trace.touches.get(path, {}).keys() - LOOKUPS)
+        return {file_of(trace.tests[number]) for number in readers | seekers | executors}
+
+    def _changes_meaning(self, command: Command, path: str) -> bool:
+        """Is False for a source file in which the change edits only comments and layout."""
         change = self.session.change
         old, new = change.before.files.get(path), change.after.files.get(path)
-        versions = (one.trace.interpreter.version for found in self.recordings.values() for one in found)
-        return self._edit(old, new, min(versions)) if old and new else Edit(structural=True)
+        analysis = _analysis(command, path)
+        if not (analysis and old and new):
+            return True
+        oldest_version = min(recording.trace.interpreter.version for recording in self.recordings[command])
+        return bool(self._versions.compare(analysis, old, new, oldest_version))
 
-    def _edit(self, old: str, new: str, version: tuple[int, int]) -> Edit:
-        if (old, new, version) not in self._edits:
-            sources = self._sources([old, new])
-            self._edits[old, new, version] = python_edits.compare(sources[old], sources[new], version)
-        return self._edits[old, new, version]
+    def _drift_facts(self, command: Command, recording: Recording, is_data: Callable[[str], bool]) -> DriftFacts:
+        differences = drift.differences(recording.files, self.session.change)
+        sources = {}
+        data_files = set()
+        for difference in differences:
+            if analysis := _analysis(command, difference.path):
+                sources[difference.path] = self._source_edits(analysis, recording, difference)
+            elif difference.new_versions and is_data(difference.path):
+                data_files.add(difference.path)
+        changed_ignored = changed_ignored_files(self.session, recording)
+        return DriftFacts(differences, sources, data_files, changed_ignored, self._variables_differ(recording))
 
-    def _sources(self, blobs: list[str]) -> dict[str, bytes | None]:
-        in_git = self.session.change.after.read_blobs(blob for blob in blobs if blob in self._blobs)
-        return {blob: in_git[blob] if blob in in_git else self.session.state.traces.source(blob) for blob in blobs}
+    def _source_edits(self, analysis: SourceAnalysis, recording: Recording, difference: Difference) -> list[SourceEdit]:
+        if not drift.source_matters(difference, recording.trace, self.graph):
+            return []
+        path, version = difference.path, recording.trace.interpreter.version
+        edits = []
+        for blob in difference.new_versions:
+            edit = self._versions.compare(analysis, recording.files[path], blob, version)
+            reach = None
+            if edit.added and not edit.structural:
+                loaded = self._versions.read_files(recording.files, {*recording.trace.touches, path})
+                if loaded is not None:
+                    reach = analysis.reach_of_added(edit.added, loaded, radius.closure(self.graph, [path]))
+            edits.append(SourceEdit(edit, reach))
+        return edits
 
     @cached_property
-    def _blobs(self) -> set[str]:
-        change = self.session.change
-        return {*change.before.files.values(), *change.after.files.values()}
+    def _versions(self) -> SourceVersions:
+        return SourceVersions(self.session)
+
+
+def _analysis(command: Command, path: str) -> SourceAnalysis | None:
+    """A runner traces the functions of its own language only. To it, any other source file is opaque."""
+    language = language_of_runner(command.runner)
+    return language.source_analysis(path) if language else None
 
 
 def _key(command: Command) -> str:
     return digest(command.run, command.folder, command.env)
-
-
-def _manifest(snapshot: Snapshot) -> dict[str, str]:
-    return {**snapshot.links, **snapshot.submodules, **snapshot.files}
-
-
-def _relisted(path: str, one: Snapshot, other: Snapshot) -> list[str]:
-    """The folders whose listing differs because `path` is in only one of two trees."""
-    folders = []
-    for folder in paths.ancestors(path) if (path in one) != (path in other) else ():
-        folders.append(folder)
-        if folder in one.all_folders and folder in other.all_folders:
-            break
-    return folders

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from collections import Counter
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from gate.config import load
 from gate.errors import GateError
 from gate.ledger.ledger import FOLDER
 from gate.ledger.state import SCHEMA
-from gate.model.command import Command
+from gate.model.command import Command, Kind
 from gate.model.plan import Narrowing
 from gate.workflows import plan
 from gate.workflows.session import Session
@@ -36,16 +37,21 @@ version: 1
 
 
 def refuse_to_overwrite(root: Path, target: Path) -> None:
-    for file in (target, *(root / name for name in load.NAMES if target.parent == root and target.name in load.NAMES)):
+    rivals = [root / name for name in load.NAMES] if target.parent == root and target.name in load.NAMES else []
+    for file in (target, *rivals):
         if file.exists() or file.is_symlink():
             raise GateError(f"{file} already exists", "Edit it, or remove it and run `gate init` again.")
 
 
 def write(session: Session, target: Path) -> list[Command]:
     """Returns the commands that the file mentions."""
-    found = list({one.identity: one for one in plan.make(session, Narrowing()).discovered}.values())
+    found = list({command.identity: command for command in plan.make(session, Narrowing()).discovered}.values())
     introduction = "gate finds these by itself. Commands stated here replace the discovered ones of their kind."
-    lines = [_entry(command, [one.kind for one in found[:at]].count(command.kind)) for at, command in enumerate(found)]
+    lines = []
+    of_kind: Counter[Kind] = Counter()
+    for command in found:
+        of_kind[command.kind] += 1
+        lines.append(_entry(command, of_kind[command.kind]))
     if not found:
         introduction, lines = "gate found no test command. State one:", ["#   test: {kind: test, run: make test}"]
     schema = quote(os.path.relpath(session.repo.root / FOLDER / SCHEMA, target.parent), errors="surrogateescape")
@@ -57,7 +63,7 @@ def write(session: Session, target: Path) -> list[Command]:
     return found
 
 
-def _entry(command: Command, earlier: int) -> str:
-    fields = {"run": shlex.join(command.run), "cwd": command.folder, "files": list(command.takes.patterns)}
+def _entry(command: Command, number: int) -> str:
+    fields = {"run": shlex.join(command.run), "cwd": command.folder, "files": list(command.arguments.takes.patterns)}
     stated = "".join(f", {name}: {json.dumps(value)}" for name, value in fields.items() if value)
-    return f"#   {command.kind}{earlier + 1 if earlier else ''}: {{kind: {command.kind}{stated}}}"
+    return f"#   {command.kind}{number if number > 1 else ''}: {{kind: {command.kind}{stated}}}"

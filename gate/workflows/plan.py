@@ -1,26 +1,30 @@
 """gate plan: gather the facts about a change, and let the engine choose what verifies it."""
 
-from collections.abc import Collection, Container, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
-from gate import graph as graphs
 from gate.config import load
 from gate.config.schema import suggest
 from gate.discovery import manifests, packages
 from gate.discovery.commands import Discoverer
 from gate.discovery.files import Files
-from gate.engine import concerns, planner, radius, sparing
+from gate.engine import plan_findings, planner, radius, shared_state, trace_selection
 from gate.engine.classify import Classifying
 from gate.engine.packages import Layout
 from gate.errors import GateError
-from gate.git import ci
+from gate.languages import LANGUAGES, packaging
+from gate.languages import graph as graphs
+from gate.languages.common.links import Project
+from gate.ledger.traces import Lost
 from gate.model import paths
 from gate.model.command import Command, Confidence, Package
 from gate.model.config import Config
 from gate.model.finding import Cell, Finding, Source
-from gate.model.plan import Classification, Graph, Method, Narrowing, Plan, Radius
-from gate.model.trace import Spared
+from gate.model.plan import Classification, Graph, Method, Narrowing, Plan, Radius, StateWrite
+from gate.model.trace import Unaffected
+from gate.workflows import scope
 from gate.workflows.history import History
 from gate.workflows.session import Session
 
@@ -37,14 +41,20 @@ def make(session: Session, narrowing: Narrowing, everything: bool = False, metho
     discoverer = Discoverer(files, session.tools, found)
     graph, discovered = _graph(session, found, discoverer.discover((*session.loaded.files, load.NAMES[0])[0]))
     layout = Layout(found)
+    writes = [] if everything else _state_writes(_project(session, found), graph, discovered)
+    graph = shared_state.with_registries(graph, writes)
 
     history = History(session, graph, discovered if config.radius.method is Method.TRACE and not everything else ())
     if change.paths and history.recordings:
         graph = history.graph = history.extended_graph(
             lambda path: radius.is_prose(path, config) or path in config.radius.inert
         )
-    reading = _Reading(session, config, found, graph)
-    classification, code = reading.classify(change.paths)
+    packaged = packaging.effects(change, files, found, session.tools, partial(_is_ignored, session))
+    engine = _WhatIf(session, config, found, graph, packaged.dependency_files)
+    classification, code = engine.classify(change.paths)
+
+    suites = [_suite(command, history, writes) for command in discovered]
+    state = shared_state.find([write for write in writes if write.path in code], graph, suites)
 
     stages = planner.stages_for(classification, code, config)
     if everything:
@@ -52,17 +62,19 @@ def make(session: Session, narrowing: Narrowing, everything: bool = False, metho
         stages.update(name for name in config.whole_suite if name in config.stages)
     else:
         reach = radius.find(code, classification, graph, layout, config)
-    spared = _spared(history, reading, code) if code else {}
+    unaffected = _unaffected(history, engine, code, state.tests) if code else {}
+    with_readers = shared_state.widened(reach, state)
     planning = planner.Planner(
-        config, layout, change.after, discovered, reach, set(change.paths), code, everything, spared
+        config, layout, change.after, discovered, with_readers, set(change.paths), code, everything, unaffected
     )
-    commands, left_out = planner.narrow(planning.plan(stages), narrowing, config)
+    commands, left_out = planner.narrow([*planning.plan(stages), *packaged.builds], narrowing, config)
+    by_trace = trace_selection.narrowed(reach, [*commands, *left_out], unaffected, graph.tests)
 
     plan = Plan(
         root=str(session.repo.root),
         change=change,
         classification=classification,
-        radius=sparing.narrowed(reach, [*commands, *left_out], spared, graph.tests),
+        radius=shared_state.widened(by_trace, state),
         graph=graph,
         packages=found,
         commands=tuple(commands),
@@ -71,10 +83,13 @@ def make(session: Session, narrowing: Narrowing, everything: bool = False, metho
         diagnostics=files.diagnostics,
         rejected=tuple(discoverer.rejected),
         code=frozenset(code),
-        spared=tuple(spared.values()),
+        unaffected=tuple(unaffected.values()),
         code_test_required=bool(code) or everything,
+        narrowing=narrowing,
+        shared_state=state,
     )
-    return replace(plan, findings=(*concerns.of(plan, planning), *_about_the_setup(session, everything)))
+    findings = (*packaged.findings, *plan_findings.find(plan, planning), *_about_the_setup(session, everything))
+    return replace(plan, findings=findings)
 
 
 def classification(session: Session) -> Classification:
@@ -83,18 +98,19 @@ def classification(session: Session) -> Classification:
 
 def what_if(session: Session, plan: Plan, path: str) -> tuple[Classification, Radius]:
     """The classification and the graph's radius that a change to one file would have."""
-    reading = _Reading(session, session.config, plan.packages, plan.graph)
-    return reading.classify([path])[0], reading.reach([path])
+    engine = _WhatIf(session, session.config, plan.packages, plan.graph)
+    return engine.classify([path])[0], engine.reach([path])
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """Asks the engine about any set of paths."""
+class _WhatIf:
+    """Asks the engine what a change to any set of paths would mean."""
 
     session: Session
     config: Config
     packages: Sequence[Package]
     graph: Graph
+    dependency_files: Mapping[str, str] = field(default_factory=dict)
 
     def classify(self, changed: Collection[str]) -> tuple[Classification, set[str]]:
         """Their classification, and those of them that are code."""
@@ -104,7 +120,8 @@ class _Reading:
         def keys_differ(path: str, keys: tuple[str, ...]) -> bool:
             return path not in change.paths or manifests.keys_differ(change, path, keys, own)
 
-        classification = Classifying(config, Layout(self.packages), graph, keys_differ).classify(changed)
+        classifying = Classifying(config, Layout(self.packages), graph, keys_differ, self.dependency_files)
+        classification = classifying.classify(changed)
         docs = {path for path, claim in classification.owners.items() if not config.classifiers[claim.kind].code}
         return classification, {
             path for path in changed if path not in docs and not radius.is_inert(path, graph, config)
@@ -116,42 +133,67 @@ class _Reading:
 
     def is_data(self, path: str) -> bool:
         """Whether a file can matter only to the tests that read it."""
-        config = self.config
-        governs = path in self.graph.settings or any(
-            path in one.paths for one in config.classifiers.values() if one.dependencies
+        config, classifiers = self.config, self.config.classifiers.values()
+        governs = (
+            path in self.graph.settings
+            or path in self.dependency_files
+            or any(path in classifier.paths for classifier in classifiers if classifier.dependencies)
         )
-        built = any(path in one.sources for one in config.baseline.built.values())
+        built = any(path in output.sources for output in config.baseline.built.values())
         return not (governs or built or path in self.graph.modules or path in self.graph.tests)
 
 
-def _spared(history: History, reading: _Reading, code: set[str]) -> dict[Command, Spared]:
+def _is_ignored(session: Session, path: str) -> bool:
+    return session.repo.attempt("check-ignore", "--quiet", "--no-index", "--", path).code == 0
+
+
+def _unaffected(
+    history: History, engine: _WhatIf, code: set[str], readers: frozenset[str]
+) -> dict[Command, Unaffected]:
     @cache
     def by_graph(changed: frozenset[str]) -> Container[str]:
-        if not reading.classify(changed)[1]:
+        if not engine.classify(changed)[1]:
             return frozenset()
-        return sparing.AllBut(reading.graph.tests.difference(reading.reach(changed).tests))
+        return trace_selection.AllBut(engine.graph.tests.difference(engine.reach(changed).tests))
 
-    forced = radius.forced(code, reading.graph, reading.config) if history.recordings else set()
+    forced = radius.forced(code, engine.graph, engine.config) | readers if history.recordings else set()
     found = {
-        command: history.spared(command, lambda changed: by_graph(frozenset(changed)), reading.is_data, forced)
+        command: history.unaffected(command, lambda changed: by_graph(frozenset(changed)), engine.is_data, forced)
         for command in history.recordings
     }
-    return {command: spared for command, spared in found.items() if spared}
+    return {command: unaffected for command, unaffected in found.items() if unaffected}
+
+
+def _project(session: Session, found: Sequence[Package]) -> Project:
+    repo = session.repo
+    return Project(repo.root, session.change, found, session.config, repo.env, session.state.cache)
+
+
+def _state_writes(project: Project, graph: Graph, commands: Sequence[Command]) -> list[StateWrite]:
+    in_use = [language for language in LANGUAGES if any(command.runner in language.runners for command in commands)]
+    return [write for language in in_use for write in language.state_writes(project, graph)]
+
+
+def _suite(command: Command, history: History, writes: Sequence[StateWrite]) -> shared_state.Suite:
+    traces = [recording.trace for recording in history.recordings.get(command, ())] if writes else []
+    traced = {write.path for write in writes}
+    with suppress(Lost):  # A recording that cannot be read may have used any of them.
+        traced = {path for path in traced if any(path in trace.touches for trace in traces)}
+    return shared_state.Suite(command.collects, traced)
 
 
 def _graph(session: Session, found: Sequence[Package], commands: Sequence[Command]) -> tuple[Graph, list[Command]]:
-    repo = session.repo
-    project = graphs.Project(repo.root, session.change, found, session.config, repo.env, session.state.cache)
-    graph, commands = graphs.build(project, commands)
-    return graph, [command for command in commands if not _configured_above(command, commands)]
+    graph, commands = graphs.build(_project(session, found), commands)
+    return graph, [command for command in commands if not _configured_above(command, commands, session.config)]
 
 
-def _configured_above(command: Command, commands: Sequence[Command]) -> bool:
+def _configured_above(command: Command, commands: Sequence[Command], config: Config) -> bool:
     """Whether a guess at a package's tests is only part of a suite that is configured further up."""
-    guess = command.confidence is Confidence.LOW and command.source.endswith(".py")
-    return guess and any(
+    is_from_a_test_file = command.runner is not None and config.language_of(command.origin.source) is not None
+    is_a_guess = command.origin.confidence is Confidence.LOW and is_from_a_test_file
+    return is_a_guess and any(
         other.runner == command.runner
-        and other.confidence is Confidence.HIGH
+        and other.origin.confidence is Confidence.HIGH
         and other.folder in paths.ancestors(command.folder)
         and command.collects <= other.collects
         for other in commands
@@ -165,15 +207,4 @@ def _about_the_setup(session: Session, everything: bool) -> Iterator[Finding]:
         yield Finding(
             Source.POLICY, Cell.CONFIG_CHANGED, path, f"The change edits gate's own rules. {whose}", path=path
         )
-    if (
-        not (change.files or everything)
-        and change.base.sha == change.commit
-        and ci.in_ci(session.config.ci, session.repo.env)
-    ):
-        yield Finding(
-            Source.PLAN,
-            Cell.NOT_COMPARED,
-            "the base",
-            f"The base ({change.base.why}) is the head itself, so nothing was compared.",
-            remedy="Name the base with --base REF, or run the whole suite with --all.",
-        )
+    yield from scope.doubts(session, everything)

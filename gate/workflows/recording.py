@@ -14,19 +14,20 @@ from gate.workflows.session import Session
 
 
 def new_record(session: Session, source: str, command: Command, tree: str, results: Results | None) -> Record:
-    """As of now, with what its maker has still to fill in."""
+    """A record that starts and ends now. The caller fills in the exit status and the environment."""
     outcomes = Counter(case.outcome for _, case in results.entries()) if results else {}
+    now = time.time()
     return Record(
-        os.urandom(8).hex(),
-        source,
-        "ci" if ci.in_ci(session.config.ci, session.repo.env) else "command",
-        command.run,
-        command.folder,
-        time.time(),
-        time.time(),
-        None,
-        tree,
-        tree,
+        id=os.urandom(8).hex(),
+        source=source,
+        level="ci" if ci.in_ci(session.config.ci, session.repo.env) else "command",
+        argv=command.run,
+        folder=command.folder,
+        started=now,
+        ended=now,
+        exit_code=None,
+        tree_before=tree,
+        tree_after=tree,
         env=command.env,
         failed=any(outcome.failing for outcome in outcomes),
         tests={outcome.value: count for outcome, count in sorted(outcomes.items()) if outcome is not Outcome.NOT_RUN},
@@ -34,7 +35,7 @@ def new_record(session: Session, source: str, command: Command, tree: str, resul
 
 
 def keep(session: Session, record: Record, details: Details) -> str | None:
-    """Why it could not be kept, if it could not."""
+    """Add a record to the ledger. Returns why it could not be added, if it could not."""
     if not session.state.folder:
         return ledger.UNTRUSTED
     try:

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from gate.engine import remarks, verdict
+from gate.engine import triage, verdict
 from gate.errors import GateError
 from gate.ledger import journal, ledger
 from gate.ledger.cache import digest
 from gate.model.change import Change
 from gate.model.config import Allowance, Config
-from gate.model.finding import REMARKS, Cell, Class, Finding, Source
+from gate.model.finding import Cell, Class, Finding, Source
 from gate.model.report import Debt, Judgement
 from gate.workflows.session import Session
 
@@ -29,7 +29,7 @@ class Leniency:
 
 def refuse_bad_usage(config: Config, leniency: Leniency) -> None:
     if leniency.override is not None and not config.overrides.flag:
-        raise GateError("--override is turned off by `overrides: {flag: false}`", "Mend the findings, or add a waiver.")
+        raise GateError("--override is turned off by `overrides: {flag: false}`", "Fix the findings, or add a waiver.")
 
 
 def judge(findings: Iterable[Finding], config: Config, leniency: Leniency) -> Judgement:
@@ -37,7 +37,7 @@ def judge(findings: Iterable[Finding], config: Config, leniency: Leniency) -> Ju
     if leniency.max_regressions is not None:
         limits["max-regressions"] = leniency.max_regressions
     config = replace(config, allowances={**config.allowances, **leniency.more})
-    graded = (one if one.source in REMARKS else verdict.graded(one, config) for one in findings)
+    graded = (verdict.graded(finding, config) for finding in findings)
     return verdict.judge(graded, config, datetime.datetime.now(datetime.UTC).date(), limits, leniency.override)
 
 
@@ -47,39 +47,43 @@ def record(
     judgement: Judgement,
     change: Change | None,
     fixed: Sequence[Finding] = (),
-    is_mended: Callable[[Debt], bool] | None = None,
+    is_fixed: Callable[[Debt], bool] | None = None,
 ) -> Judgement:
     """Keep the override and, for a change, the debt. A ledger that cannot take them adds a warning."""
-    folder = session.state.folder if session else None
-    old = [one for one in judgement.findings if one.class_ is Class.PRE_EXISTING] if change else []
-    if not (session and folder):
+    if session is None or session.state.folder is None:
         return judgement
+    folder = session.state.folder
+    debt = [finding for finding in judgement.findings if finding.class_ is Class.PRE_EXISTING] if change else []
 
-    def key(finding: Finding) -> str:
-        return digest(*map(str, remarks.key(finding, session.config.findings)))
+    def key_of(finding: Finding) -> str:
+        return digest(*map(str, triage.key(finding, session.config.findings)))
 
     try:
         if judgement.override:
             base, tree = (change.base.sha, change.after.tree) if change else (None, None)
             journal.note_override(folder, judgement, _who(session), command, base, tree)
-        keys, gone = list(map(key, old)), list(map(key, fixed))
-        gone += [key for key, one in journal.debt(folder).items() if is_mended(one)] if is_mended else []
+        keys, gone = list(map(key_of, debt)), list(map(key_of, fixed))
+        if is_fixed:
+            gone += [key for key, entry in journal.debt(folder).items() if is_fixed(entry)]
         if keys or gone:
-            journal.note_debt(folder, dict(zip(keys, old, strict=True)), Counter(keys), gone)
+            journal.note_debt(folder, dict(zip(keys, debt, strict=True)), Counter(keys), gone)
     except sqlite3.Error as error:
-        subject = ledger.PATH
-        if not (judgement.override or old):
-            return judgement
-        lost = Finding(Source.EVIDENCE, Cell.UNREADABLE, subject, f"Overrides and debt are not kept ({error}).")
-        warnings = judge([replace(lost, remedy=ledger.REMEDY)], session.config, Leniency()).findings
-        headline = replace(judgement.headline, observations=judgement.headline.observations + len(warnings))
-        return replace(judgement, findings=(*judgement.findings, *warnings), headline=headline)
+        if judgement.override or debt:
+            return _with_a_warning(judgement, session.config, f"Overrides and debt are not kept ({error}).")
     return judgement
+
+
+def _with_a_warning(judgement: Judgement, config: Config, message: str) -> Judgement:
+    finding = Finding(Source.EVIDENCE, Cell.UNREADABLE, ledger.PATH, message, remedy=ledger.REMEDY)
+    warnings = judge([finding], config, Leniency()).findings
+    headline = replace(judgement.headline, observations=judgement.headline.observations + len(warnings))
+    return replace(judgement, findings=(*judgement.findings, *warnings), headline=headline)
 
 
 def _who(session: Session) -> str:
     env = session.repo.env
-    if actor := next(filter(None, (env.get(one.actor or "") for one in session.config.ci.values())), None):
-        return actor
+    for system in session.config.ci.values():
+        if system.actor and env.get(system.actor):
+            return env[system.actor]
     identity = os.fsdecode(session.repo.attempt("var", "GIT_AUTHOR_IDENT").out)
     return identity.rpartition(">")[0] + ">" if ">" in identity else env.get("USER", "unknown")

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from gate.checkout import scratch
 from gate.config import load
 from gate.discovery.tools import Tools
 from gate.errors import GateError
+from gate.execution import scratch
 from gate.formats.yaml import MAX_BYTES
 from gate.git import base, diff, repository, trees
 from gate.git.repository import Repository
+from gate.languages import RUNTIMES, TRAITS
 from gate.ledger.cache import Cache
 from gate.ledger.ledger import FOLDER
 from gate.ledger.state import State
@@ -115,7 +116,7 @@ class Session:
         if commit is None and name is not None:
             raise GateError(f"--head {name} is not a commit in this clone", "Check the name, or fetch it first.")
         if commit is None and not self._unborn():
-            raise GateError("HEAD does not name a commit that git can read", "Run `git fsck` and mend the repository.")
+            raise GateError("HEAD does not name a commit that git can read", "Run `git fsck` and fix the repository.")
         return commit
 
     @cached_property
@@ -137,7 +138,7 @@ class Session:
     @cached_property
     def tools(self) -> Tools:
         """The head's."""
-        return Tools(self.repo.root, self.change.after, self.config, self.repo.env)
+        return Tools(self.repo.root, self.change.after, self.config, self.repo.env, TRAITS, RUNTIMES)
 
     def working_tree(self, repo: Repository | None = None) -> str:
         excluded = [f"/{FOLDER}/", *self.config.runs.caches.patterns]
@@ -147,7 +148,7 @@ class Session:
         """The tree, unless a submodule has edits that it does not show. Then it is a name that no other run shares."""
         if head.submodules and self.change.head is Head.WORKTREE and head.tree not in self._unique:
             inner = filter(None, map(self.repo.submodule, head.submodules))
-            edited = any(one.is_dirty() for one in inner)
+            edited = any(submodule.is_dirty() for submodule in inner)
             self._unique[head.tree] = f"{head.tree}+{os.urandom(4).hex()}" if edited else head.tree
         return self._unique.get(head.tree, head.tree)
 
@@ -170,10 +171,12 @@ class Session:
         if not first or path not in self.change.after:
             return first
         if path not in self._spans:  # a deletion has no line of its own, so those on either side stand for it
-            self._spans[path] = [one.new or range(one.new.start, one.new.start + 2) for one in self.hunks(path)]
+            self._spans[path] = [hunk.new or range(hunk.new.start, hunk.new.start + 2) for hunk in self.hunks(path)]
         spans = self._spans[path]
-        at = bisect_right(spans, first, key=lambda span: span.stop)
-        return max(first, spans[at].start) if at < len(spans) and spans[at].start <= max(first, last) else None
+        index = bisect_right(spans, first, key=lambda span: span.stop)
+        if index == len(spans) or spans[index].start > max(first, last):
+            return None
+        return max(first, spans[index].start)
 
     def left_behind(self, created: Iterable[str]) -> list[str]:
         """Keep what a run created out of the change. A test stays in: someone may have saved it meanwhile."""

@@ -1,4 +1,4 @@
-# extends: [strict]
+# A stricter policy, which a project turns on with `extends: [strict]`.
 rules:
   high-in-diff:
     when: {severity: high, in_diff: true}

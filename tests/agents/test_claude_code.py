@@ -9,9 +9,10 @@ import pytest
 from harness import ADD, BREAK, HARMLESS, LIBRARY, responses
 
 
-def send(project, event, env=None, **fields):
+def send(project, event, env=None, starts_a_runner=False, **fields):
     payload = {"session_id": "s", "cwd": str(project.root), "transcript_path": str(project.home / "s.jsonl")}
-    done = project.gate("hook", "claude-code", stdin=json.dumps(payload | {"hook_event_name": event} | fields), env=env)
+    gate = project.gate if starts_a_runner else project.call
+    done = gate("hook", "claude-code", stdin=json.dumps(payload | {"hook_event_name": event} | fields), env=env)
     assert (done.code, done.err) == (0, "")
     return json.loads(done.out) if done.out else {}
 
@@ -21,7 +22,12 @@ def prompt(project, text="tidy the sums"):
 
 
 def stop(project, again=False):
-    return send(project, "Stop", stop_hook_active=again)
+    return send(project, "Stop", starts_a_runner=True, stop_hook_active=again)
+
+
+def stop_without_a_check(project):
+    """For a project that has `check_on_stop: false`."""
+    return send(project, "Stop", stop_hook_active=False)
 
 
 def bash(project, line, out="", call="b"):
@@ -53,6 +59,13 @@ def test_a_regression_goes_back_once_and_then_the_user_is_told(project):
     assert stop(project.edit("lib/words.py", "text.title()", "str.title(text)"))["decision"] == "block"
     assert [row["correctness_score"] for row in responses(project)] == [75, 100, 100]
     assert not failures(project)
+
+
+def test_a_run_that_the_blocker_cut_short_is_a_note_after_it(project):
+    prompt(project.library())
+    reason = stop(project.write({"lib/words.py": "raise RuntimeError('no')\n"}))["reason"]
+    assert reason.index("test_title") < reason.index("Not fully checked") and reason.count("RuntimeError: no") == 1
+    assert stop(project)["systemMessage"].splitlines()[1].startswith("gate: not fully checked: python -m pytest")
 
 
 def test_a_rewritten_test_is_told_to_the_user(project):
@@ -110,9 +123,9 @@ def test_what_a_merge_or_a_rebase_brings_in_is_not_the_agents(project, how):
 )
 def test_feedback_comes_from_what_the_user_does_next(unchecked, edit, text, score):
     prompt(unchecked)
-    stop(unchecked.edit(*HARMLESS))
+    stop_without_a_check(unchecked.edit(*HARMLESS))
     prompt(unchecked, "/quality-stats")
-    stop(unchecked.edit("lib/sums.py", *edit) if edit else unchecked)
+    stop_without_a_check(unchecked.edit("lib/sums.py", *edit) if edit else unchecked)
     prompt(unchecked, text)
     assert [row["feedback_score"] for row in responses(unchecked)] == [score]
     stored = b"".join(file.read_bytes() for file in (unchecked.root / ".gate").rglob("*") if file.is_file())
@@ -122,18 +135,18 @@ def test_feedback_comes_from_what_the_user_does_next(unchecked, edit, text, scor
 def test_a_later_undo_is_a_revert_and_the_user_is_alerted(unchecked):
     for text, edit in (("say hello first", None), ("tidy the sums", HARMLESS), ("what about words?", None)):
         prompt(unchecked, text)
-        assert stop(unchecked.edit(*edit) if edit else unchecked) == {}
+        assert stop_without_a_check(unchecked.edit(*edit) if edit else unchecked) == {}
     prompt(unchecked, "put the operands back as they were")
-    answer = stop(unchecked.write({"lib/sums.py": LIBRARY["lib/sums.py"]}))
+    answer = stop_without_a_check(unchecked.write({"lib/sums.py": LIBRARY["lib/sums.py"]}))
     assert "severe" in answer["systemMessage"] and "the user reverted it" in answer["systemMessage"]
 
 
 def test_tokens_and_the_model_come_from_a_transcript_that_lags(unchecked):
     def append(*entries):
         with open(unchecked.home / "s.jsonl", "a") as file:
-            file.writelines(json.dumps(one) + "\n" for one in entries)
+            file.writelines(json.dumps(entry) + "\n" for entry in entries)
 
-    def said(name, out, model="big"):
+    def reply(name, out, model="big"):
         usage = {
             "input_tokens": 3,
             "cache_read_input_tokens": 90,
@@ -142,13 +155,13 @@ def test_tokens_and_the_model_come_from_a_transcript_that_lags(unchecked):
         }
         return {"type": "assistant", "message": {"id": name, "model": model, "usage": usage}}
 
-    asked, result = ({"type": "user", "message": {"content": one}} for one in ("hi", [{"type": "tool_result"}]))
-    append(asked, said("resumed", 999))
+    asked, result = ({"type": "user", "message": {"content": content}} for content in ("hi", [{"type": "tool_result"}]))
+    append(asked, reply("resumed", 999))
     send(unchecked, "SessionStart", model="small[1m]")
     prompt(unchecked)
-    append(asked, said("m1", 1), said("m1", 10), result, said("m2", 20), said("x", 500, "<synthetic>"))
-    stop(unchecked)
-    append(result, said("m3", 40), asked)
+    append(asked, reply("m1", 1), reply("m1", 10), result, reply("m2", 20), reply("x", 500, "<synthetic>"))
+    stop_without_a_check(unchecked)
+    append(result, reply("m3", 40), asked)
     prompt(unchecked, "something else entirely")
     send(unchecked, "StopFailure", error="rate_limit")
     rows = [
@@ -188,8 +201,8 @@ def test_a_clean_run_of_the_tests_is_evidence_and_no_other_run_is(project):
     tool = {"tool_name": "Bash", "tool_use_id": "f", "tool_input": {"command": "python -m pytest"}}
     send(project, "PostToolUseFailure", **tool, error="Exit code 1\n1 failed")
     project.check("--no-run", exits=3)
-    records = json.loads(project.gate("evidence", "list", "--format", "json").out)["records"]
-    assert [(one["source"], one["exit_code"]) for one in records] == [("hook", 1), *[("hook", 0)] * 3]
+    records = json.loads(project.call("evidence", "list", "--format", "json").out)["records"]
+    assert [(record["source"], record["exit_code"]) for record in records] == [("hook", 1), *[("hook", 0)] * 3]
 
 
 def test_concurrent_and_late_hooks_lose_nothing(unchecked):
@@ -200,7 +213,7 @@ def test_concurrent_and_late_hooks_lose_nothing(unchecked):
 
     prompt(unchecked)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda number: stop(unchecked) if number == 6 else call(number), range(13)))
+        list(pool.map(lambda number: stop_without_a_check(unchecked) if number == 6 else call(number), range(13)))
     assert [row["diagnostic_notes"] for row in responses(unchecked)] == ["6 of 12 tool calls failed"]
 
 
@@ -308,7 +321,7 @@ def test_leaving_the_agents_branch_is_no_revert(unchecked):
     prompt(unchecked)
     unchecked.git("checkout", "-q", "-b", "its-own")
     unchecked.edit(*HARMLESS).commit()
-    stop(unchecked)
+    stop_without_a_check(unchecked)
     unchecked.git("checkout", "-q", "work")
     prompt(unchecked, "something else entirely")
     assert responses(unchecked)[0]["feedback_score"] == 100
@@ -323,11 +336,14 @@ def test_an_agent_that_wanders_off_is_still_held_in_its_project(project):
     env = {"CLAUDE_PROJECT_DIR": str(project.library().root)}
     prompt(project)
     project.git("init", "-q", project.home / "other")
-    assert send(project.edit(*BREAK), "Stop", env, cwd=str(project.home / "other"))["decision"] == "block"
+    assert (
+        send(project.edit(*BREAK), "Stop", env, starts_a_runner=True, cwd=str(project.home / "other"))["decision"]
+        == "block"
+    )
     assert not (project.home / "other/.gate").exists()
 
 
 def test_the_check_waits_for_a_subagent_and_not_for_a_shell(project):
     prompt(project.library())
-    assert send(project.edit(*BREAK), "Stop", background_tasks=[{"type": "subagent"}]) == {}
-    assert send(project, "Stop", background_tasks=[{"type": "shell"}])["decision"] == "block"
+    assert send(project.edit(*BREAK), "Stop", starts_a_runner=True, background_tasks=[{"type": "subagent"}]) == {}
+    assert send(project, "Stop", starts_a_runner=True, background_tasks=[{"type": "shell"}])["decision"] == "block"

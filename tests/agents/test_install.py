@@ -77,7 +77,7 @@ def test_the_git_hook_stops_a_break_and_keeps_the_earlier_hook(project, script):
     project.edit(BREAK[0], BREAK[2], HARMLESS[2]).git("commit", "-am", "fine")
     assert project.notes() == ["ran"]
     hook(project, "uninstall", "git").exits(0)
-    assert [(one.name, one.read_text()) for one in file.parent.iterdir()] == [("pre-commit", script)]
+    assert [(child.name, child.read_text()) for child in file.parent.iterdir()] == [("pre-commit", script)]
 
 
 def test_hooks_that_other_repositories_share_are_left_alone(project):

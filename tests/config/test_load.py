@@ -1,3 +1,5 @@
+"""Reading gate.yaml, and explaining its mistakes."""
+
 import shutil
 
 import pytest
@@ -26,7 +28,7 @@ def refusal(text, **others):
 )
 def test_shipped_files_are_valid(file):
     assert schema.mistakes(yaml.parse(file.read_bytes())) == []
-    assert yaml.parse_bundled(file.read_bytes()) == yaml.parse(file.read_bytes())
+    assert yaml.parse(file.read_bytes(), trusted=True) == yaml.parse(file.read_bytes())
     assert loaded({"gate.yaml": file.read_text()}).config.rules
 
 
@@ -60,7 +62,9 @@ def test_mappings_merge_and_lists_and_predicates_replace():
 
 
 def test_a_removed_stage_leaves_every_classification():
-    assert not any("build" in one.stages for one in configured("stages: {build: false}").classifiers.values())
+    assert not any(
+        "build" in classifier.stages for classifier in configured("stages: {build: false}").classifiers.values()
+    )
 
 
 def test_extends_applies_in_order_and_relative_to_its_file():
@@ -89,7 +93,7 @@ def test_words_keep_their_spelling():
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         ("version: 1\nradious: {}", "gate.yaml:2: unknown key 'radious'; did you mean 'radius'?"),
         ("rules:\n  r:\n    when: {not: {cel: flaky}}\n    then: warn", "gate.yaml:3: unknown key 'cel'"),
@@ -124,8 +128,8 @@ def test_words_keep_their_spelling():
     ],
     ids=lambda value: value[:30],
 )
-def test_mistakes_are_explained(text, said):
-    assert said in refusal(text)
+def test_mistakes_are_explained(text, message):
+    assert message in refusal(text)
 
 
 def test_all_mistakes_come_at_once_with_their_files():
@@ -134,11 +138,20 @@ def test_all_mistakes_come_at_once_with_their_files():
     assert any("gate.yaml -> a.yaml -> gate.yaml" in line for line in lines)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_files_as_editors_save_them(encoding, newline):
     content = "---\nversion: 1\nbase: café\n".replace("\n", newline).encode(encoding)
     assert load.load({"gate.yml": content}.get, "gate.yml", Cache(None)).config.base == "café"
+
+
+def test_another_encoding_is_harmless_in_a_comment_and_named_in_a_value():
+    def read(text):
+        return load.load({"gate.yaml": text.encode("cp1252")}.get, "gate.yaml", Cache(None))
+
+    assert read("# café\nbase: main").config.base == "main"
+    with pytest.raises(GateError, match=r"gate\.yaml:2: .*save the file as UTF-8"):
+        read("version: 1\nbase: café")
 
 
 def test_an_emptied_bundle_blocks_classifies_and_discovers_nothing(project, tmp_path):
@@ -146,7 +159,7 @@ def test_an_emptied_bundle_blocks_classifies_and_discovers_nothing(project, tmp_
     for name in ("gate", "schemas"):
         shutil.copytree(ROOT / name, copy / name)
     (copy / "rules").mkdir()
-    project.library().edit(*BREAK)
+    project.with_every_attempt().library().edit(*BREAK)  # with the rules beside its code
     emptied = {"PYTHONPATH": str(copy)}
     plan = project.check(exits=0, env=emptied)["plan"]
     assert (plan["classification"]["kinds"], plan["discovered"]) == ([], [])
@@ -164,9 +177,9 @@ def test_what_show_prints_is_a_configuration_with_the_same_meaning(project):
     project.library(
         {"gate.yaml": "extends: [strict]\nwaivers: {w: {when: {cell: flaky}, reason: r, until: 2030-01-01}}"}
     )
-    shown = project.gate("config", "show").exits(0).out
+    shown = project.call("config", "show").exits(0).out
     assert configured(shown) == configured((project.root / "gate.yaml").read_text())
-    as_json = yaml.parse(project.gate("config", "show", "--format", "json").out.encode()).data
+    as_json = yaml.parse(project.call("config", "show", "--format", "json").out.encode()).data
     validator("config-show").validate(as_json)
 
 
@@ -185,8 +198,18 @@ def test_a_tests_id_stands_for_its_file():
 def test_what_needs_only_the_configuration_needs_no_base(project):
     project.library({"gate.yaml": "base: origin/nowhere"})
     assert (
-        project.gate("explain", "regression", "--format", "markdown").exits(0).out.startswith("```text\nregression\n")
+        project.call("explain", "regression", "--format", "markdown").exits(0).out.startswith("```text\nregression\n")
     )
-    document = yaml.parse(project.gate("config", "validate", "--format", "json").exits(0).out.encode()).data
+    document = yaml.parse(project.call("config", "validate", "--format", "json").exits(0).out.encode()).data
     validator("config-validate").validate(document)
     assert document["files"] == ["gate.yaml"]
+
+
+def test_a_verifier_may_have_only_a_runner_that_gate_has():
+    def with_runner(name):
+        text = f"discovery:\n  verifiers:\n    ours:\n      {{match: check, kind: test, runner: {name}}}\n"
+        return load.load({"gate.yaml": text.encode()}.get, "gate.yaml", Cache(None)).config
+
+    assert with_runner("pytest").discovery.verifiers["ours"].runner == "pytest"
+    with pytest.raises(GateError, match=r"gate\.yaml:4: no runner 'pytes'; did you mean 'pytest'"):
+        with_runner("pytes")

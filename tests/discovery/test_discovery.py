@@ -1,15 +1,13 @@
+"""Finding the commands that verify a project."""
+
 import json
 
 import pytest
 from harness import HARMLESS
 
 
-def found(project, files):
-    return [(one.folder, one.line) for one in project.start(files).plan().discovered]
-
-
 def lines(project, files):
-    return [line for _, line in found(project, files)]
+    return [command.line for command in project.start(files).plan().discovered]
 
 
 @pytest.mark.parametrize(
@@ -34,8 +32,8 @@ def lines(project, files):
         ({".gitlab-ci.yml": "a: {script: [[cargo test --all], !reference [b, script]]}"}, ["cargo test --all"]),
     ],
 )
-def test_sources(project, files, expected):
-    assert lines(project, files) == expected
+def test_sources(memory_project, files, expected):
+    assert lines(memory_project, files) == expected
 
 
 @pytest.mark.parametrize(
@@ -61,15 +59,15 @@ def test_sources(project, files, expected):
         "make -C docs html",
     ],
 )
-def test_what_is_never_a_verifier(project, script):
+def test_what_is_never_a_verifier(memory_project, script):
     files = {
         "package.json": json.dumps({"scripts": {"test": script, "release": "npm publish"}}),
         "Makefile": "GATE := .venv/bin/gate\nverify: inner\ninner:\n\t@$(GATE) check\n",
         "docs/Makefile": "html:\n\tpip install sphinx\n",
         "ci.sh": "gate check --staged\n",
     }
-    plan = project.start(files).plan()
-    assert (plan.discovered, [one.path for one in plan.rejected]) == ((), ["package.json"])
+    plan = memory_project.start(files).plan()
+    assert (plan.discovered, [rejected.path for rejected in plan.rejected]) == ((), ["package.json"])
 
 
 @pytest.mark.parametrize(
@@ -85,15 +83,15 @@ def test_what_is_never_a_verifier(project, script):
         "tsc -w2",
     ],
 )
-def test_what_only_looks_harmful(project, script):
-    assert lines(project, {"package.json": json.dumps({"scripts": {"test": script}})}) == ["npm run test"]
+def test_what_only_looks_harmful(memory_project, script):
+    assert lines(memory_project, {"package.json": json.dumps({"scripts": {"test": script}})}) == ["npm run test"]
 
 
-def test_a_hook_script_counts_as_part_of_its_target(project):
-    assert lines(project, {"package.json": '{"scripts": {"pretest": "npm install", "test": "jest"}}'}) == []
+def test_a_hook_script_counts_as_part_of_its_target(memory_project):
+    assert lines(memory_project, {"package.json": '{"scripts": {"pretest": "npm install", "test": "jest"}}'}) == []
 
 
-def test_workflow_steps_that_can_run_here(project):
+def test_workflow_steps_that_can_run_here(memory_project):
     workflow = """
         jobs:
           a:
@@ -108,27 +106,30 @@ def test_workflow_steps_that_can_run_here(project):
                   pytest ${{ matrix.args }}
                   pytest | tee log
     """
-    steps = project.start({".github/workflows/ci.yml": workflow}).plan().discovered
-    assert [(one.folder, one.line, one.env, one.confidence) for one in steps] == [
+    steps = memory_project.start({".github/workflows/ci.yml": workflow}).plan().discovered
+    assert [(step.folder, step.line, step.env, step.origin.confidence) for step in steps] == [
         ("api", "python -m pytest -q", (("FAST", "1"),), "low"),
         ("web", "vitest run", (), "low"),
     ]
 
 
 @pytest.mark.parametrize("path", ["tox.ini", "tsconfig.json", ".github/workflows/a.yml", "sub/package.json"])
-def test_an_unreadable_file_is_a_diagnostic(project, path):
-    assert [one.path for one in project.start({path: "{ [ oops"}).plan().diagnostics] == [path]
+def test_an_unreadable_file_is_a_diagnostic(memory_project, path):
+    assert [diagnostic.path for diagnostic in memory_project.start({path: "{ [ oops"}).plan().diagnostics] == [path]
 
 
-def test_an_example_is_a_package_only_when_touched(project):
-    project.library({"examples/a/Cargo.toml": "", "tools/go.mod": "module t\n"})
-    assert {one.folder for one in project.plan().discovered} == {"", "tools"}
-    assert [folder for folder, _ in project.write({"examples/a/x.rs": ""}).commands()] == ["", *["examples/a"] * 2]
+def test_an_example_is_a_package_only_when_touched(memory_project):
+    memory_project.library({"examples/a/Cargo.toml": "", "tools/go.mod": "module t\n"})
+    assert {command.folder for command in memory_project.plan().discovered} == {"", "tools"}
+    assert [folder for folder, _ in memory_project.write({"examples/a/x.rs": ""}).commands()] == [
+        "",
+        *["examples/a"] * 2,
+    ]
 
 
-def test_a_suite_configured_at_the_root_keeps_its_packages_tests(project):
-    project.library({"part/pyproject.toml": "", "part/test_part.py": ""}).write({"part/test_part.py": "X = 1"})
-    assert project.commands() == [("", "python -m pytest part/test_part.py")]
+def test_a_suite_configured_at_the_root_keeps_its_packages_tests(memory_project):
+    memory_project.library({"part/pyproject.toml": "", "part/test_part.py": ""}).write({"part/test_part.py": "X = 1"})
+    assert memory_project.commands() == [("", "python -m pytest part/test_part.py")]
 
 
 def test_which_python(project, tmp_path):
@@ -160,24 +161,26 @@ def test_a_build_tool_can_be_added_in_yaml_alone(project):
     chores = '[chores]\nverify = "grep"\nship = "npm publish"\n'
     project.start({"gate.yaml": added, "chores.toml": chores, "chore.sh": "grep -q good a.x", "a.x": "good"})
     report = project.write({"a.x": "bad"}).check(exits=1)
-    assert [one["command"] for one in report["plan"]["discovered"]] == ["sh chore.sh verify"]
+    assert [command["command"] for command in report["plan"]["discovered"]] == ["sh chore.sh verify"]
 
 
-def test_a_line_that_continues_a_key_without_a_value_is_a_diagnostic(project):
-    assert [one.path for one in project.start({"setup.cfg": "[a]\nkey\n  more\n"}).plan().diagnostics] == ["setup.cfg"]
+def test_a_line_that_continues_a_key_without_a_value_is_a_diagnostic(memory_project):
+    assert [
+        diagnostic.path for diagnostic in memory_project.start({"setup.cfg": "[a]\nkey\n  more\n"}).plan().diagnostics
+    ] == ["setup.cfg"]
 
 
-def test_a_justfile_line_of_many_quotes_is_passed_over(project):
-    found = project.start({"justfile": "odd " + '"' * 200 + "\ntest:\n  pytest\n"}).plan().discovered
-    assert [one.line for one in found] == ["just test"]
+def test_a_justfile_line_of_many_quotes_is_passed_over(memory_project):
+    found = memory_project.start({"justfile": "odd " + '"' * 200 + "\ntest:\n  pytest\n"}).plan().discovered
+    assert [command.line for command in found] == ["just test"]
 
 
 @pytest.mark.parametrize("manifest", ['{"scripts": {"test": "node t.js"},}', '{"scripts": ["test"]}'])
-def test_another_languages_tests_do_not_make_up_for_an_unreadable_manifest(project, manifest):
-    project.library({"web/package.json": manifest, "web/a.js": "", "package.json": manifest})
-    assert not project.edit(*HARMLESS).plan().human_review
-    plan = project.write({"web/a.js": "1"}).plan()
-    assert plan.human_review and "web/package.json" in [one.path for one in plan.diagnostics]
+def test_another_languages_tests_do_not_make_up_for_an_unreadable_manifest(memory_project, manifest):
+    memory_project.library({"web/package.json": manifest, "web/a.js": "", "package.json": manifest})
+    assert not memory_project.edit(*HARMLESS).plan().human_review
+    plan = memory_project.write({"web/a.js": "1"}).plan()
+    assert plan.human_review and "web/package.json" in [diagnostic.path for diagnostic in plan.diagnostics]
 
 
 def test_an_isolated_interpreter_is_compared_by_its_exit_status(project):

@@ -116,7 +116,7 @@ def test_built_output_is_rebuilt_on_each_side_or_not_trusted(project):
 def test_a_translation_makes_only_its_own_catalogue_stale(project):
     files = {f"lib/{language}/all.{suffix}": "" for language in ("de", "fr") for suffix in ("po", "mo")}
     project.library(files | {".gitignore": IGNORE + "*.mo\n"}).write({"lib/fr/all.po": "# reviewed\n"})
-    assert [one["subject"] for one in project.check(exits=3)["findings"]] == ["lib/fr/all.mo"]
+    assert [finding["subject"] for finding in project.check(exits=3)["findings"]] == ["lib/fr/all.mo"]
 
 
 def test_an_installer_in_the_clone_cannot_touch_the_users_environment(project):
@@ -168,13 +168,13 @@ def test_an_upgrade_that_was_never_installed_does_not_pass(project):
     depend_on(project, "dep>=1", 2).check("--base", "HEAD", exits=0)
     depend_on(project, "dep==2").run("uv", "lock").exits(0)
     report = project.check("--base", "HEAD", exits=3)
-    assert [(one["cell"], one["path"]) for one in report["findings"]] == [
+    assert [(finding["cell"], finding["path"]) for finding in report["findings"]] == [
         ("stale_environment", "pyproject.toml"),
         ("stale_environment", "uv.lock"),
     ]
     depend_on(project, 'dep==1", "absent').git("checkout", "uv.lock")
-    report = project.check("--base", "HEAD", exits=0)
-    assert [one["cell"] for one in report["findings"]] == ["not_installed"]
+    report = project.check("--base", "HEAD", exits=3)
+    assert [finding["cell"] for finding in report["findings"]] == ["stale_environment"]
 
 
 @pytest.mark.parametrize("kind", ["test", "typecheck"])
@@ -190,7 +190,8 @@ def test_an_environment_that_left_its_lockfile_is_not_the_changes_fault(project,
 
 
 def test_a_dependency_change_with_no_failure_needs_no_environment(project):
-    assert project.library().edit(*HARMLESS).write({"requirements.txt": "six\n"}).check(exits=0)["tests"]["ran"] == 3
+    project.library().edit(*HARMLESS).write({"requirements.txt": "pytest\n"})
+    assert project.check(exits=0)["tests"]["ran"] == 3
 
 
 def test_the_index_is_judged_without_the_files_that_were_not_added(project):

@@ -17,7 +17,10 @@ def test_under_the_bases_policy_a_change_cannot_loosen_its_gate(project, files):
     project.library({"gate.yaml": "extends: [team.yaml]", "team.yaml": ""}).edit(*BREAK).commit(files)
     project.check(exits=0)
     report = project.check("--policy", "base", exits=1)
-    assert [(one["subject"], one["action"]) for one in report["findings"]] == [(ADD, "block"), (*files, "warn")]
+    assert [(finding["subject"], finding["action"]) for finding in report["findings"]] == [
+        (ADD, "block"),
+        (*files, "warn"),
+    ]
 
 
 def test_the_override_flag_can_be_refused(project):
@@ -42,7 +45,9 @@ def test_a_trailer_counts_only_if_allowed_and_only_for_its_own_commit(project):
 
 def test_a_security_change_warns_and_passes(project):
     report = project.library().write({"lib/auth.py": ""}).check(exits=0)
-    assert [(one["cell"], one["subject"]) for one in report["findings"]] == [("needs_review", "lib/auth.py")]
+    assert [(finding["cell"], finding["subject"]) for finding in report["findings"]] == [
+        ("needs_review", "lib/auth.py")
+    ]
 
 
 def test_no_verifier_says_why_a_target_was_passed_over(project):
@@ -52,12 +57,12 @@ def test_no_verifier_says_why_a_target_was_passed_over(project):
 
 
 def test_what_init_suggests_works_once_uncommented(project):
-    project.library(settings="[tool.ruff]").gate("init", cwd="lib").exits(0)
+    project.library(settings="[tool.ruff]").call("init", cwd="lib").exits(0)
     text = (project.root / "gate.yaml").read_text()
     assert configured(text) == configured()
     uncommented = configured(re.sub(r"(?m)^# (?=\s*[a-z]\w*:)", "", text))
     assert (uncommented.commands["test"].run, uncommented.base) == (("python", "-m", "pytest"), "origin/main")
-    assert "already exists" in project.gate("init").exits(2).err
+    assert "already exists" in project.call("init").exits(2).err
     assert (project.root / "gate.yaml").read_text() == text
 
 
@@ -71,7 +76,7 @@ def test_the_folder_may_come_before_or_after_the_command(project):
 
 
 @pytest.mark.parametrize(
-    ("args", "said"),
+    ("args", "message"),
     [
         (["plan", "-C", "nowhere"], "no such folder"),
         (["plan", "-C", ".."], "not in a git working tree"),
@@ -87,10 +92,10 @@ def test_the_folder_may_come_before_or_after_the_command(project):
         (["chek"], "No such command"),
     ],
 )
-def test_bad_usage(project, args, said):
-    done = project.library().gate(*args).exits(2)
-    assert (done.out, said in done.err, "Traceback" in done.err) == ("", True, False)
+def test_bad_usage(project, args, message):
+    done = project.library().call(*args).exits(2)
+    assert (done.out, message in done.err, "Traceback" in done.err) == ("", True, False)
 
 
 def test_two_configuration_files(project):
-    assert "Keep one" in project.library({"gate.yaml": "", "gate.yml": ""}).gate("config", "validate").exits(2).err
+    assert "Keep one" in project.library({"gate.yaml": "", "gate.yml": ""}).call("config", "validate").exits(2).err

@@ -3,17 +3,13 @@
 import copy
 import hashlib
 import json
-import random
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from harness import ADD, ADD_SOURCE, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells, stopping, validator
 from ruamel.yaml import YAML
-
-from gate.engine.shards import Shard, share_of
 
 PYTEST = ["python", "-m", "pytest"]
 SCRIPT = {"gate.yaml": "commands: {it: {kind: test, run: sh it.sh}}", "it.sh": "true", ".gitignore": ".env\n"}
@@ -222,20 +218,6 @@ def test_shards_give_the_verdict_of_one_run(project):
     assert project.check(*base, "--shard", "90/99", exits=0)["runs"] == []
 
 
-def test_any_split_is_even_and_covers_each_file_once(project):
-    project.library({f"tests/test_{n}.py": "import lib.sums" for n in range(22)}).edit(*HARMLESS)
-    plan = project.write({f"tests/test_{n}.py": "import lib.sums, os" for n in range(5)}).plan()
-    for seed in range(50):
-        rng = random.Random(seed)
-        files = tuple(rng.sample(plan.commands[0].files, rng.randrange(1, 23)))
-        narrowed, count = replace(plan, commands=(replace(plan.commands[0], files=files),)), rng.randrange(1, 30)
-        shares = [
-            [file for one in share_of(narrowed, Shard(n + 1, count)) for file in one.share.files] for n in range(count)
-        ]
-        assert sorted(file for share in shares for file in share) == sorted(files)
-        assert max(map(len, shares)) - min(map(len, shares)) <= 1
-
-
 @pytest.mark.parametrize("system", ["github", "gitlab"])
 def test_the_example_pipelines_reach_a_verdict(project, system):
     pipeline = YAML(typ="safe").load(Path(__file__).parents[2] / f"examples/ci/{system}.yml")
@@ -262,7 +244,9 @@ def test_the_example_pipelines_reach_a_verdict(project, system):
 
 
 def test_a_pass_elsewhere_does_not_undo_a_regression(project):
-    project.library().edit("lib/sums.py", "a + b", "a + b + len(__import__('os').environ['FLAVOUR'])").commit()
+    project.with_every_attempt().library().edit(
+        "lib/sums.py", "a + b", "a + b + len(__import__('os').environ['FLAVOUR'])"
+    ).commit()
     for flavour, exits in (("x", 1), ("", 0)):
         job = checkout(project, f"job{exits}")
         job.run("env", f"FLAVOUR={flavour}", sys.executable, "-P", "-m", "gate", "check", "--base", "HEAD~1").exits(
@@ -351,6 +335,6 @@ def test_a_run_or_an_import_speaks_for_a_command_that_states_a_report(project):
 
     project.write({"more": "1"}).gate("run", "--", "sh", "it.sh").exits(0)
     project.check("--no-run", exits=0)
-    assert [one["side"] for one in project.check(exits=0)["runs"]] == ["base"]
+    assert [run["side"] for run in project.check(exits=0)["runs"]] == ["base"]
     project.write({"names": "a"}).gate("run", "--", "sh", "it.sh").exits(0)
     assert project.check(exits=1)["tests"]["silenced"] == ["b"]

@@ -94,17 +94,11 @@ def test_one_old_failure_does_not_excuse_its_siblings_with_unstable_ids(project)
     assert cells(project.edit("lib/sums.py", "b + a", "b").check(exits=1)) == {"regressed": [f"{SUMS}::test_paths"]}
 
 
-@pytest.mark.parametrize(
-    ("condition", "cell", "head"),
-    [
-        ("n == 1", "flaky", "failed 1 of 10"),
-        ("n % 2", "regressed", "failed 5 of 10"),
-    ],
-)
-def test_flakes_and_new_races(project, condition, cell, head):
-    test = f"\n    def test_race():\n        side, n = attempt()\n        assert not (side == 'head' and {condition})"
-    report = project.library({"tests/test_race.py": COUNTING + test}).edit(*HARMLESS).check(exits=int(cell != "flaky"))
-    assert (cells(report), report["findings"][0]["head"]) == ({cell: ["tests/test_race.py::test_race"]}, head)
+def test_a_test_that_fails_only_once_is_flaky(project):
+    test = "\n    def test_race():\n        assert attempt() != ('head', 1)"
+    report = project.library({"tests/test_race.py": COUNTING + test}).edit(*HARMLESS).check(exits=0)
+    assert cells(report) == {"flaky": ["tests/test_race.py::test_race"]}
+    assert report["findings"][0]["head"] == "failed 1 of 10"
 
 
 def test_a_test_that_needs_its_neighbour_is_not_excused_by_failing_alone(project):
@@ -177,10 +171,6 @@ def test_removing_a_feature_that_tests_reach_through_fixtures_and_constants(proj
     project.library({"conftest.py": conftest, "tests/test_words.py": test})
     report = project.write({"lib/words.py": None, "conftest.py": None, "tests/test_words.py": None}).check(exits=0)
     assert len(report["tests"]["retired"]) == 3
-
-
-def test_deleting_an_old_failure(project):
-    assert cells(project.library(OLD_FAILURE).write({"tests/test_old.py": None}).check(exits=0)) == {"retired": [OLD]}
 
 
 @pytest.mark.parametrize(
@@ -269,6 +259,27 @@ def test_an_old_failing_subtest_does_not_hide_a_new_one(project):
     """
     assert cells(project.library({SUMS: test}).edit(*HARMLESS).check(exits=0)) == {"still_failing": [ADD]}
     assert cells(project.edit("lib/sums.py", "b + a", "b").check(exits=1)) == {"regressed": [ADD]}
+
+
+def test_a_subtest_that_starts_to_skip(project):
+    test = """
+        import unittest
+        from lib.sums import add
+
+        class Sums(unittest.TestCase):
+            def test_add(self):
+                for n in (0, 2):
+                    with self.subTest(n=n):
+                        if add(1, n) < 0:
+                            self.skipTest("negative")
+    """
+    assert cells(project.library({SUMS: test}).edit(*BREAK).check(exits=1)) == {"silenced": [f"{SUMS}::Sums::test_add"]}
+
+
+def test_a_test_whose_feature_is_now_deprecated_may_go(project):
+    project.library(settings='addopts = "-W error"').edit(SUMS, NEGATE_SOURCE, "")
+    project.edit("lib/sums.py", "return -a", "import warnings; warnings.warn('no', FutureWarning); return -a")
+    assert cells(project.check(exits=0)) == {"retired": [NEGATE]}
 
 
 def test_a_test_that_needs_an_import_from_outside_the_radius(project):

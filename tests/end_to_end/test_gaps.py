@@ -105,26 +105,28 @@ def test_a_ci_step_needs_a_test_with_its_subcommand_and_options(project):
 
 def test_an_untested_function_is_an_observation_unless_strict(project):
     project.library().edit(*HARMLESS).edit("lib/sums.py", "def negate", "def unused(): pass\ndef negate")
-    assert [(one["cell"], one["subject"]) for one in project.check(exits=0)["findings"]] == [
+    assert [(finding["cell"], finding["subject"]) for finding in project.check(exits=0)["findings"]] == [
         ("untested", "lib/sums.py::unused")
     ]
     assert stopping(project.write({"gate.yaml": "extends: strict"}).check(exits=3)) == ["untested"]
 
 
 def test_explain(project):
-    def said(name, **how):
+    def explained(name, **how):
         return " ".join(project.ask("explain", name, **how)["facts"])
 
     project.library({"gate.yaml": "rules:\n  regression: {then: warn}"}).check("--all", exits=0)
     project.edit(*HARMLESS)
-    assert "selected. The change reaches it: lib/sums.py -> tests/test_sums.py In its trace it executed" in said(ADD)
-    assert "its trace shows" in said("tests/test_sums.py::test_negate")
-    assert "does not depend on lib/sums.py" in said("tests/test_words.py::test_title")
-    assert "tests-only, because it matches tests/" in said("test_words.py", cwd="tests")
-    assert project.ask("explain", "lib/words.py")["tests"] == ["tests/test_words.py"]
-    assert said("regression").startswith("Defined at rules/blockers.yaml:") and "Changed at gate.yaml:2" in said(
-        "regression"
+    assert "selected. The change reaches it: lib/sums.py -> tests/test_sums.py In its trace it executed" in explained(
+        ADD
     )
+    assert "its trace shows" in explained("tests/test_sums.py::test_negate")
+    assert "does not depend on lib/sums.py" in explained("tests/test_words.py::test_title")
+    assert "tests-only, because it matches tests/" in explained("test_words.py", cwd="tests")
+    assert project.ask("explain", "lib/words.py")["tests"] == ["tests/test_words.py"]
+    assert explained("regression").startswith(
+        "Defined at rules/blockers.yaml:"
+    ) and "Changed at gate.yaml:2" in explained("regression")
     assert "then: warn" in project.gate("explain", "regression").exits(0).out
     assert "did you mean 'regression'" in project.gate("explain", "regresion").exits(2).err
 

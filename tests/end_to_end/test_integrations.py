@@ -20,7 +20,7 @@ def test_the_action_copes_with_a_checkout_of_one_commit(project, event, edit, ve
     project.git("merge", "-q", "--no-ff", "--no-edit", "work")
     payloads = {
         "pull_request": {"pull_request": {"head": {"sha": head}, "base": {"sha": project.base}}},
-        "push": {"before": project.base},
+        "push": {"ref": "refs/heads/main", "before": project.base},
     }
     (project.home / "event.json").write_text(json.dumps(payloads[event]))
     (project.home / "job").mkdir()
@@ -52,7 +52,7 @@ def test_under_pre_commit_the_tests_use_the_projects_environment(project):
 
 
 def test_the_makefile_recipe_does_not_loop(project):
-    (recipe,) = re.findall(r"(?s)```make\n(.*?)```", (ROOT / "docs/integrate.md").read_text())
+    (recipe,) = re.findall(r"(?s)```make\n(.*?)```", (ROOT / "docs/how-to/install.md").read_text())
     project.library({"Makefile": recipe.encode()}).with_gate_on_path().edit(*HARMLESS).run("make", "check").exits(0)
     assert ADD in project.edit(BREAK[0], HARMLESS[2], BREAK[2]).run("make", "check").exits(2).out
 

@@ -137,7 +137,7 @@ def test_a_later_step_of_the_script_is_compared_despite_an_old_failure(project):
     shop = SHOPS["node"]
     smoke = {"smoke.js": "import { half } from './src/price.js';\nprocess.exit(half(8) === 4 ? 0 : 1);\n"}
     shop.start(project, shop.declare("old", "throw 1;"), files=smoke | scripts(test="node --test && node smoke.js"))
-    report = project.edit(shop.source, "n / 2", "n - 1").check(exits=1)
+    report = project.edit(shop.source, "n / 2", "n - 1").check("--max-regressions", "1", exits=1)  # It is no test.
     assert cells(report) == {
         "regressed": ["package.json::(the script's other steps)"],
         "still_failing": [shop.id("old")],
@@ -205,7 +205,7 @@ def test_a_break_in_built_output_is_caught_in_the_package_that_imports_it(projec
         report = only_tests(
             project.edit("packages/price/src/index.ts", "): number", "): string"), "--base", base, exits=1
         )
-        assert [one["subject"] for one in report["findings"] if one["action"] == "block"] == [
+        assert [finding["subject"] for finding in report["findings"] if finding["action"] == "block"] == [
             "cd packages/price && pnpm run build"
         ]
 
@@ -316,3 +316,20 @@ def test_jests_reporters_and_only_failures_hide_no_test(project):
         project, files=scripts(test="NODE_OPTIONS=--experimental-vm-modules jest --reporters default summary -f")
     ).edit(shop.source, *BREAK)
     assert cells(project.check(exits=1)) == {"regressed": [shop.id("doubles")]}
+
+
+def test_a_commit_cannot_pass_on_an_ignored_folder_that_nothing_builds(project):
+    test = "require('node:test')('doubles', () => require('assert').equal(require('./cart.js').pair(2), 4));\n"
+    project.using("node", "npm").start(
+        {
+            ".gitignore": "lib/\n",
+            "price/package.json": '{"name": "price", "main": "lib/index.js"}',
+            "cart/package.json": '{"name": "cart", "scripts": {"test": "node --test"}}',
+            "cart/cart.js": "exports.pair = (n) => n * 2;\n",
+            "cart/cart.test.js": test,
+        }
+    )
+    project.write({"price/lib/index.js": "exports.double = (n) => n * 2;\n"})
+    project.commit({"cart/cart.js": "exports.pair = require('../price/lib/index.js').double;\n"})
+    project.gate("run", "--", "npm", "test", cwd="cart").exits(0)
+    assert cells(project.check("--head", "HEAD", exits=1)) == {"regressed": ["cart/cart.test.js::doubles"]}

@@ -10,7 +10,11 @@ OLD_TYPES = {"lib/old.py": "def f(a_rather_long_name: int) -> dict[str, list[int
 
 
 def diagnostics(report):
-    return [(one["cell"], one["path"], one["code"]) for one in report["findings"] if one["source"] == "lint"]
+    return [
+        (finding["cell"], finding["path"], finding["code"])
+        for finding in report["findings"]
+        if finding["source"] == "lint"
+    ]
 
 
 def test_old_diagnostics_pass_through_a_rename_moved_lines_and_an_edit_of_their_own_line(project):
@@ -28,23 +32,31 @@ def test_a_linters_warning_about_its_settings_hides_no_diagnostic(project):
 def test_one_more_of_an_old_diagnostic_blocks_at_its_own_line(project):
     project.library({"lib/old.py": "print(missing)\nA = 1\n"}, RUFF).edit("lib/old.py", "print", "len(missing)\nprint")
     findings = project.check("--only", "lint", exits=1)["findings"]
-    assert [(one["line"], one["action"]) for one in findings if one["source"] == "lint"] == [(1, "block"), (2, "none")]
+    assert [(finding["line"], finding["action"]) for finding in findings if finding["source"] == "lint"] == [
+        (1, "block"),
+        (2, "none"),
+    ]
 
 
-def test_a_kept_answer_spares_the_base_and_never_convicts(project):
-    def sides(exits):
-        return [run["side"] for run in project.check("--only", "typecheck", "--rerun", exits=exits)["runs"]]
-
-    project.library(OLD_TYPES, MYPY).edit("lib/old.py", "def f", "\n" * 200 + "def f")
-    assert (sides(0), sides(0)) == (["head", "base"], ["head"])
-    project.edit("lib/old.py", "def f", "X: int = ''\ndef f")
-    assert sides(1) == ["head", "base"]
+def test_a_diagnostic_from_an_outage_does_not_excuse_a_later_one(project):
+    script = """
+        import os, sys
+        if "+" not in open("lib/sums.py").read() or not os.path.exists(os.environ["NOTES"]):
+            sys.exit("lib/sums.py:2:1: error: bad")
+    """
+    project.library({"gate.yaml": "commands: {it: {kind: lint, run: python it.py}}", "it.py": script}).edit(*HARMLESS)
+    assert diagnostics(project.check("--only", "lint", exits=0)) == [("unchanged", "lib/sums.py", None)]
+    (project.home / "notes").touch()
+    project.edit("lib/sums.py", "b + a", "b")
+    assert diagnostics(project.check("--only", "lint", exits=1)) == [("new", "lib/sums.py", None)]
 
 
 @pytest.mark.parametrize(("base", "exits"), [("A = 1\n", 1), ("def broken(:\n", 3)])
 def test_a_checker_that_stops_early_hides_nothing(project, base, exits):
     project.library({"lib/old.py": base}, MYPY).write({"lib/old.py": "def broken(:\n"}).edit(*HARMLESS)
-    assert set(stopping(project.check("--only", "typecheck", exits=exits))) == {"new" if exits == 1 else "unverified"}
+    assert set(stopping(project.check("--only", "typecheck", exits=exits))) == (
+        {"new", "unverified"} if exits == 1 else {"unverified"}
+    )
 
 
 def test_old_type_errors_excuse_nothing_when_dependencies_change(project):
@@ -63,7 +75,15 @@ def test_a_warning_that_fails_a_command_which_passed(project):
     script = "grep -q 'b + a' lib/sums.py || exit 0; echo 'lib/sums.py:2:1: warning: swapped'; exit 1"
     project.library({"gate.yaml": "commands: {it: {kind: lint, run: sh it.sh}}", "it.sh": script}).edit(*HARMLESS)
     report = project.check("--only", "lint", exits=1)
-    assert stopping(report) == ["regressed"] and diagnostics(report) == [("new", "lib/sums.py", None)]
+    assert stopping(report) == ["new"] and diagnostics(report) == [("new", "lib/sums.py", None)]
+    assert report["headline"]["regressions"] == 1
+
+
+def test_a_step_is_not_covered_by_another_program_of_its_kind(project):
+    settings = "commands: {it: {kind: lint, run: make lint}, other: {kind: lint, run: ruff check lib}}"
+    files = {"Makefile": "lint:\n\truff check lib\n\tflake8 lib\n", "gate.yaml": settings}
+    report = project.library(OLD_LINT | files, RUFF).edit(*HARMLESS).check("--only", "lint", exits=3)
+    assert stopping(report) == ["unverified"]
 
 
 def test_a_stated_linters_report_is_read(project):
@@ -83,7 +103,7 @@ def test_a_stated_script_is_followed_to_its_last_step(project, recipe, exits):
     project.library(OLD_LINT | files, RUFF).edit(*HARMLESS).check("--only", "lint", exits=exits)
 
 
-def test_mending_one_step_does_not_make_the_next_ones_old_errors_new(project):
+def test_fixing_one_step_does_not_make_the_next_ones_old_errors_new(project):
     project.library(
         OLD_TYPES | {"lib/a.py": "import os\n", "Makefile": "lint:\n\truff check lib\n\tmypy\n"}, RUFF + MYPY
     )

@@ -61,7 +61,7 @@ def test_opencode_run_is_scored_and_its_test_run_recorded(project):
     assert (row["model_id"], row["provider_id"], row["tokens_input"], row["tokens_output"]) == ("m1", "mock", 400, 80)
     assert (row["cost"], row["correctness_score"]) == (pytest.approx(0.0024), pytest.approx(100 - 40 / 3))
     records = json.loads(project.gate("evidence", "list", "--format", "json").out)["records"]
-    assert [(one["source"], one["fresh"], one["exit_code"]) for one in records] == [("hook", True, 0)]
+    assert [(record["source"], record["fresh"], record["exit_code"]) for record in records] == [("hook", True, 0)]
     assert not (project.root / ".gate/hooks.log").exists()
 
 
@@ -73,7 +73,7 @@ def test_opencode_is_sent_back_once_and_an_undo_is_a_revert(project):
         with served(project) as post:
             session = "/session/" + post("/session")["id"]
             post(f"{session}/message", parts=[{"type": "text", "text": "tidy the sums"}])
-            (row,) = until(lambda: [one for one in responses(project) if one["tokens_input"] == 300])
+            (row,) = until(lambda: [response for response in responses(project) if response["tokens_input"] == 300])
             assert ADD in prompts[1] and row["correctness_score"] == 75
 
             post(f"{session}/command", command="quality-stats", arguments="")

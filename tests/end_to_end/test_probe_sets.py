@@ -1,5 +1,7 @@
 """Probe sets, and test commands that write a report, in a check."""
 
+from pathlib import Path
+
 import pytest
 from harness import cells, stopping
 
@@ -24,11 +26,24 @@ def probed(project, more="", script=EVAL, files=None):
 
 def test_a_prompt_in_markdown_is_probed_and_the_base_is_paid_for_once(project):
     report = probed(project).write({"docs/prompt.md": "hi ta"}).check(exits=1)
-    assert [(one["source"], one["subject"]) for one in report["findings"]] == [("probe", "greet: bye")]
+    assert [(finding["source"], finding["subject"]) for finding in report["findings"]] == [("probe", "greet: bye")]
     assert report["probes"]["greet"]["cells"]["fixed"] == ["ta"] and not cells(report)
     project.check("--max-regressions", "9", exits=1)
-    project.write({"docs/prompt.md": "hi bye!"}).check(exits=0)
+    project.write({"docs/prompt.md": "hi bye ta"}).check(exits=0)
     assert len(project.notes()) == 3
+    project.check("--rerun", exits=0)
+    assert len(project.notes()) == 5
+
+
+def test_kept_results_remember_which_prompt_is_which(project):
+    runs = Path(__file__).parents[1] / "reports/fixtures/promptfoo"
+    before, grown = ((runs / name).read_text("utf-8") for name in ("before.json", "grown.json"))
+    script = "import shutil; shutil.copy('docs/run.txt', 'results.json')"
+    probed(project, script=script, files={"docs/run.txt": before})
+    for edit in (grown, grown + "\n"):  # the second check takes the base's results from the first
+        found = project.write({"docs/run.txt": edit}).check(exits=0)
+        assert found["probes"]["greet"]["cells"]["regressed"] == []
+        assert len(found["probes"]["greet"]["cells"]["held"]) == 6
 
 
 def test_other_changes_do_not_run_it(project):
@@ -140,6 +155,27 @@ def test_a_report_must_exist_and_agree_with_the_exit_status(project, suite, exit
 def test_an_old_failure_does_not_explain_a_new_exit_status(project):
     project.start(SHELL).write({"suite.sh": SUITE + "    exit 7"})
     assert [stopping(project.check(exits=3)) for _ in range(2)] == [["incomplete"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("script", "old_test"),
+    [
+        ("{pytest} -x", "def test_old(): assert False"),
+        ("{pytest}", "import no_such_module"),
+        ("{pytest} && grep -q two app.txt", "def test_old(): assert False"),
+    ],
+    ids=["fail-fast", "collection-error", "later-step"],
+)
+def test_an_old_failure_that_ends_a_script_early_hides_nothing(project, script, old_test):
+    files = {
+        "gate.yaml": "commands: {it: {kind: test, run: sh suite.sh, report: out.xml}}",
+        ".gitignore": "out.xml\n",
+        "suite.sh": script.format(pytest="python -m pytest --junitxml=out.xml"),
+        "app.txt": "one two",
+        "test_a.py": old_test,
+        "test_b.py": "def test_one(): assert 'one' in open('app.txt').read()",
+    }
+    assert stopping(project.start(files).write({"app.txt": "one"}).check(exits=3)) == ["incomplete"]
 
 
 def test_a_feature_may_go_with_its_test(project):

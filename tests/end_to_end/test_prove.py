@@ -57,7 +57,7 @@ def test_a_real_fix_with_pytest_in_an_editable_environment(project, start):
     evidence = prove(project, *start, "--junitxml=r.xml", exits=0, options=["--report", "r.xml"])
     assert evidence["flipped"] == ["tests.test_sums::test_add"] and evidence["red"]["tests"]["failed"] == 1
     assert evidence["dependencies"]["copied"] == [".venv"]
-    assert [one["path"] for one in evidence["changed_tests"]] == ["tests/test_new.py"]
+    assert [test["path"] for test in evidence["changed_tests"]] == ["tests/test_new.py"]
     assert "`tests.test_sums::test_add` assert -1 == 3" in log(project, "evidence.md")
     assert project.state() == before and not (project.root / ".gate").exists()
 
@@ -144,13 +144,13 @@ def test_submodules_are_at_their_own_commits(project):
 
 
 @pytest.mark.parametrize(
-    ("target", "said"),
+    ("target", "message"),
     [("/etc", "escapes"), ("../../home", "escapes"), ("nowhere", "cannot be read"), ("link", "cannot be read")],
 )
-def test_a_link_that_escapes_or_leads_nowhere_stops_the_run(fixed, target, said):
+def test_a_link_that_escapes_or_leads_nowhere_stops_the_run(fixed, target, message):
     (fixed.write({"node_modules/a": ""}).root / "node_modules/link").symlink_to(target)
     evidence = prove(fixed, "sh", "-c", 'echo ran > "$NOTES"; test -e green', exits=3)
-    assert f"node_modules/link {said}" in evidence["reasons"][0] and not fixed.notes()
+    assert f"node_modules/link {message}" in evidence["reasons"][0] and not fixed.notes()
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ UNLOADED = '<testcase classname="" name="m"><error message="collection failure"/
 
 
 @pytest.mark.parametrize(
-    ("red", "green", "options", "said"),
+    ("red", "green", "options", "message"),
     [
         (f'tests="1">{FAILS}', f'tests="1">{PASSES}', [], None),
         (f'tests="5">{FAILS}', f">{PASSES}", [], "does not add up"),
@@ -210,17 +210,17 @@ UNLOADED = '<testcase classname="" name="m"><error message="collection failure"/
         (f">{UNLOADED}", ">", ["--allow-load-error"], "no test fails on red"),
     ],
 )
-def test_reports_must_reconcile(project, red, green, options, said):
+def test_reports_must_reconcile(project, red, green, options, message):
     project.start({"r": f"<testsuite {red}</testsuite>"}).commit({"r": f"<testsuite {green}</testsuite>", "green": ""})
     reasons = prove(
         project,
         "sh",
         "-c",
         "cp r r.xml; test -e green",
-        exits=3 if said else 0,
+        exits=3 if message else 0,
         options=["--report", "r.xml", *options],
     )["reasons"]
-    assert not said or said in reasons[0]
+    assert not message or message in reasons[0]
     assert "exists before" in prove(project, *GREEN, exits=3, options=["--report", "r"])["reasons"][0]
 
 
@@ -268,7 +268,7 @@ def test_a_signal_at_any_stage_leaves_nothing(fixed, stage, number):
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "message"),
     [
         (["--out", ".."], "not an empty"),
         (["--out", ".git/x"], "inside"),
@@ -277,5 +277,22 @@ def test_a_signal_at_any_stage_leaves_nothing(fixed, stage, number):
         (["--red", "--help"], "--help is not a commit"),
     ],
 )
-def test_bad_input(fixed, options, said):
-    assert said in fixed.gate("prove", "--red", "main", "--green", "work", *options, "--", "true").exits(2).err
+def test_bad_input(fixed, options, message):
+    assert message in fixed.gate("prove", "--red", "main", "--green", "work", *options, "--", "true").exits(2).err
+
+
+def test_a_killed_capture_is_never_taken_for_a_whole_one(fixed):
+    out = fixed.home / "out"
+    arguments = ["prove", "--red", "main", "--green", "work", "--out", str(out), "--"]
+    script = 'test -e green || exit 1; echo $$ >> "$NOTES"; exec sleep 99'
+    argv = [sys.executable, "-m", "gate", *arguments, "sh", "-c", script]
+    with subprocess.Popen(argv, cwd=fixed.root, env=fixed.env, stderr=subprocess.DEVNULL) as gate:
+        while not fixed.notes() and gate.poll() is None:
+            time.sleep(0.02)
+        gate.kill()
+    assert (out / "red.command.json").exists()
+    assert "did not finish" in fixed.gate("verify", out).exits(1).out
+    assert "not an empty folder" in fixed.gate(*arguments, *GREEN).exits(2).err
+
+    (out / "red.command.json").unlink()  # as if it had been killed during the first run
+    assert "did not finish" in fixed.gate("verify", out).exits(1).out

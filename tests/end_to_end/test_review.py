@@ -1,4 +1,4 @@
-"""gate review and gate flip as programs, and what the ledger keeps of them."""
+"""gate review and gate flip through the command line, and what the ledger keeps of them."""
 
 import json
 import random
@@ -9,7 +9,6 @@ from contextlib import closing
 import pytest
 from harness import ADD, BREAK, HARMLESS, OLD, OLD_FAILURE, validator
 
-from gate.engine.anchors import Anchors
 from gate.ledger import database, ledger
 
 HERE = {"title": "odd", "file": "lib/sums.py", "line": 2}
@@ -40,24 +39,6 @@ def test_classes(project, finding, headline):
     assert [name for name, count in report["headline"].items() if count] == [headline] * bool(headline)
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "pkg/lib/a b.py",
-        "./lib/a b.py",
-        "lib\\a b.py",
-        "/repo/pkg/lib/a b.py",
-        "file:///repo/pkg/lib/a%20b.py",
-        "/ci/work/pkg/lib/a b.py",
-        "C:\\w\\pkg\\lib\\a b.py",
-        "b/pkg/lib/a b.py",
-        "a b.py",
-    ],
-)
-def test_paths_anchor(path):
-    assert Anchors({"pkg/lib/a b.py", "other.py"}, "/repo", "pkg")(path) == "pkg/lib/a b.py"
-
-
 def test_a_baseline_follows_renames_and_moved_lines(project):
     project.library({"lib/old.py": "import os\n" + "A = 1\n" * 20 + "print(id == None)\n"})
 
@@ -71,7 +52,10 @@ def test_a_baseline_follows_renames_and_moved_lines(project):
     project.edit("lib/new.py", "import os\n", "print(len == None)\n")
     for form in ("json", "sarif", "json-lines", "concise"):
         report = project.ask("review", ruff("after", form), "--baseline", before, exits=1)
-        assert [(one["cell"], one["line"]) for one in report["findings"]] == [("new", 1), ("unchanged", 22)], form
+        assert [(finding["cell"], finding["line"]) for finding in report["findings"]] == [
+            ("new", 1),
+            ("unchanged", 22),
+        ], form
         assert report["fixed_findings"] == 1
 
 
@@ -80,7 +64,7 @@ def test_a_deletion_is_in_the_diff_at_the_lines_around_it(project):
     findings = project.ask("review", written(project, [HERE | {"line": line} for line in (1, 2, 3, 4)]), exits=1)[
         "findings"
     ]
-    assert [one["line"] for one in findings if one["in_diff"]] == [2, 3]
+    assert [finding["line"] for finding in findings if finding["in_diff"]] == [2, 3]
 
 
 def test_a_tool_that_stopped_early_does_not_pass(project):
@@ -117,9 +101,9 @@ def test_rules_see_the_changes_kind(project):
 
 def test_debt_keeps_its_first_date_and_goes_when_fixed(project):
     def debt():
-        document = json.loads(project.gate("review", "--debt", "--format", "json").exits(0).out)
+        document = json.loads(project.call("review", "--debt", "--format", "json").exits(0).out)
         validator("review-debt").validate(document)
-        return {one["subject"]: one for one in document["debt"]}
+        return {item["subject"]: item for item in document["debt"]}
 
     project.library(OLD_FAILURE).edit(*HARMLESS).check(
         "--findings", written(project, [HERE | {"class": "debt"}]), exits=0
@@ -127,13 +111,13 @@ def test_debt_keeps_its_first_date_and_goes_when_fixed(project):
     with closing(sqlite3.connect(project.root / ".gate/ledger.db")) as db, db:
         db.execute("UPDATE debt SET first_seen = 0, last_seen = 0")
     old = written(project, [HERE | {"class": "debt", "line": 5}])
-    project.gate("review", old).exits(0)
+    project.call("review", old).exits(0)
     assert debt().keys() == {OLD, "odd"}
     assert (
         debt()["odd"]["first_seen"] == debt()[OLD]["last_seen"] == "1970-01-01T00:00:00Z" != debt()["odd"]["last_seen"]
     )
-    project.gate("review", written(project, [], "none.json"), "--baseline", old).exits(0)
-    assert OLD in (listing := project.gate("review", "--debt").out) and "odd" not in listing
+    project.call("review", written(project, [], "none.json"), "--baseline", old).exits(0)
+    assert OLD in (listing := project.call("review", "--debt").out) and "odd" not in listing
 
 
 def test_an_override_is_recorded_in_a_ledger_of_the_first_schema(project):
@@ -148,18 +132,18 @@ def test_an_override_is_recorded_in_a_ledger_of_the_first_schema(project):
         "agreed with the team",
         "block",
     )
-    assert [one["subject"] for one in entry["findings"]] == [ADD]
+    assert [finding["subject"] for finding in entry["findings"]] == [ADD]
 
 
 def test_a_damaged_ledger_warns_and_is_left_alone(project):
     project.library().edit(*HARMLESS).write({".gate/ledger.db": "not a database" * 20})
-    assert "are not kept" in project.gate("review", written(project, [HERE | {"class": "debt"}])).exits(0).out
-    assert "ledger.db" in project.gate("review", "--debt").exits(2).err
+    assert "are not kept" in project.call("review", written(project, [HERE | {"class": "debt"}])).exits(0).out
+    assert "ledger.db" in project.call("review", "--debt").exits(2).err
     assert (project.root / ".gate/ledger.db").read_text() == "not a database" * 20
 
 
 def test_the_briefs_example_is_a_finding_that_blocks(project):
-    document = json.loads(project.library().edit(*HARMLESS).gate("review", "--brief", "--format", "json").exits(0).out)
+    document = json.loads(project.library().edit(*HARMLESS).call("review", "--brief", "--format", "json").exits(0).out)
     validator("review-brief").validate(document)
     assert project.base in document["brief"] and "`lib/sums.py` (modified)" in document["brief"]
     example = json.loads(document["brief"].split("```")[1].removeprefix("json"))
@@ -188,8 +172,8 @@ def test_outside_a_repository(project):
         {"before": "\n".join(lines[1:]), "after": "\n".join(random.Random(1).sample(lines, 8)), "p.json": '{"a": true}'}
     )
     assert project.ask("review", "after", "--baseline", "before", exits=1)["headline"]["pre_existing"] == 7
-    assert "not in a git working tree" in project.gate("review", "after").exits(2).err
-    project.write({"gate.yaml": "overrides: {flag: false}"}).gate("flip", "p.json", "p.json", "--override", "x").exits(
+    assert "not in a git working tree" in project.call("review", "after").exits(2).err
+    project.write({"gate.yaml": "overrides: {flag: false}"}).call("flip", "p.json", "p.json", "--override", "x").exits(
         2
     )
     assert not (project.root / ".gate").exists()

@@ -19,7 +19,7 @@ def test_a_regression_blocks_and_an_old_failure_does_not(project, shop):
 
     report = only_tests(project.edit(shop.source, "2 * n", "3 * n"), exits=1)
     assert cells(report) == {"regressed": [shop.id("doubles")], "still_failing": [shop.id("old")]}
-    (finding,) = (one for one in report["findings"] if one["cell"] == "regressed")
+    (finding,) = (finding for finding in report["findings"] if finding["cell"] == "regressed")
     assert (finding["base"], finding["head"], finding["path"]) == ("passed 2 of 2", "failed 3 of 3", shop.suite)
     again = project.run("sh", "-c", finding["reproduce"])
     assert again.code != 0 and "doubles" in again.out + again.err
@@ -42,7 +42,7 @@ def test_a_deleted_module_blocks(project, shop):
     assert {shop.id("doubles"), shop.id("halves")} <= set(cells(report)["regressed"])
 
 
-def test_a_file_that_no_longer_builds_blocks_and_mending_it_passes(project, shop):
+def test_a_file_that_no_longer_builds_blocks_and_fixing_it_passes(project, shop):
     report = only_tests(shop.start(project).edit(shop.source, "n * 2", "n * * ;"), exits=1)
     assert {shop.id("doubles"), shop.id("halves")} <= set(cells(report)["regressed"])
     assert report["plan"]["radius"]["degraded"]
@@ -111,7 +111,7 @@ def test_a_missing_runner_is_inconclusive(project):
 
 def move(project, folder):
     (project.root / folder).mkdir()
-    for entry in (one for one in list(project.root.iterdir()) if not one.name.startswith((".", folder))):
+    for entry in (child for child in list(project.root.iterdir()) if not child.name.startswith((".", folder))):
         entry.rename(project.root / folder / entry.name)
     return project
 

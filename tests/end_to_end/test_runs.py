@@ -110,7 +110,7 @@ def test_files_that_a_run_creates_stay_out_until_they_are_edited(project):
 @pytest.mark.parametrize("options", [[], ["--staged"]])
 def test_a_run_that_changes_a_tracked_file(project, options):
     stated(project, "true").write({"it.sh": "echo >> gate.yaml"}).git("add", "-A")
-    assert [(one["cell"], one["path"]) for one in project.check(*options, exits=3)["findings"]] == [
+    assert [(finding["cell"], finding["path"]) for finding in project.check(*options, exits=3)["findings"]] == [
         ("tree_changed", "gate.yaml")
     ]
 
@@ -128,7 +128,7 @@ def test_a_run_that_changes_a_tracked_file(project, options):
 )
 def test_a_command_is_compared_by_exit_status(project, before, after, exits, found):
     assert [
-        one["cell"] for one in stated(project, before).write({"it.sh": after}).check(exits=exits)["findings"]
+        finding["cell"] for finding in stated(project, before).write({"it.sh": after}).check(exits=exits)["findings"]
     ] == found
 
 
@@ -150,7 +150,9 @@ def test_a_linter_on_the_changed_files(project):
 
 def test_a_discovered_tool_that_is_missing_only_warns(project):
     project.library({"Makefile": "lint:\n\tno-such-linter\n"}).edit(*HARMLESS)
-    assert [(one["cell"], one["action"]) for one in project.check(exits=0)["findings"]] == [("missing_tool", "warn")]
+    assert [(finding["cell"], finding["action"]) for finding in project.check(exits=0)["findings"]] == [
+        ("missing_tool", "warn")
+    ]
     assert stopping(project.check("--only", "lint", exits=3)) == ["nothing_ran"]
     assert stopping(project.check("--only", "build", exits=3)) == ["nothing_ran"]
 
@@ -165,7 +167,10 @@ def test_independent_commands_run_side_by_side(project):
 def test_fail_fast_starts_nothing_after_a_blocker(project):
     project.library({"gate.yaml": "commands: {a: {kind: lint, run: grep -q + lib/sums.py, cost: low}}"}).edit(*BREAK)
     report = project.check("--jobs", "1", "--fail-fast", exits=1)
-    assert (report["tests"]["ran"], [one["cell"] for one in report["findings"]]) == (0, ["regressed", "left_out"])
+    assert (report["tests"]["ran"], [finding["cell"] for finding in report["findings"]]) == (
+        0,
+        ["regressed", "left_out"],
+    )
 
 
 def test_a_check_inside_a_check_is_refused(project):
@@ -209,7 +214,11 @@ def test_an_interruption_leaves_nothing(project, number, jobs):
 def test_pytest_gets_the_variables_of_the_target_that_it_replaces(project, makefile):
     test = "import os\nfrom lib.sums import add\ndef test_add(): assert add(int(os.environ['N']), 2) == 3"
     project.library(OLD_FAILURE | {"Makefile": makefile, "tests/test_sums.py": test}).edit(*BREAK)
-    assert [one["cell"] for one in project.check(exits=1)["findings"]] == ["regressed", "set_aside", "still_failing"]
+    assert [finding["cell"] for finding in project.check(exits=1)["findings"]] == [
+        "regressed",
+        "set_aside",
+        "still_failing",
+    ]
 
 
 def test_a_session_that_cannot_start_beside_another_does_not_clear_a_break(project):

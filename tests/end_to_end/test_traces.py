@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 from harness import ADD, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells
 
-from gate import bundle
+from gate.languages.python.environment import INJECT
 
 HUB = {"lib/__init__.py": "from . import sums, words\n"}
 UNLOADABLE = {"tests/test_a.py": "import lib.sums, not_installed"}
@@ -292,12 +292,12 @@ def test_traces_select_every_test_that_an_edit_breaks(project, seed):
         exec(edited := source.replace(f"return {100 + number}", "return 0"), after)
         broken = {f"test_lib.py::test_{n}" for n in range(15) if after[f"f{n}"]() != space[f"f{n}"]()}
         (command,) = project.write({"lib.py": edited}).plan().commands
-        assert broken.isdisjoint(command.spared.tests)
-        spared_something |= bool(command.spared.tests)
+        assert broken.isdisjoint(command.focus.unaffected.tests)
+        spared_something |= bool(command.focus.unaffected.tests)
     assert spared_something
 
 
-@pytest.mark.parametrize("file", sorted(bundle.INJECT.glob("*.py")), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", sorted(INJECT.glob("*.py")), ids=lambda file: file.name)
 def test_injected_code_needs_only_python_3_9(file):
     nodes = list(ast.walk(ast.parse(file.read_bytes(), feature_version=(3, 9))))
     imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}

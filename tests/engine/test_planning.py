@@ -1,4 +1,4 @@
-"""Classification and the staged plan, on real repositories."""
+"""Classification and the staged plan."""
 
 import json
 
@@ -32,8 +32,8 @@ def lines(project, **how):
         (["requirements/dev.txt"], ["dependency"]),
     ],
 )
-def test_kinds(project, paths, kinds):
-    assert list(project.library().write(dict.fromkeys(paths, "# text\n")).plan().classification.kinds) == kinds
+def test_kinds(memory_project, paths, kinds):
+    assert list(memory_project.library().write(dict.fromkeys(paths, "# text\n")).plan().classification.kinds) == kinds
 
 
 @pytest.mark.parametrize(
@@ -46,9 +46,9 @@ def test_kinds(project, paths, kinds):
         ("uv.lock", 'version = "7"', 'version = "8"', "dependency"),
     ],
 )
-def test_a_manifest_is_a_dependency_change_only_where_dependencies_change(project, path, old, new, kind):
+def test_a_manifest_is_a_dependency_change_only_where_dependencies_change(memory_project, path, old, new, kind):
     lock = '[[package]]\nname = "lib"\nversion = "1"\n[[package]]\nname = "six"\nversion = "7"\n'
-    assert project.library({"uv.lock": lock}).edit(path, old, new).plan().classification.primary == kind
+    assert memory_project.library({"uv.lock": lock}).edit(path, old, new).plan().classification.primary == kind
 
 
 @pytest.mark.parametrize(
@@ -62,9 +62,9 @@ def test_a_manifest_is_a_dependency_change_only_where_dependencies_change(projec
     ],
     ids=["named", "by-folder", "stated"],
 )
-def test_markdown_that_tests_reach_is_behaviour(project, files):
-    project.library({"prompts/a.md": "Be kind.\n"} | files).write({"prompts/a.md": "Be brief.\n"})
-    assert lines(project) == [f"{SUITE} tests/test_p.py"]
+def test_markdown_that_tests_reach_is_behaviour(memory_project, files):
+    memory_project.library({"prompts/a.md": "Be kind.\n"} | files).write({"prompts/a.md": "Be brief.\n"})
+    assert lines(memory_project) == [f"{SUITE} tests/test_p.py"]
 
 
 @pytest.mark.parametrize(
@@ -81,64 +81,64 @@ def test_markdown_that_tests_reach_is_behaviour(project, files):
         ("LICENSE", []),
     ],
 )
-def test_stages(project, path, expected):
-    project.library(MAKE, TOOLS).write({path: "# text\n"})
-    assert lines(project) == expected
+def test_stages(memory_project, path, expected):
+    memory_project.library(MAKE, TOOLS).write({path: "# text\n"})
+    assert lines(memory_project) == expected
 
 
-def test_a_changed_workflow_is_verified_by_its_own_steps(project):
+def test_a_changed_workflow_is_verified_by_its_own_steps(memory_project):
     workflow = "jobs: {a: {steps: [{run: pip install .}, {run: uv run --locked pytest -q}, {run: ruff check lib}]}}"
-    project.library().write({".github/workflows/ci.yml": workflow})
-    assert lines(project) == ["pytest -q", "ruff check lib"]
-    assert lines(project.edit(*HARMLESS)) == ["ruff check lib", SUITE]
+    memory_project.library().write({".github/workflows/ci.yml": workflow})
+    assert lines(memory_project) == ["pytest -q", "ruff check lib"]
+    assert lines(memory_project.edit(*HARMLESS)) == ["ruff check lib", SUITE]
 
 
-def test_a_docs_verifier_is_optional(project):
-    plan = project.library(MAKE).write({"README.md": "new"}).plan()
-    assert ([one.required for one in plan.commands], plan.verification_required) == ([False], False)
+def test_a_docs_verifier_is_optional(memory_project):
+    plan = memory_project.library(MAKE).write({"README.md": "new"}).plan()
+    assert ([command.planning.required for command in plan.commands], plan.verification_required) == ([False], False)
 
 
-def test_one_command_does_each_job(project):
+def test_one_command_does_each_job(memory_project):
     others = {"Makefile": "test:\n\tpytest\ncheck:\n\ttrue\n", "tox.ini": "[tox]\n"}
-    assert lines(project.library(others).edit(*HARMLESS)) == [f"{SUITE} tests/test_sums.py"]
+    assert lines(memory_project.library(others).edit(*HARMLESS)) == [f"{SUITE} tests/test_sums.py"]
 
 
-def test_check_is_only_a_fallback(project):
-    project.start({"Makefile": "check:\n\ttrue\n", "a.c": ""}).write({"a.c": "int a;"})
-    assert lines(project, narrowing=Narrowing(only=(Kind.TEST,))) == ["make check"]
+def test_check_is_only_a_fallback(memory_project):
+    memory_project.start({"Makefile": "check:\n\ttrue\n", "a.c": ""}).write({"a.c": "int a;"})
+    assert lines(memory_project, narrowing=Narrowing(only=(Kind.TEST,))) == ["make check"]
 
 
-def test_each_language_gets_its_own_runner(project):
-    project.library({"package.json": '{"scripts": {"test": "jest"}}', "web/a.js": ""})
-    assert lines(project.edit(*HARMLESS)) == [f"{SUITE} tests/test_sums.py"]
-    assert lines(project.write({"web/a.js": "1"})) == ["npm run test", SUITE]
+def test_each_language_gets_its_own_runner(memory_project):
+    memory_project.library({"package.json": '{"scripts": {"test": "jest"}}', "web/a.js": ""})
+    assert lines(memory_project.edit(*HARMLESS)) == [f"{SUITE} tests/test_sums.py"]
+    assert lines(memory_project.write({"web/a.js": "1"})) == ["npm run test", SUITE]
 
 
-def test_stated_commands_win_and_keep_their_options(project):
+def test_stated_commands_win_and_keep_their_options(memory_project):
     stated = """
         commands:
           unit: {kind: test, run: "python -m pytest -m 'not slow' tests"}
           smoke: {kind: test, run: ./smoke.sh}
           web: {kind: test, run: ./web.sh, paths: [web/]}
     """
-    project.library({"gate.yaml": stated}).edit(*HARMLESS)
-    assert lines(project) == [f"{SUITE} -m 'not slow' tests/test_sums.py", "./smoke.sh"]
+    memory_project.library({"gate.yaml": stated}).edit(*HARMLESS)
+    assert lines(memory_project) == [f"{SUITE} -m 'not slow' tests/test_sums.py", "./smoke.sh"]
 
 
-def test_lint_gets_only_existing_files_of_its_language(project):
-    project.library(settings=TOOLS).write({"lib/words.py": None, "lib/a.txt": "", "-odd name.py": "X = 1"})
-    assert lines(project)[0] == f"{LINT} './-odd name.py'"
+def test_lint_gets_only_existing_files_of_its_language(memory_project):
+    memory_project.library(settings=TOOLS).write({"lib/words.py": None, "lib/a.txt": "", "-odd name.py": "X = 1"})
+    assert lines(memory_project)[0] == f"{LINT} './-odd name.py'"
 
 
-def test_narrowing_says_what_it_left_out(project):
-    project.library(settings=TOOLS).edit(*HARMLESS)
+def test_narrowing_says_what_it_left_out(memory_project):
+    memory_project.library(settings=TOOLS).edit(*HARMLESS)
     for narrowing in (
         Narrowing(max_cost="low"),
         Narrowing(only=(Kind.LINT,)),
         Narrowing(skip=(Kind.TEST, Kind.TYPECHECK)),
     ):
-        plan = project.plan(narrowing)
-        assert ([one.kind for one in plan.commands], [one.kind for one in plan.left_out]) == (
+        plan = memory_project.plan(narrowing)
+        assert ([command.kind for command in plan.commands], [command.kind for command in plan.left_out]) == (
             ["lint"],
             ["test", "typecheck"],
         )
@@ -169,14 +169,16 @@ def workspace(project, root_script="node test.js"):
         ("package-lock.json", ["", "packages/app", "packages/core", "packages/other"]),
     ],
 )
-def test_a_package_reaches_its_dependents_and_no_further(project, path, folders):
-    assert [folder for folder, _ in workspace(project).write({path: "{}"}).commands()] == folders
+def test_a_package_reaches_its_dependents_and_no_further(memory_project, path, folders):
+    assert [folder for folder, _ in workspace(memory_project).write({path: "{}"}).commands()] == folders
 
 
-def test_a_script_for_the_whole_workspace_stands_for_its_members(project):
-    assert workspace(project, "npm test --workspaces").write({"yarn.lock": ""}).commands() == [("", "yarn run test")]
+def test_a_script_for_the_whole_workspace_stands_for_its_members(memory_project):
+    assert workspace(memory_project, "npm test --workspaces").write({"yarn.lock": ""}).commands() == [
+        ("", "yarn run test")
+    ]
 
 
-def test_an_unreadable_manifest_leaves_a_change_unverified(project):
-    project.start({"package.json": "{oops", "Makefile": "lint:\n\ttrue\n", "a.js": ""}).write({"a.js": "1"})
-    assert project.plan().human_review
+def test_an_unreadable_manifest_leaves_a_change_unverified(memory_project):
+    memory_project.start({"package.json": "{oops", "Makefile": "lint:\n\ttrue\n", "a.js": ""}).write({"a.js": "1"})
+    assert memory_project.plan().human_review

@@ -1,3 +1,5 @@
+"""From findings to a verdict: rules, waivers and overrides."""
+
 import datetime
 import random
 
@@ -80,7 +82,9 @@ def test_a_rule_with_an_allowance_fires_only_past_it():
     config = configured("rules: {steady: {when: {cell: flaky}, then: block, allow: 1, message: Be steady.}}")
     assert judge([own(Cell.FLAKY)], config, TODAY).verdict is Verdict.PASS
     blocked = judge([own(Cell.FLAKY, "a"), own(Cell.FLAKY, "b")], config, TODAY)
-    assert [(one.rule, one.action, one.note) for one in blocked.findings] == [("steady", "block", "Be steady.")] * 2
+    assert [(finding.rule, finding.action, finding.note) for finding in blocked.findings] == [
+        ("steady", "block", "Be steady.")
+    ] * 2
 
 
 def test_max_regressions_allows_regressed_tests_alone():
@@ -97,7 +101,7 @@ def test_a_waiver_holds_through_its_last_day():
     (waived,) = judge([own(Cell.REGRESSED)], config, TODAY).findings
     assert (waived.action, waived.lifted) == (Action.WARN, True)
     later = judge([own(Cell.REGRESSED)], config, TODAY + datetime.timedelta(1))
-    assert (later.verdict, [one.cell for one in later.findings]) == ("block", ["regressed", "waiver_expired"])
+    assert (later.verdict, [finding.cell for finding in later.findings]) == ("block", ["regressed", "waiver_expired"])
 
 
 def test_an_override_keeps_what_it_overrode():

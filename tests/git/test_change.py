@@ -1,3 +1,5 @@
+"""Choosing the base and reading the change, in real repositories."""
+
 import copy
 import json
 import os
@@ -92,7 +94,7 @@ def test_the_order_of_bases(project):
     assert base(env=in_ci) == 1
     project.write({"gate.yaml": f"base: {commits[2]}"})
     assert base(env=in_ci) == 2
-    project.gate("base", "--pin", commits[3]).exits(0)
+    project.call("base", "--pin", commits[3]).exits(0)
     assert (base(), base(base=commits[4]), project.ask("base")["base"]["why"]) == (3, 4, "pinned on work")
     project.git("checkout", "-q", "-b", "other")
     assert base() == 2
@@ -208,7 +210,7 @@ def test_hints_and_markers_of_other_systems(project):
     project.library()
     assert "Travis" not in project.plan(env={"TRAVIS_BRANCH": "v1.0", "TRAVIS_PULL_REQUEST": "false"}).change.base.why
     assert "Travis" in project.plan(env={"TRAVIS_BRANCH": "main", "TRAVIS_PULL_REQUEST": "7"}).change.base.why
-    assert [one.cell for one in project.plan(env={"TF_BUILD": "True"}).findings] == ["not_compared"]
+    assert [finding.cell for finding in project.plan(env={"TF_BUILD": "True"}).findings] == ["not_compared"]
 
 
 def test_fetch_renews_the_branch_that_ci_names(project):

@@ -19,7 +19,7 @@ from gate.errors import GateError
 from gate.ledger import exchange, journal, records
 from gate.model.config import Evidence
 from gate.render import evidence as listing
-from gate.render.text import Style
+from gate.render.style import Style
 
 SCHEMA_1 = """
 CREATE TABLE recordings (id INTEGER PRIMARY KEY AUTOINCREMENT, command TEXT NOT NULL, tree TEXT NOT NULL,
@@ -62,9 +62,12 @@ def whole(folder):
     return {record.id for record in found}
 
 
+@pytest.mark.slow
 def test_sixteen_writers_lose_nothing(tmp_path):
-    said = [name for one in [writer(tmp_path, 10) for _ in range(16)] for name in one.communicate()[0].split()]
-    assert whole(tmp_path) == set(said) and len(said) == 160
+    acknowledged = [
+        name for process in [writer(tmp_path, 10) for _ in range(16)] for name in process.communicate()[0].split()
+    ]
+    assert whole(tmp_path) == set(acknowledged) and len(acknowledged) == 160
 
 
 def test_sixteen_gates_starting_on_a_new_repository(project):
@@ -76,28 +79,29 @@ def test_sixteen_gates_starting_on_a_new_repository(project):
     assert len(records.read(project.root / ".gate")) == 16
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_lose_nothing_that_was_acknowledged(tmp_path):
-    rng, said = random.Random(1), set()
+    rng, acknowledged = random.Random(1), set()
     for _ in range(12):
         with writer(tmp_path, 10**6) as process:
-            said.add(process.stdout.readline().strip())
+            acknowledged.add(process.stdout.readline().strip())
             time.sleep(rng.random() / 20)
             process.kill()
-            said.update(process.stdout.read().split())
-        assert whole(tmp_path) >= said
+            acknowledged.update(process.stdout.read().split())
+        assert whole(tmp_path) >= acknowledged
 
 
 def test_a_full_disk_keeps_what_is_there_and_the_commands_status(project):
     """No file may grow past the ledger's present size."""
     folder = project.library().root / ".gate"
     project.gate("plan").exits(0)
-    said = set(writer(folder, 30).communicate()[0].split())
+    acknowledged = set(writer(folder, 30).communicate()[0].split())
     size = (folder / "ledger.db").stat().st_size
     full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)), "stderr": subprocess.PIPE}
     argv = [sys.executable, "-m", "gate", "run", "--", "sh", "-c", "exit 5", "x" * 100_000]
     done = subprocess.run(argv, cwd=project.root, env=project.env, text=True, **full)
     assert done.returncode == 5 and "not recorded" in done.stderr and "disk" in done.stderr
-    assert whole(folder) == said
+    assert whole(folder) == acknowledged
 
 
 @pytest.mark.parametrize("damage", ["corrupt", "newer"])
@@ -148,7 +152,9 @@ def test_an_export_with_a_value_of_the_wrong_kind_is_refused_or_harmless(project
     project.library().edit(*BREAK).check("--override", "for now", exits=0)
     project.gate("evidence", "export", tmp_path / "good").exits(0)
     entries = list(map(json.loads, gzip.decompress((tmp_path / "good").read_bytes()).splitlines()))
-    record, override = (next(one for one in entries if one.get("kind") == kind) for kind in ("record", "override"))
+    record, override = (
+        next(entry for entry in entries if entry.get("kind") == kind) for kind in ("record", "override")
+    )
     summary, refused = json.loads(record["summary"]), 0
     odd = [None, 1e300, -(10**30), "text", [1], [["a"]], {"a": []}, []]
     changed = [record | {"summary": json.dumps(summary | {key: value})} for key in summary for value in odd]
@@ -160,7 +166,7 @@ def test_an_export_with_a_value_of_the_wrong_kind_is_refused_or_harmless(project
             exchange.take_in(target, [("file", target / "file")], Evidence())
         except GateError:
             refused += 1
-        found, overrides = [(one, True) for one in records.read(target)], journal.overrides(target)
+        found, overrides = [(record, True) for record in records.read(target)], journal.overrides(target)
         assert listing.as_json("", found, overrides) and listing.as_text(found, overrides, Style())
     assert len(changed) / 2 < refused < len(changed)
 

@@ -1,3 +1,5 @@
+"""The .gate folder."""
+
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -34,12 +36,12 @@ def test_a_newer_cache_is_left_alone(tmp_path):
 def test_gate_works_where_it_cannot_keep_state(project):
     project.library().edit(*BREAK).write({".gate": "not a folder", ".git/info/exclude": ".gate\n"})
     assert project.check(exits=1)["runs"][0]["log"] is None
-    assert ".gate" in project.gate("base", "--pin").exits(2).err
+    assert ".gate" in project.call("base", "--pin").exits(2).err
 
 
 def test_tracked_state_is_not_trusted(project):
     project.library().edit(*BREAK).commit()
-    project.gate("base", "--pin").exits(0)
+    project.call("base", "--pin").exits(0)
     project.check(exits=0)
     project.git("add", "--force", ".gate/pins")
     project.check(exits=1)

@@ -1,4 +1,4 @@
-"""gate quality, as a program."""
+"""gate quality, through its command line."""
 
 import csv
 import io
@@ -14,17 +14,17 @@ from harness import responses, validator
 DAY = 86400
 
 
-def one(name, age=0, **more):
+def response(name, age=0, **more):
     stamp = int((time.time() - age) * 1000)
     return {"id": name, "session_id": "s1", "model_id": "m1", "provider_id": "p", "timestamp": stamp} | more
 
 
 def record(project, *records):
-    return project.gate("quality", "record", stdin="\n".join(map(json.dumps, records)))
+    return project.call("quality", "record", stdin="\n".join(map(json.dumps, records)))
 
 
 def stats(project, *args):
-    document = json.loads(project.gate("quality", "stats", "--format", "json", *args).exits(0).out)
+    document = json.loads(project.call("quality", "stats", "--format", "json", *args).exits(0).out)
     validator("quality-stats").validate(document)
     return document
 
@@ -36,16 +36,16 @@ def empty(project):
 
 def test_the_window_is_the_responses_before_it_whatever_the_order_of_the_file(empty):
     empty.write({"gate.yaml": "quality: {regression: {window_size: 2}}\n"})
-    done = record(empty, *(one(f"r{age}", age, error=age < 4) for age in range(1, 7))).exits(0)
+    done = record(empty, *(response(f"r{age}", age, error=age < 4) for age in range(1, 7))).exits(0)
     assert [row["severity"] for row in responses(empty)] == [None, None, None, "moderate", "moderate", None]
     assert done.out.count("Quality regression, moderate") == 2
 
 
 def test_recording_again_keeps_feedback_and_replaces_the_regression(empty):
-    record(empty, one("good", 9), one("r", 5, test_regressions=2)).exits(0)
-    assert "the user asked again" in empty.gate("quality", "feedback", "r", "redo").exits(0).out
+    record(empty, response("good", 9), response("r", 5, test_regressions=2)).exits(0)
+    assert "the user asked again" in empty.call("quality", "feedback", "r", "redo").exits(0).out
     stamp = responses(empty)[1]["timestamp"]
-    record(empty, one("r") | {"timestamp": None}).exits(0)
+    record(empty, response("r") | {"timestamp": None}).exits(0)
     row = responses(empty)[1]
     assert (row["correctness_score"], row["feedback_score"], row["timestamp"], row["severity"]) == (
         100,
@@ -58,10 +58,10 @@ def test_recording_again_keeps_feedback_and_replaces_the_regression(empty):
 
 
 def test_the_views(empty):
-    assert "No response" in empty.gate("quality", "stats").exits(0).out
-    olds = [one(f"old{n}", 9 * DAY + n, session_id="s0") for n in range(4)]
-    news = [one(f"new{n}", 9 - n, test_regressions=n) for n in range(4)]
-    record(empty, *olds, *news, one("other", 20, model_id="m2"), one("ancient", 40 * DAY)).exits(0)
+    assert "No response" in empty.call("quality", "stats").exits(0).out
+    olds = [response(f"old{n}", 9 * DAY + n, session_id="s0") for n in range(4)]
+    news = [response(f"new{n}", 9 - n, test_regressions=n) for n in range(4)]
+    record(empty, *olds, *news, response("other", 20, model_id="m2"), response("ancient", 40 * DAY)).exits(0)
     summary = stats(empty)["summary"]
     assert (summary["count"], summary["week"]["change"], summary["latest_session"]["session_id"]) == (9, -30, "s1")
     assert [(model["model_id"], model["count"], model["trend"]["change"]) for model in summary["models"]] == [
@@ -73,29 +73,29 @@ def test_the_views(empty):
     assert [model[name] for name in ("min", "q1", "median", "q3", "max", "mean")] == [25, 43.75, 62.5, 81.25, 100, 62.5]
     assert [(trend["days"], trend["count"]) for trend in model["trends"]] == [(7, 4), (30, 8)]
     assert len(stats(empty, "--session", "s0")["session"]["responses"]) == 4
-    assert "↓ -30.0 on last week" in empty.gate("quality", "stats").out
-    assert "3 test regressions" in empty.gate("quality", "stats", "--session", "s1", "--format", "markdown").out
-    assert "did you mean 'm1'" in empty.gate("quality", "stats", "--model", "m11").exits(2).err
+    assert "↓ -30.0 on last week" in empty.call("quality", "stats").out
+    assert "3 test regressions" in empty.call("quality", "stats", "--session", "s1", "--format", "markdown").out
+    assert "did you mean 'm1'" in empty.call("quality", "stats", "--model", "m11").exits(2).err
 
 
 def test_the_weeks_trend_counts_a_model_that_is_no_longer_shown(empty):
-    record(empty, one("old", 9 * DAY, model_id="retired"), one("new", 5, test_regressions=2)).exits(0)
+    record(empty, response("old", 9 * DAY, model_id="retired"), response("new", 5, test_regressions=2)).exits(0)
     summary = stats(empty, "--days", "2")["summary"]
     assert ([model["model_id"] for model in summary["models"]], summary["week"]["change"]) == (["m1"], -50)
 
 
 def test_names_stay_text_everywhere(empty):
     name = '=cmd|<script>\x1b[31m\n::error::\ud800"'
-    record(empty, one("a", 5), one(name, model_id=name, session_id=name, error=True)).exits(0)
-    text = empty.gate("quality", "stats", "--html", "out/page.html").exits(0).out
+    record(empty, response("a", 5), response(name, model_id=name, session_id=name, error=True)).exits(0)
+    text = empty.call("quality", "stats", "--html", "out/page.html").exits(0).out
     page, log = ((empty.root / file).read_text() for file in ("out/page.html", ".gate/quality.log"))
     assert "<script>" not in page and "<svg" in page and "\x1b" not in text + log and "\n::" not in text + log
-    row = list(csv.DictReader(io.StringIO(empty.gate("quality", "stats", "--export", "csv").out)))[1]
+    row = list(csv.DictReader(io.StringIO(empty.call("quality", "stats", "--export", "csv").out)))[1]
     assert row["id"].startswith("'=cmd") and row["severity"] == "moderate"
 
 
 @pytest.mark.parametrize(
-    ("change", "said"),
+    ("change", "message"),
     [
         ({"tool": {}}, "did you mean 'tools'"),
         ({"tools": {"ok": -1}}, "tools.ok must be a number"),
@@ -108,22 +108,22 @@ def test_names_stay_text_everywhere(empty):
         ({"model_id": []}, "model_id must be text"),
     ],
 )
-def test_one_mistake_refuses_the_whole_file(empty, change, said):
-    done = record(empty, one("fine"), one("bad") | change).exits(2)
-    assert "record 2" in done.err and said in done.err
+def test_one_mistake_refuses_the_whole_file(empty, change, message):
+    done = record(empty, response("fine"), response("bad") | change).exits(2)
+    assert "record 2" in done.err and message in done.err
     assert responses(empty) == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_an_editor_saves_it(empty, encoding):
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S+02:00", time.gmtime(now := int(time.time())))
-    text = json.dumps([one("é", timestamp=stamp)], indent=2, ensure_ascii=False).replace("\n", "\r\n")
-    empty.write({"r.json": text.encode(encoding)}).gate("quality", "record", "r.json").exits(0)
+    text = json.dumps([response("é", timestamp=stamp)], indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    empty.write({"r.json": text.encode(encoding)}).call("quality", "record", "r.json").exits(0)
     assert [(row["id"], row["timestamp"]) for row in responses(empty)] == [("é", (now - 7200) * 1000)]
 
 
 def test_retention_applies_when_the_database_is_opened(empty):
-    record(empty, one("a", 9 * DAY), one("b", 8 * DAY, error=True), one("c")).exits(0)
+    record(empty, response("a", 9 * DAY), response("b", 8 * DAY, error=True), response("c")).exits(0)
     assert [row["id"] for row in responses(empty.write({"gate.yaml": "quality: {retention_days: 5}\n"}))] == ["c"]
     with closing(sqlite3.connect(empty.root / ".gate/quality.db")) as db:
         assert db.execute("SELECT count(*) FROM regressions").fetchone() == (0,)
@@ -131,7 +131,9 @@ def test_retention_applies_when_the_database_is_opened(empty):
 
 @pytest.mark.parametrize(("level", "words"), [("minimal", []), ("normal", ["correctness", "ALERT"]), ("verbose", ["correctness", "ALERT", "tools_ok"])])  # fmt: skip
 def test_the_levels_of_the_log(empty, level, words):
-    record(empty.write({"gate.yaml": f"quality: {{log_level: {level}}}\n"}), one("a", 5), one("b", error=True)).exits(0)
+    record(
+        empty.write({"gate.yaml": f"quality: {{log_level: {level}}}\n"}), response("a", 5), response("b", error=True)
+    ).exits(0)
     log = (empty.root / ".gate/quality.log").read_text()
     assert (
         "score=70.0 model=m1" in log and [word for word in ("correctness", "ALERT", "tools_ok") if word in log] == words
@@ -140,7 +142,7 @@ def test_the_levels_of_the_log(empty, level, words):
 
 def test_the_log_rotates_and_files_outside_gates_folder_stay_out_of_the_change(empty):
     base = empty.commit({"gate.yaml": "quality: {log_path: var/q.log, db_path: var/q.db, log_bytes: 300}\n"})
-    record(empty, *(one(f"r{n}", 99 - n) for n in range(40))).exits(0)
+    record(empty, *(response(f"r{n}", 99 - n) for n in range(40))).exits(0)
     logs = sorted((empty.root / "var").glob("q.log*"))
     assert [file.name for file in logs] == ["q.log", "q.log.1", "q.log.2", "q.log.3"]
     assert all(file.stat().st_size <= 300 for file in logs) and "id=r39" in logs[0].read_text()
@@ -149,20 +151,21 @@ def test_the_log_rotates_and_files_outside_gates_folder_stay_out_of_the_change(e
 
 def test_switched_off_it_stores_nothing(empty):
     assert (
-        "enabled is false" in record(empty.write({"gate.yaml": "quality: {enabled: false}\n"}), one("a")).exits(0).out
+        "enabled is false"
+        in record(empty.write({"gate.yaml": "quality: {enabled: false}\n"}), response("a")).exits(0).out
     )
     assert not list((empty.root / ".gate").glob("quality*"))
 
 
 def test_concurrent_writers_lose_nothing(empty):
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda n: record(empty, *(one(f"{n}-{m}") for m in range(5))).exits(0), range(6)))
+        list(pool.map(lambda n: record(empty, *(response(f"{n}-{m}") for m in range(5))).exits(0), range(6)))
     assert len(responses(empty)) == 30
 
 
 @pytest.mark.parametrize("damage", ["corrupt", "newer"])
 def test_a_corrupt_or_newer_database_is_left_as_it_was(empty, damage):
-    record(empty, one("a")).exits(0)
+    record(empty, response("a")).exits(0)
     file = empty.root / ".gate/quality.db"
     if damage == "corrupt":
         file.write_bytes(b"not a database" * 100)
@@ -170,5 +173,5 @@ def test_a_corrupt_or_newer_database_is_left_as_it_was(empty, damage):
         with closing(sqlite3.connect(file)) as db:
             db.execute("PRAGMA user_version = 99")
     before = file.read_bytes()
-    assert "left as it was" in record(empty, one("b")).exits(2).err
+    assert "left as it was" in record(empty, response("b")).exits(2).err
     assert file.read_bytes() == before

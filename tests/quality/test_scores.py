@@ -85,5 +85,5 @@ def test_scores_are_bounded_a_worse_signal_never_helps_and_equal_work_is_no_drop
 )
 def test_a_similar_or_correcting_prompt_is_a_redo(prompt, signal):
     rules = configured().hooks.redo
-    sketches = (feedback.sketch(one, "salt", rules) for one in (prompt, "add a discount field to the cart model"))
+    sketches = (feedback.sketch(text, "salt", rules) for text in (prompt, "add a discount field to the cart model"))
     assert feedback.of_prompt(prompt, *sketches, rules) is signal

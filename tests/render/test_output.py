@@ -1,83 +1,131 @@
+"""Text and Markdown, and the escaping that all formats share."""
+
 import json
-import os
-import pty
 import random
 import re
-import subprocess
-import sys
 
 import pytest
-from harness import ADD, BREAK, OLD, OLD_FAILURE
+from sample_reports import TESTS, check_report, failing, plan_for
 
-from gate.render import escape
+from gate.model.finding import Cell, Finding, Source
+from gate.model.report import Headline
+from gate.render import escape, markdown, text
+from gate.render import json as json_format
+from gate.render.style import Style
 
-HOSTILE = "odd\\n::error::x\\n ##[group]y\\x1b[2J<script>z</script>\\n```\\n# heading"
+HOSTILE = "odd\n::error::x\n ##[group]y\x1b[2J<script>z</script>\n```\n# heading"
+LOAD_ERROR = "RuntimeError: no"
+NOTHING_RAN = Finding(Source.EVIDENCE, Cell.NOTHING_RAN, "pytest", "No test ran.", detail=LOAD_ERROR, remedy="Run one.")
 
 
 @pytest.mark.parametrize("seed", range(50))
 def test_any_text_is_one_inert_line(seed):
     rng = random.Random(seed)
-    text = "".join(
+    raw = "".join(
         rng.choices(["::", ":", "##[", "#", "\n", "\r", "\x1b", "\x9b", "\udce9", " ", "`", "<a>", "|", "é"], k=12)
     )
-    line = escape.line(text)
+    line = escape.line(raw)
     assert line.isprintable() and not line.lstrip().startswith("::") and "##[" not in line
-    assert not re.search(r"[<|`]", re.sub(r"\\.", "", escape.markdown(text)))
-    fence = re.match("`+", escape.code(text))[0]
-    assert fence not in escape.code(text)[len(fence) : -len(fence)]
+    assert not re.search(r"[<|`]", re.sub(r"\\.", "", escape.markdown(raw)))
+    fence = re.match("`+", escape.code(raw))[0]
+    assert fence not in escape.code(raw)[len(fence) : -len(fence)]
 
 
-def test_a_block_says_what_where_and_how_to_see_it(project):
-    out = project.library(OLD_FAILURE).edit(*BREAK).gate("check").exits(1).out
-    assert out.splitlines()[:7] == [
+def test_a_block_shows_the_regression_and_only_counts_an_old_failure():
+    regressed = failing(detail="assert add(1, 2) == 3", reproduce="pytest -k add")
+    report = check_report(regressed, failing("test_old", cell=Cell.STILL_FAILING))
+    assert text.report(report, Style()).splitlines() == [
         "BLOCK: something became worse",
-        "1 regressions · 0 new-high-in-diff · 1 pre-existing · 0 observations",
+        "1 regression · 0 new-high-in-diff · 1 pre-existing · 0 observations",
         "",
-        f"regressed  {ADD}",
+        f"regressed  {TESTS}::test_add",
         "  base: passed 2 of 2 · head: failed 3 of 3",
         "  | assert add(1, 2) == 3",
         "  | assert -1 == 3",
+        "  reproduce: pytest -k add",
+        "",
+        "Also    1 still failing (--verbose lists them)",
+        "Change  1 file changed (source-local) in the working tree, against 3333333333 (HEAD)",
+        "Radius  1 of 1 test file, by graph",
+        "Ran     2 tests at the head, in 1 run; logs in .gate/logs/1",
     ]
-    assert "1 still failing" in out and OLD not in out
-    assert OLD in project.gate("check", "--verbose").out
-    assert "1 failed" in project.run("sh", "-c", re.search("reproduce: (.*)", out)[1]).exits(1).out
+    assert f"still failing  {TESTS}::test_old" in text.report(report, Style(verbose=True))
 
 
-def test_many_tests_broken_by_one_error_are_one_entry(project):
-    many = "import pytest, lib.sums\n@pytest.mark.parametrize('n', range(200))\ndef test_n(n): pass\n"
-    project.library({"tests/test_many.py": many}).write({"lib/sums.py": "import not_there\n"})
-    out = project.gate("check").exits(1).out
-    assert "202 tests, one cause" in out and out.count("No module named 'not_there'") == 1
-    assert len(out.splitlines()) < 25
+def test_the_headline_counts_in_the_singular_and_the_plural():
+    assert str(Headline(1, 1, 1, 1)) == "1 regression · 1 new-high-in-diff · 1 pre-existing · 1 observation"
+    assert str(Headline(2, 0, 0, 0)) == "2 regressions · 0 new-high-in-diff · 0 pre-existing · 0 observations"
 
 
-def test_a_tests_text_stays_text_in_every_format(project):
-    project.library().write({"tests/test_odd.py": f"def test_odd(): raise ValueError('{HOSTILE}')"})
-    text = project.gate("check", "--output", "markdown=out/a.md", "--output", "json=out/a.json").exits(1).out
-    markdown, document = ((project.root / "out" / name).read_text() for name in ("a.md", "a.json"))
-    for output in (text, markdown, document):
+@pytest.mark.parametrize(
+    ("message", "is_one_cause"),
+    [
+        ("assert 500 == 200\n +  where 500 = get('/{}').status_code", True),
+        ("AssertionError: assert 'a' == 'b'\n  \n  in case {}", True),
+        ("assert {} == 200", False),
+        ("Error: expect(received).toBe(expected)\n\nExpected: 3\nReceived: {}", False),
+        ("assertion `left == right` failed\n  left: {}\n right: 3", False),
+        ("sums_test.go:12:\n    got {}", False),
+        ("ValidationError: 1 validation error\nfield {} is missing", False),
+    ],
+)
+def test_failures_have_one_cause_if_their_values_agree(message, is_one_cause):
+    report = check_report(*(failing(f"test_{n}", message.format(n)) for n in range(2)))
+    assert ("2 tests, one cause" in text.report(report, Style())) is is_one_cause
+
+
+def test_one_test_with_many_parameters_leaves_room_for_the_others():
+    cases = (failing(f"test_n[{n}]", f"assert {n} == -1") for n in range(30))
+    out = text.report(check_report(*cases, failing("test_z")), Style())
+    assert out.count("::test_n[") == 4 and "::test_z" in out and "26 regressed (--verbose lists them)" in out
+
+
+@pytest.mark.parametrize("renderer", [text, markdown])
+class TestUnfinishedChecks:
+    @pytest.mark.parametrize("verbose", [False, True])
+    def test_they_follow_the_blockers_without_repeating_their_output(self, renderer, verbose):
+        out = renderer.report(check_report(NOTHING_RAN, failing(message=LOAD_ERROR)), Style(verbose))
+        assert out.index("test_add") < out.index("Not fully checked") < out.index("No test ran.")
+        assert out.count(LOAD_ERROR) == out.count("No test ran.") == 1
+        assert ("Run one." in out) is verbose
+
+    def test_output_that_no_blocker_has_is_shown_once(self, renderer):
+        crashed = NOTHING_RAN.but(cell=Cell.INCOMPLETE, message="It crashed.")
+        assert renderer.report(check_report(failing(), NOTHING_RAN, crashed), Style()).count(LOAD_ERROR) == 1
+
+    def test_many_blockers_do_not_push_them_out(self, renderer):
+        blockers = (failing(f"test_{n}", f"assert {n}") for n in range(150))
+        assert "No test ran." in renderer.report(check_report(*blockers, NOTHING_RAN), Style())
+
+    def test_they_are_shown_in_full_when_nothing_blocks(self, renderer):
+        out = renderer.report(check_report(NOTHING_RAN), Style())
+        assert "INCONCLUSIVE" in out and LOAD_ERROR in out and "Run one." in out and "Not fully checked" not in out
+
+
+@pytest.mark.parametrize("findings", [[failing(message=HOSTILE)], [failing(), NOTHING_RAN.but(detail=HOSTILE)]])
+def test_a_tests_text_stays_text_in_every_format(findings):
+    report = check_report(*findings)
+    outputs = {renderer: renderer.report(report, Style(verbose=True)) for renderer in (text, markdown, json_format)}
+    for output in outputs.values():
         assert "odd" in output and "\x1b" not in output and "##[" not in output
         assert not re.search(r"^\s*::", output, re.MULTILINE)
-    assert "<script>" not in re.sub(r"(?s)````text.*?````", "", markdown)
-    assert "##[group]" in json.loads(document)["findings"][0]["message"]
-    assert [change["path"] for change in project.ask("plan")["changes"]] == ["tests/test_odd.py"]
+    assert "<script>" not in re.sub(r"(?s)````text.*?````", "", outputs[markdown])
+    last = json.loads(outputs[json_format])["findings"][-1]
+    assert HOSTILE in (last["message"], last["detail"])
 
 
-def test_the_markdown_plan_is_a_checklist(project):
-    out = project.library().edit(*BREAK).write({"a|b.md": ""}).gate("plan", "--format", "markdown").exits(0).out
+def test_the_markdown_plan_is_a_checklist():
+    out = markdown.plan(plan_for("lib/sums.py", "a|b.md"), Style())
     assert "- [ ] `python -m pytest tests/test_sums.py`" in out and "`a\\|b.md`" in out
 
 
-@pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
-def test_on_a_terminal(project, env, coloured):
-    project.library().write({"tests/test_slow.py": "import time\ndef test_a(): pass\ndef test_b(): time.sleep(2)\n"})
-    ours, theirs = pty.openpty()
-    argv = [sys.executable, "-P", "-m", "gate", "check"]
-    with subprocess.Popen(argv, cwd=project.root, env=project.env | env, stdout=theirs, stderr=theirs):
-        os.close(theirs)
-        seen = b""
-        while b"Ran  " not in seen:
-            seen += os.read(ours, 4096)
-    os.close(ours)
-    assert b"----] 1/2" in seen
-    assert (b"\x1b[1;32mPASS" in seen) is coloured
+def test_the_plan_as_text_and_as_json():
+    assert "\n1. python -m pytest tests/test_sums.py\n" in text.plan(plan_for(), Style())
+    (command,) = json.loads(json_format.plan(plan_for(), Style()))["commands"]
+    assert (command["argv"], command["cwd"]) == (["python", "-m", "pytest", TESTS], "/shop")
+
+
+@pytest.mark.parametrize("length", [0, 1, 101])
+def test_json_lists_of_any_length_read_back(length):
+    value = {"ids": ["é##"] * length, "rows": [{"a": [1]}] * length, "empty": {}}
+    assert json.loads(json_format.encode(value)) == value

@@ -112,7 +112,7 @@ def test_allowing_missing_cases_does_not_pass_a_run_of_nothing(compare):
 
 
 @pytest.mark.parametrize(
-    ("content", "said"),
+    ("content", "message"),
     [
         ("", "empty"),
         (" \n", "empty"),
@@ -129,6 +129,12 @@ def test_allowing_missing_cases_does_not_pass_a_run_of_nothing(compare):
         ("<testsuite><testcase name='a'/>", "cut short"),
         ("<html></html>", "not JUnit"),
         ("1..3\nok 1 a\n", "a plan of 3"),
+        ("test,result\na,pass\n", "no id column"),
+        ("Case;Outcome\r\na;PASS\r\n", "no id column"),
+        ("test,status,note\na,fail,error: boom\n", "no id column"),
+        ('{"größe": true}'.encode("cp1252"), "not valid UTF-8"),
+        ("a: pass\ngröße: pass".encode("cp1252"), "line 2: .*not UTF-8"),
+        ("F841 unused\n --> a.py\n  |\n3 |     pass\n", "not known"),
         ("just some words\n", "not known"),
         ('{"name": "x", "version": "1.0.0"}', "not known"),
         (b"PK\x03\x04", "archive"),
@@ -139,8 +145,8 @@ def test_allowing_missing_cases_does_not_pass_a_run_of_nothing(compare):
     ids=lambda value: repr(value)[:30],
 )
 @pytest.mark.parametrize("side", ["before", "after"])
-def test_bad_input_is_refused_by_name(compare, content, said, side):
-    with pytest.raises(GateError, match=f"^{side}: .*{said}"):
+def test_bad_input_is_refused_by_name(compare, content, message, side):
+    with pytest.raises(GateError, match=f"^{side}: .*{message}"):
         compare(**{"before": {"a": True}, "after": {"a": True}, side: content})
 
 
@@ -151,9 +157,10 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
         flip.run(Place(tmp_path, configured()), flip.FlipOptions("huge", "huge"), Leniency())
 
 
-def test_yaml_aliases_are_not_expanded(compare):
+def test_yaml_aliases_cannot_fill_memory(compare):
     bomb = "a: pass\nl0: &l0 [x, x]\n" + "".join(f"l{n}: &l{n} [*l{n - 1}, *l{n - 1}]\n" for n in range(1, 40))
-    assert compare({"a": True}, bomb)[1]["held"] == ["a"]
+    with pytest.raises(GateError, match="nodes after expanding aliases"):
+        compare({"a": True}, bomb)
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -175,7 +182,7 @@ def test_json_is_the_same_through_a_small_window(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(json_stream, "WINDOW", 32)
     documents = [value(0), value(0)]
     text = "\r\n".join(
-        json.dumps(one, indent=rng.choice([None, 2]), ensure_ascii=rng.random() < 0.5) for one in documents
+        json.dumps(document, indent=rng.choice([None, 2]), ensure_ascii=rng.random() < 0.5) for document in documents
     )
     file = tmp_path / "a.json"
     file.write_bytes(text.encode(rng.choice(["utf-8", "utf-16"])))
@@ -219,6 +226,18 @@ def test_promptfoo_rows_are_paired_by_content(compare):
     assert compare(before, after, min_pass_rate=0.5)[1]["held"] == ["greets"]
 
 
+@pytest.mark.parametrize("namesake", [{"assert": ["polite"]}, {"vars": {"q": 2}}])
+@pytest.mark.parametrize("first", [{"description": "greets"}, {"description": "greets", "vars": {"q": 1}}])
+def test_a_promptfoo_test_keeps_its_identity_when_a_namesake_is_added(compare, first, namesake):
+    verdict, cells = compare(promptfoo((first, True)), promptfoo((first | namesake, False), (first, True)))
+    assert (verdict, len(cells["held"]), len(cells["new"])) == ("pass", 1, 1)
+
+
+def test_a_table_may_have_a_configured_id_column(compare):
+    cells = compare("case,ok\na,true\n", "case,ok\na,false\n", settings="results: {ids: [case]}")[1]
+    assert cells == {"regressed": ["a"]}
+
+
 def ctrf(*tests, **more):
     return {"reportFormat": "CTRF", "results": {"summary": {}, "tests": list(tests), **more}}
 
@@ -253,25 +272,3 @@ def test_junit_suites_tell_equal_names_apart_in_any_order(compare):
     cells = compare(report(("x", ""), ("y", "<failure/>")), report(("y", ""), ("x", "<error>\x1b[31m</error>")))[1]
     assert cells == {"regressed": ["C::t (x)"], "fixed": ["C::t (y)"]}
     assert compare(report(("x", "")), report(("x", "")).replace('name="x"', 'name="x" errors="1"'))[0] == "block"
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_junit_reads_the_same_with_and_without_its_shortcut(compare, seed):
-    """A comment ahead of everything turns the shortcut off."""
-    rng = random.Random(seed)
-    decoy = '<testcase classname="x" name="decoy"/>'
-    bodies = ["/>", " />", "></testcase>", ">\n  </testcase>", "><failure/></testcase>", "><skipped/></testcase>"]
-    bodies += [f"><system-out><![CDATA[{decoy}]]></system-out></testcase>"] * (seed % 4 == 0)
-    suites = []
-    for suite in range(3):
-        cases = []
-        for _ in range(rng.randrange(1, 600)):
-            name = rng.choice(["a &amp; b", "é", "a > b", "x" * 99]) + str(rng.randrange(300))
-            attributes = [f'classname="c{rng.randrange(2)}"', f'name="{name}"', 'time="1"'][: rng.choice([2, 3])]
-            cases.append(f"<testcase {' '.join(rng.sample(attributes, len(attributes)))}{rng.choice(bodies)}")
-        suites.append(
-            f'<testsuite name="{rng.choice(["pytest", suite])}">{rng.choice(["", chr(10)]).join(cases)}</testsuite>'
-        )
-    report = f"<testsuites>{''.join(suites)}</testsuites>"
-    verdict, cells = compare("<!-- -->" + report, report)
-    assert verdict == "pass" and cells.keys() == {"held", "still_failing"}

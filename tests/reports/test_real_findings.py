@@ -23,12 +23,12 @@ def reviewed(before, after, form=None):
 
 
 def listed(report):
-    found = [(str(one.class_), one.path, one.line, one.code) for one in report.judgement.findings]
+    found = [(str(finding.class_), finding.path, finding.line, finding.code) for finding in report.judgement.findings]
     return sorted(found, key=str)
 
 
 def uncoded(found):
-    return [(*one[:3], None) for one in found]
+    return [(*finding[:3], None) for finding in found]
 
 
 PY, JS, TS, RS = "shop/größe cart.py", "src/größe cart.js", "src/größe (cart).ts", "cart/src/lib.rs"
@@ -59,7 +59,8 @@ VET = [
 VET_UNBUILT = [(OLD, "cart/cart.go", 5, "printf"), (WORSE, "pool/pool.go", 3, None)]
 CLIPPY = [(OLD, RS, 3, "clippy::needless_return"), (NOTED, RS, 4, "clippy::len_zero"), (WORSE, RS, 5, "clippy::eq_op")]
 
-# The folder, the format of each side, the findings, and how many the later side no longer lists.
+# The folder, the format of each side, the findings, and how many were fixed.
+# A tool that stopped early cannot show that any was.
 PAIRS = [
     *(("ruff", form, form, RUFF, 1) for form in ("json", "jsonl", "sarif", "rdjson")),
     *(("ruff", "json", form, RUFF, 1) for form in ("jsonl", "sarif", "rdjson")),
@@ -73,17 +74,20 @@ PAIRS = [
     ("go-vet", "txt", "txt", uncoded(VET), 1),
     ("go-vet-unbuilt", "json", "json", VET_UNBUILT, 0),
     ("go-vet-unbuilt", "txt", "txt", uncoded(VET_UNBUILT), 0),
-    ("clippy", "jsonl", "jsonl", CLIPPY, 1),
-    ("clippy", "txt", "txt", uncoded(CLIPPY), 1),
-    *(("cargo-check", form, form, [(WORSE, RS, 3, "E0308")], 1) for form in ("jsonl", "txt")),
+    ("clippy", "jsonl", "jsonl", CLIPPY, 0),
+    ("clippy", "txt", "txt", uncoded(CLIPPY), 0),
+    *(("cargo-check", form, form, [(WORSE, RS, 3, "E0308")], 0) for form in ("jsonl", "txt")),
 ]
 REPORTS = [(tool, old) for tool, old, new, *_ in PAIRS if old == new]
 
 
-@pytest.mark.parametrize(("tool", "old", "new", "found", "fixed"), PAIRS, ids=["-".join(one[:3]) for one in PAIRS])
+@pytest.mark.parametrize(("tool", "old", "new", "found", "fixed"), PAIRS, ids=["-".join(pair[:3]) for pair in PAIRS])
 def test_each_diagnostic_gets_its_class(tool, old, new, found, fixed):
     report = reviewed(f"{tool}/before.{old}", f"{tool}/after.{new}")
-    assert listed(report) == sorted(found, key=str)
+    stopped = tool in ("go-vet-unbuilt", "clippy", "cargo-check")  # the later side does not compile
+    about_the_report = [(NOTED, None, None, None)] if stopped else []
+    assert listed(report) == sorted(found + about_the_report, key=str)
+    assert any(finding.cell == "incomplete" for finding in report.judgement.findings) == stopped
     assert (report.judgement.verdict, report.fixed_findings) == ("block", fixed)
 
 
@@ -93,7 +97,7 @@ def test_the_same_diagnostics_in_another_folder_pass(tool, form, tmp_path):
     (tmp_path / "moved").write_text(text.replace("/after/", "/builds/7/shop/"), "utf-8")
     report = reviewed(f"{tool}/after.{form}", tmp_path / "moved")
     stopped = tool == "go-vet-unbuilt"  # a package that does not compile is not vetted
-    assert {one.cell for one in report.judgement.findings} == {"unchanged", *["incomplete"] * stopped}
+    assert {finding.cell for finding in report.judgement.findings} == {"unchanged", *["incomplete"] * stopped}
     assert (report.judgement.verdict, report.fixed_findings) == ("inconclusive" if stopped else "pass", 0)
 
 
@@ -104,7 +108,10 @@ def test_naming_a_tool_reads_all_of_its_patterns(tool, found):
 
 def test_a_new_pylint_warning_is_an_observation():
     report = reviewed("pylint/after.txt", "pylint/before.txt")
-    assert [one for one in listed(report) if one[0] != OLD] == [(NOTED, PY, 2, "W0611"), (NOTED, PY, 6, "W0107")]
+    assert [finding for finding in listed(report) if finding[0] != OLD] == [
+        (NOTED, PY, 2, "W0611"),
+        (NOTED, PY, 6, "W0107"),
+    ]
     assert report.judgement.verdict == "pass"
 
 
@@ -123,7 +130,7 @@ def test_a_compile_error_makes_a_listing_partial(tool, form):
 
 
 # Console text has no mark of its end, and neither has a series of JSON objects that is cut between two.
-@pytest.mark.parametrize(("tool", "form"), [one for one in REPORTS if not one[1].endswith("txt")])
+@pytest.mark.parametrize(("tool", "form"), [report for report in REPORTS if not report[1].endswith("txt")])
 def test_json_that_is_cut_is_refused(tool, form, tmp_path):
     whole, cut = (FIXTURES / tool / f"after.{form}").read_bytes().rstrip(), tmp_path / "cut-report"
     points = {len(whole) * eighth // 8 for eighth in range(1, 8)} | {len(whole) - 1}

@@ -28,8 +28,8 @@ def within(prefix, **cells):
 
 
 def joined(*tables):
-    cells = {cell for one in tables for cell in one}
-    return {cell: sorted(test for one in tables for test in one.get(cell, ())) for cell in cells}
+    cells = {cell for table in tables for cell in table}
+    return {cell: sorted(test for table in tables for test in table.get(cell, ())) for cell in cells}
 
 
 def shop(file, hook="regressed"):
@@ -49,7 +49,12 @@ def shop(file, hook="regressed"):
 
 
 def quiz(*samples, epochs=("", " (epoch 2)"), scorers=("includes", "match")):
-    return [f"mockllm/model::quiz/{one}{epoch} [{scorer}]" for one in samples for epoch in epochs for scorer in scorers]
+    return [
+        f"mockllm/model::quiz/{sample}{epoch} [{scorer}]"
+        for sample in samples
+        for epoch in epochs
+        for scorer in scorers
+    ]
 
 
 JEST = shop("test/{}.test.js::".format)
@@ -194,7 +199,7 @@ def unless_refused(before, after):
         return None
 
 
-@pytest.mark.parametrize(("tool", "old", "new", "cells", "errors"), PAIRS, ids=["-".join(one[:3]) for one in PAIRS])
+@pytest.mark.parametrize(("tool", "old", "new", "cells", "errors"), PAIRS, ids=["-".join(pair[:3]) for pair in PAIRS])
 def test_each_case_lands_in_its_cell(tool, old, new, cells, errors):
     report = flipped(f"{tool}/before.{old}", f"{tool}/after.{new}")
     assert table(report) == joined(cells)
@@ -208,7 +213,7 @@ def test_unnamed_skips_that_move_and_a_test_that_gains_subtests_are_not_missing(
     assert report.judgement.verdict == "pass"
 
 
-@pytest.mark.parametrize(("tool", "form"), [one for one in REPORTS if one[0] != "cargo-unbuilt"])
+@pytest.mark.parametrize(("tool", "form"), [report for report in REPORTS if report[0] != "cargo-unbuilt"])
 def test_the_same_failures_in_another_folder_pass(tool, form, tmp_path):
     text = (FIXTURES / tool / f"after.{form}").read_text("utf-8")
     (tmp_path / "moved").write_text(text.replace("/after/", "/builds/7/shop/"), "utf-8")
@@ -225,7 +230,7 @@ def test_a_later_side_that_is_cut_never_passes(tool, form, tmp_path):
 
 
 # Cut between two of go's packages or cargo's targets, a log is that of a smaller run.
-@pytest.mark.parametrize(("tool", "form"), [one for one in REPORTS if not one[0].startswith(("go", "cargo"))])
+@pytest.mark.parametrize(("tool", "form"), [report for report in REPORTS if not report[0].startswith(("go", "cargo"))])
 def test_an_earlier_side_that_is_cut_hides_no_case(tool, form, tmp_path):
     after = f"{tool}/after.{form}"
     whole = flipped(f"{tool}/before.{form}", after)

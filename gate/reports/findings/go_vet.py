@@ -1,30 +1,39 @@
-"""`go vet -json`: by package, then by analyser."""
+"""Reads `go vet -json`, which lists diagnostics by package and then by analyser."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from gate.model.remark import Remark
+from gate.model.diagnostic import Diagnostic
 from gate.reports import data
 
 
 def recognises(document: Any) -> bool:
     """A clean package is {}, which by itself could be anything."""
-    packages = document.values() if isinstance(document, dict) else ()
-    found = (one for package in packages if isinstance(package, dict) for one in package.values())
-    return any(data.at(data.first(one), "posn") or data.at(one, "error") for one in found)
+    if not isinstance(document, dict):
+        return False
+    packages = [package for package in document.values() if isinstance(package, dict)]
+    results = (result for package in packages for result in package.values())
+    return any(data.at(data.first(result), "posn") or data.at(result, "error") for result in results)
 
 
-def read(documents: Iterator[Any]) -> Iterator[Remark]:
+def read(documents: Iterator[Any]) -> Iterator[Diagnostic]:
     seen = set()  # a package and its tests repeat each other
+    for analyser, diagnostic in _diagnostics(documents):
+        position, message = data.text(diagnostic.get("posn")), data.text(diagnostic.get("message"))
+        if (position, message) in seen:
+            continue
+        seen.add((position, message))
+        path, *numbers = re.split(r":(?=\d)", position)
+        line = data.line_number(data.first(numbers))
+        yield Diagnostic(message, path, line, severity="error", tool="go-vet", code=analyser)
+
+
+def _diagnostics(documents: Iterator[Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     for document in data.records(list(documents), "packages"):
-        for analysers in data.records(list(document.values()), "packages"):
-            for name, found in analysers.items():
-                if error := data.at(found, "error"):
-                    raise data.Misshapen(f"the analyser {name} failed: {data.words(error)}")
-                for one in data.records(found, "diagnostics"):
-                    position, message = data.words(one.get("posn")), data.words(one.get("message"))
-                    path, *numbers = re.split(r":(?=\d)", position)
-                    if (position, message) not in seen:
-                        seen.add((position, message))
-                        yield Remark(message, path, data.line_number(data.first(numbers)), "error", "go-vet", name)
+        for package in data.records(list(document.values()), "packages"):
+            for analyser, result in package.items():
+                if error := data.at(result, "error"):
+                    raise data.Malformed(f"the analyser {analyser} failed: {data.text(error)}")
+                for diagnostic in data.records(result, "diagnostics"):
+                    yield analyser, diagnostic

@@ -1,22 +1,29 @@
-"""mypy's --output json."""
+"""Reads mypy's --output json."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from gate.model.remark import Remark
+from gate.model.diagnostic import Diagnostic
 from gate.reports import data
+
+_KEYS = {"file", "line", "column", "message", "hint", "severity"}
 
 
 def recognises(document: Any) -> bool:
-    return isinstance(document, dict) and {"file", "line", "column", "message", "hint", "severity"} <= document.keys()
+    return isinstance(document, dict) and document.keys() >= _KEYS
 
 
-def read(documents: Iterator[Any]) -> Iterator[Remark]:
+def read(documents: Iterator[Any]) -> Iterator[Diagnostic]:
     for document in documents:
-        for one in data.records([document], "diagnostics"):
-            message, file, severity, code = (
-                data.words(one.get(key)) for key in ("message", "file", "severity", "code")
+        for diagnostic in data.records([document], "diagnostics"):
+            if diagnostic.get("severity") == "note":
+                continue
+            yield Diagnostic(
+                data.text(diagnostic.get("message")),
+                data.text(diagnostic.get("file")),
+                data.line_number(diagnostic.get("line")),
+                severity=data.text(diagnostic.get("severity")),
+                tool="mypy",
+                code=data.text(diagnostic.get("code")) or None,
+                detail=data.text(diagnostic.get("hint")),
             )
-            if severity != "note":
-                line = data.line_number(one.get("line"))
-                yield Remark(message, file, line, severity, "mypy", code or None, data.words(one.get("hint")))

@@ -1,25 +1,26 @@
-"""ruff's --output-format json and json-lines."""
+"""Reads ruff's --output-format json and json-lines."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from gate.model.remark import Remark
+from gate.model.diagnostic import Diagnostic
 from gate.reports import data
 
 
 def recognises(document: Any) -> bool:
-    one = data.first(document) or document
-    return data.at(one, "filename") is not None and data.at(one, "location", "row") is not None
+    diagnostic = data.first(document) or document
+    return data.at(diagnostic, "filename") is not None and data.at(diagnostic, "location", "row") is not None
 
 
-def read(documents: Iterator[Any]) -> Iterator[Remark]:
+def read(documents: Iterator[Any]) -> Iterator[Diagnostic]:
     for document in documents:
-        for one in data.records([document] if isinstance(document, dict) else document, "diagnostics"):
-            yield Remark(
-                data.words(one.get("message")),
-                data.words(one.get("filename")),
-                data.line_number(data.at(one, "location", "row")),
-                data.words(one.get("severity")) or "error",
-                "ruff",
-                data.words(one.get("code")) or "invalid-syntax",
+        diagnostics = [document] if isinstance(document, dict) else document
+        for diagnostic in data.records(diagnostics, "diagnostics"):
+            yield Diagnostic(
+                data.text(diagnostic.get("message")),
+                data.text(diagnostic.get("filename")),
+                data.line_number(data.at(diagnostic, "location", "row")),
+                severity=data.text(diagnostic.get("severity")) or "error",
+                tool="ruff",
+                code=data.text(diagnostic.get("code")) or "invalid-syntax",
             )

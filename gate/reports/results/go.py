@@ -1,4 +1,4 @@
-"""`go test -json`."""
+"""Reads the events of `go test -json`."""
 
 import re
 from collections.abc import Container, Iterator
@@ -6,21 +6,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gate.model.results import Case
-from gate.model.sheet import Sheet
+from gate.model.sheet import Row, Sheet
 from gate.reports import data, json_stream
 from gate.reports.results.grading import Grader
 from gate.reports.source import Source
 
 _EVENT = re.compile(r'^\{(?=.*"Action": ?")(?=.*"(Package|ImportPath)": ?")', re.MULTILINE)
-_UNBUILT = re.compile(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]")  # before Go 1.24, this was not an event
-_FRAMING = ("=== ", "--- FAIL", "--- PASS", "--- SKIP", "PASS\n")
+_BUILD_FAILED = re.compile(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]")  # before Go 1.24, this was not an event
+_FRAMING = ("=== ", "--- FAIL", "--- PASS", "--- SKIP", "PASS\n")  # lines of output that only repeat an event
+_ENDINGS = ("pass", "fail", "skip")
 
 
 @dataclass
 class Package:
     name: str
-    results: dict[str, Case | None] = field(default_factory=dict)  # None while it runs
-    output: dict[str, str] = field(default_factory=dict)
+    results: dict[str, Case | None] = field(default_factory=dict)  # None while a test runs
+    output: dict[str, str] = field(default_factory=dict)  # by test; the package's own is under ""
     seconds: dict[str, float] = field(default_factory=dict)
     paused: set[str] = field(default_factory=set)
     started: bool = False
@@ -29,78 +30,101 @@ class Package:
 
 
 def recognises(source: Source, document: Any) -> bool:
-    return document is None and bool(
-        _EVENT.search(source.head) or _UNBUILT.match(source.head.strip().rpartition("\n")[2])
-    )
+    if document is not None:
+        return False
+    last_line = source.head.strip().rpartition("\n")[2]
+    return bool(_EVENT.search(source.head) or _BUILD_FAILED.match(last_line))
 
 
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
     for package in packages(source):
         if not package.outcome and (package.started or None in package.results.values()):
-            raise data.Misshapen(f"it is cut short: the package {package.name} has no result")
-        _close(sheet, package)
+            raise data.Malformed(f"it is cut short: the package {package.name} has no result")
+        _add_package(sheet, package)
 
 
 def packages(source: Source) -> Iterator[Package]:
-    """Each as it ends, and then those that never did."""
+    """Yield each package as it ends, and then those that never did."""
     running: dict[str, Package] = {}
-    builds: dict[str, str] = {}
+    build_output: dict[str, str] = {}
     failed = set()
     for event in json_stream.documents(source, noise=True):
-        action, name, test, said = (data.words(event.get(key)) for key in ("Action", "Package", "Test", "Output"))
+        action, name = data.text(event.get("Action")), data.text(event.get("Package"))
         if action == "build-output":
-            _append(builds, data.words(event.get("ImportPath")), said)
+            _append(build_output, data.text(event.get("ImportPath")), data.text(event.get("Output")))
         elif name:
-            package = running.setdefault(name, Package(name))
-            package.started = package.started or action == "start"
-            if action == "output" and not said.lstrip().startswith(_FRAMING):
-                _append(package.output, test, said)
-            elif action in ("pass", "fail", "skip") and not test:
-                package.outcome, package.build = action, builds.get(data.words(event.get("FailedBuild")), "")
-                failed.update([name] * (action == "fail"))
+            if name not in running:
+                running[name] = Package(name)
+            package = running[name]
+            _apply(package, action, event)
+            if package.outcome:
+                package.build = build_output.get(data.text(event.get("FailedBuild")), "")
+                if package.outcome == "fail":
+                    failed.add(name)
                 yield running.pop(name)
-            elif test and action in ("run", "pass", "fail", "skip", "bench"):
-                _note(package, test, action)
-                package.seconds[test] = seconds if isinstance(seconds := event.get("Elapsed"), int | float) else 0
-            elif action in ("pause", "cont"):
-                (package.paused.add if action == "pause" else package.paused.discard)(test)
     yield from running.values()
-    for name in sorted({match[1] for match in map(_UNBUILT.match, source.lines()) if match} - failed):
+    unbuilt = {match[1] for match in map(_BUILD_FAILED.match, source.lines()) if match}
+    for name in sorted(unbuilt - failed):
         yield Package(name, output={"": "It failed to build."}, outcome="fail")
 
 
 def outer(test: str, tests: Container[str]) -> list[str]:
-    """The tests that it is a subtest of."""
-    return [one for match in re.finditer("/", test[: data.LONGEST]) if (one := test[: match.start()]) in tests]
+    """Return those of `tests` that `test` is a subtest of."""
+    prefixes = (test[: slash.start()] for slash in re.finditer("/", test[: data.LONGEST]))
+    return [prefix for prefix in prefixes if prefix in tests]
 
 
-def _note(package: Package, test: str, action: str) -> None:
+def _apply(package: Package, action: str, event: dict[str, Any]) -> None:
+    test = data.text(event.get("Test"))
+    if action == "start":
+        package.started = True
+    elif action == "output":
+        output = data.text(event.get("Output"))
+        if not output.lstrip().startswith(_FRAMING):
+            _append(package.output, test, output)
+    elif action == "pause":
+        package.paused.add(test)
+    elif action == "cont":
+        package.paused.discard(test)
+    elif action in _ENDINGS and not test:
+        package.outcome = action
+    elif action in (*_ENDINGS, "run", "bench") and test:
+        _record_result(package, test, action)
+        seconds = event.get("Elapsed")
+        package.seconds[test] = seconds if isinstance(seconds, int | float) else 0
+
+
+def _record_result(package: Package, test: str, action: str) -> None:
     """With -count, a test runs several times, and one failure stands."""
-    old = package.results.get(test)
+    earlier = package.results.get(test)
     if action == "fail":
         package.results[test] = data.failure("", package.output.pop(test, ""))
-    elif not (old and old.outcome.failing):
-        package.results[test] = None if action == "run" else data.SKIPPED if action == "skip" else data.PASSED
+    elif not (earlier and earlier.outcome.failing):
+        package.results[test] = {"run": None, "skip": data.SKIPPED}.get(action, data.PASSED)
         package.output.pop(test, None)
 
 
-def _close(sheet: Sheet, package: Package) -> None:
-    name, failed = package.name, package.outcome == "fail"
+def _add_package(sheet: Sheet, package: Package) -> None:
+    """Only tests without subtests are cases. A parent's failure counts only if no subtest explains it."""
+    failed = package.outcome == "fail"
     # A test that never ended was stopped by a panic or the time limit. A benchmark that passes has no result event.
-    unended = data.PASSED if not failed else data.failure("It never ended.", package.output.get("", ""))
+    unended = data.failure("It never ended.", package.output.get("", "")) if failed else data.PASSED
     results = {test: case or unended for test, case in package.results.items()}
-    parents = {one for test in results for one in outer(test, results)}
-    explained = {one for test, case in results.items() if case.outcome.failing for one in outer(test, results)}
+    failing = {test for test, case in results.items() if case.outcome.failing}
+    parents = {parent for test in results for parent in outer(test, results)}
+    explained = {parent for test in failing for parent in outer(test, results)}
     for test, case in results.items():
         if test not in parents:
-            sheet.rows.append((name, test, "", case))
-        elif case.outcome.failing and test not in explained:
-            sheet.errors.append((name, test, "", case))
-    if failed and not any(case.outcome.failing for case in results.values()):
-        said = package.build.partition("\n")[2] or package.output.get("", "")
-        sheet.errors.append((name, "", "", data.failure("", said or "The package failed outside its tests.")))
+            sheet.rows.append(Row(package.name, test, "", case))
+        elif test in failing and test not in explained:
+            sheet.errors.append(Row(package.name, test, "", case))
+    if failed and not failing:
+        compiler_errors = package.build.partition("\n")[2]  # the first line only names the package
+        cause = compiler_errors or package.output.get("") or "The package failed outside its tests."
+        sheet.errors.append(Row(package.name, "", "", data.failure("", cause)))
 
 
 def _append(texts: dict[str, str], key: str, more: str) -> None:
-    if len(old := texts.get(key, "")) < data.LONGEST:
-        texts[key] = old + more
+    text = texts.get(key, "")
+    if len(text) < data.LONGEST:
+        texts[key] = text + more

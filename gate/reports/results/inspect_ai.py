@@ -1,11 +1,11 @@
-"""inspect-ai's JSON log. Each epoch is a case, and so is each score of a sample that has several."""
+"""Reads inspect-ai's JSON log. Each epoch is a case, and so is each score of a sample that has several."""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from gate.model.results import Case
-from gate.model.sheet import Sheet
+from gate.model.sheet import Row, Sheet
 from gate.reports import data
 from gate.reports.results.grading import Grader
 from gate.reports.source import Source
@@ -17,43 +17,58 @@ def recognises(source: Source, document: Any) -> bool:
 
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
     for log in data.documents(source):
-        model, task = (data.words(data.at(log, "eval", key)) for key in ("model", "task"))
-        scorers = _scorers(log)
+        model, task = data.text_at(log, "eval", "model"), data.text_at(log, "eval", "task")
+        status, samples = data.text_at(log, "status"), data.at(log, "samples")
         sheet.models.add(model)
-        if data.at(log, "status") != "success":
-            said = data.words(data.at(log, "error", "message"))
-            ending = data.failure(f"The eval's status is {data.words(data.at(log, 'status'))}.", said)
-            sheet.errors.append((model, task, "", ending))
-            if data.at(log, "samples") is None:
+        if status != "success":
+            error = data.failure(f"The eval's status is {status}.", data.text_at(log, "error", "message"))
+            sheet.errors.append(Row(model, task, "", error))
+            if samples is None:
                 continue
-        for sample in data.records(data.at(log, "samples"), "samples (it needs log_samples=True)"):
-            epoch = data.words(sample.get("epoch"))
-            name = f"{task}/{data.words(sample.get('id'))}" + (f" (epoch {epoch})" if epoch not in ("", "1") else "")
-            sheet.rows += [(model, name + part, "", case) for part, case in _cases(sample, scorers, grader)]
+        scorers = _scorers(log)
+        for sample in data.records(samples, "samples (it needs log_samples=True)"):
+            name = f"{task}/{data.text(sample.get('id'))}"
+            epoch = data.text(sample.get("epoch"))
+            if epoch not in ("", "1"):
+                name += f" (epoch {epoch})"
+            sheet.rows += [Row(model, name + suffix, "", case) for suffix, case in _cases(sample, scorers, grader)]
 
 
 def _scorers(log: Any) -> list[str]:
-    """As a sample's scores name them: one that is used twice is `match`, then `match1`."""
+    """Name the scorers as a sample's scores do: one that is used twice is `match`, then `match1`."""
     uses = Counter[str]()
     names = []
-    for scorer in data.each(data.at(log, "eval", "scorers")):
-        name = data.words(data.at(scorer, "name"))
-        names.append(f"{name}{uses[name] or ''}")
+    for scorer in data.items(data.at(log, "eval", "scorers")):
+        name = data.text_at(scorer, "name")
+        names.append(f"{name}{uses[name]}" if uses[name] else name)
         uses[name] += 1
     return names
 
 
 def _cases(sample: dict[str, Any], scorers: list[str], grader: Grader) -> Iterator[tuple[str, Case]]:
+    """Yield each of a sample's results, with the suffix that tells it from the others."""
     scores = sample["scores"] if isinstance(sample.get("scores"), dict) else {}
     if sample.get("error") or not scores:
-        said = data.words(data.at(sample, "error", "message"))
-        case = data.failure(said) if sample.get("error") else grader.unknown("it has no score", "Score the log.")
-        yield from ((f" [{scorer}]", case) for scorer in scorers) if len(scorers) > 1 else [("", case)]
+        if sample.get("error"):
+            case = data.failure(data.text_at(sample, "error", "message"))
+        else:
+            case = grader.unknown("it has no score", "Score the log.")
+        suffixes = [f" [{scorer}]" for scorer in scorers] if len(scorers) > 1 else [""]
+        for suffix in suffixes:
+            yield suffix, case
         return
+    has_several_scorers = len(scores) > 1 or len(scorers) > 1
     for scorer, score in scores.items():
-        part, value = f" [{scorer}]" * (max(len(scores), len(scorers)) > 1), data.at(score, "value")
-        for key, one in value.items() if isinstance(value, dict) and value else [("", value)]:
-            case = grader.value(grader.words.marks.get(one, one) if isinstance(one, str) else one)
-            if case.outcome.failing and not case.message:
-                case = data.failure(f"scored {one}", data.words(data.at(score, "explanation")))
-            yield part + f" [{key}]" * bool(key), case
+        suffix = f" [{scorer}]" if has_several_scorers else ""
+        value, explanation = data.at(score, "value"), data.text_at(score, "explanation")
+        parts = value if isinstance(value, dict) and value else {"": value}
+        for key, part in parts.items():
+            yield f"{suffix} [{key}]" if key else suffix, _graded(part, explanation, grader)
+
+
+def _graded(value: Any, explanation: str, grader: Grader) -> Case:
+    meaning = grader.words.marks.get(value, value) if isinstance(value, str) else value
+    case = grader.value(meaning)
+    if case.outcome.failing and not case.message:
+        return data.failure(f"scored {value}", explanation)
+    return case

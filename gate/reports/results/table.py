@@ -1,13 +1,14 @@
-"""Plain probes as a spreadsheet saves them."""
+"""Reads plain probes from a table, as a spreadsheet saves it."""
 
 import csv
 import io
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from gate.formats.text import END_OF_FILE
+from gate.formats import text
+from gate.model.config import ResultWords
 from gate.model.sheet import Sheet
 from gate.reports import data
 from gate.reports.results import probes
@@ -15,73 +16,100 @@ from gate.reports.results.grading import Grader
 from gate.reports.source import Source
 
 _SEPARATORS = "\t;,|"
-_IDS = ("id", "name")
-_LOG = re.compile(r"^(TAP version \d+$|1\.\.\d+$|(not )?ok \d|running \d+ tests?$)", re.MULTILINE)
+_USUAL_ID_COLUMNS = ("id", "name")
+_RUNNER_LOG = re.compile(r"^(TAP version \d+$|1\.\.\d+$|(not )?ok \d|running \d+ tests?$)", re.MULTILINE)
 
 
 def recognises(source: Source, document: Any) -> bool:
     """A runner's log may quote a table, and a table a log: whichever begins first is the file."""
-    log = _LOG.search(source.head)
-    return document is None and _separator(source.head[: log.start() if log else None], _IDS) is not None
+    if document is not None:
+        return False
+    if source.name.lower().endswith((".csv", ".tsv")):
+        return True
+    log = _RUNNER_LOG.search(source.head)
+    before_any_log = source.head[: log.start()] if log else source.head
+    return _separator(before_any_log, _USUAL_ID_COLUMNS) is not None
+
+
+def looks_like_a_table(source: Source, words: ResultWords) -> bool:
+    """Whether a file that has no usual id column is a table all the same."""
+    known_cells = (*words.ids, *words.keys, *words.scores, *words.pass_, *words.fail)
+    first_lines = source.head.lstrip().split("\n")[:2]
+    return _separator("\n".join(first_lines), known_cells) is not None
 
 
 def read(source: Source, sheet: Sheet, grader: Grader) -> None:
     words = grader.words
-    separator = _separator(source.head, words.ids)
+    content = text.decode_spreadsheet(source.path.read_bytes())
+    separator = _separator(content[: len(source.head)], words.ids)
     if separator is None:
-        raise data.Misshapen(f"no row is a header: it needs a cell {' or '.join(words.ids)}, and one for the result")
-    results = (*words.keys, *words.scores)
-    wanted = {*words.ids, *words.trials, *words.messages, *results}
+        raise data.Malformed(
+            f"it is a table with no id column: its header needs a cell called {' or '.join(words.ids)}, and one for "
+            "the result. Rename the column, or add its name to results.ids in gate.yaml"
+        )
+    result_columns = (*words.keys, *words.scores)
+    wanted = {*words.ids, *words.trials, *words.messages, *result_columns}
     header: list[str] = []
-    with source.open() as file:
-        for line, row in _rows(file, separator, strict=True):
-            if _is_header(row, words.ids) and (not header or _names(row) == header):
-                header = _names(row)
-                if twice := [name for name in sorted(wanted) if header.count(name) > 1]:
-                    raise data.Misshapen(f"line {line} has two columns called {twice[0]}")
-            elif header and any(row[len(header) :]):
-                raise data.Misshapen(f"line {line} has more cells than the header")
-            elif header:
-                record = {name: cell for name, cell in zip(header, row, strict=False) if name in wanted}
-                if any(record.get(key) for key in (*words.ids, *results)) and not _is_footer(record, grader):
-                    probes.add_record(
-                        sheet, dict.fromkeys(wanted.intersection(header), "") | record, f"line {line}", grader
-                    )
+    for line, row in _rows(content, separator, is_whole_file=True):
+        # The header may come again, where two exports were joined.
+        if _is_header(row, words.ids) and (not header or _column_names(row) == header):
+            header = _column_names(row)
+            if repeated := [name for name in sorted(wanted) if header.count(name) > 1]:
+                raise data.Malformed(f"line {line} has two columns called {repeated[0]}")
+            continue
+        if not header:
+            continue  # a title above the table
+        if any(row[len(header) :]):
+            raise data.Malformed(f"line {line} has more cells than the header")
+        cells = dict(zip(header, row, strict=False))
+        record = {name: cells.get(name, "") for name in header if name in wanted}
+        is_blank = not any(record.get(key) for key in (*words.ids, *result_columns))
+        if not is_blank and not _is_footer(record, words):
+            probes.add_record(sheet, record, f"line {line}", grader)
 
 
-def _separator(head: str, ids: Iterable[str]) -> str | None:
-    """The one that finds a header soonest, and then the widest."""
-    found = []
+def _separator(start: str, header_cells: Collection[str]) -> str | None:
+    """Choose the separator that finds a header soonest, and then the widest header."""
+    candidates = []
     for separator in _SEPARATORS:
-        rows = _rows(io.StringIO(head), separator, strict=False)
-        found += [(line, -len(row), separator) for line, row in rows if _is_header(row, ids)][:1]
-    return min(found)[2] if found else None
+        for line, row in _rows(start, separator, is_whole_file=False):
+            if _is_header(row, header_cells):
+                candidates.append((line, -len(row), separator))
+                break
+    if not candidates:
+        return None
+    _, _, best = min(candidates)
+    return best
 
 
-def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(content: str, separator: str, is_whole_file: bool) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row's last line number and its trimmed cells."""
     csv.field_size_limit(sys.maxsize)
-    ended = False
+    reached_the_end = False
 
-    def fed() -> Iterator[str]:
-        nonlocal ended
-        yield from (line.removesuffix(END_OF_FILE) for line in lines)
-        ended = True
+    def lines() -> Iterator[str]:
+        nonlocal reached_the_end
+        yield from io.StringIO(content, newline=None)
+        reached_the_end = True
 
-    reader = csv.reader(fed(), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     for row in reader:
-        if ended and strict:
-            raise data.Misshapen(f"it is cut short, or a quote is never closed, at line {reader.line_num}")
+        # The csv module reads past the last line before it gives a row only if it is still inside quotes.
+        if reached_the_end and is_whole_file:
+            raise data.Malformed(f"it is cut short, or a quote is never closed, at line {reader.line_num}")
         yield reader.line_num, [cell.strip() for cell in row]
 
 
-def _is_footer(record: dict[str, str], grader: Grader) -> bool:
-    name = next(filter(None, map(record.get, grader.words.ids)), "")
-    return name.lower().rstrip(":") in grader.words.footers and bool(Grader(grader.words).grade(record).obstacle)
+def _is_footer(record: dict[str, str], words: ResultWords) -> bool:
+    """A row such as "Total" is a footer, unless it has a pass or a fail of its own."""
+    name = data.first_text(record, words.ids).lower().rstrip(":")
+    return name in words.footers and bool(Grader(words).grade(record).obstacle)
 
 
-def _names(row: list[str]) -> list[str]:
+def _column_names(row: list[str]) -> list[str]:
     return [cell.lstrip("\ufeff").lower() for cell in row]
 
 
-def _is_header(row: list[str], ids: Iterable[str]) -> bool:
-    return sum(map(bool, row)) > 1 and not set(_names(row)).isdisjoint(ids)
+def _is_header(row: list[str], header_cells: Collection[str]) -> bool:
+    filled = [name for name in _column_names(row) if name]
+    return len(filled) > 1 and any(name in header_cells for name in filled)

@@ -1,10 +1,9 @@
-"""Results that are kept by tree, command and environment, to spare the base a run.
+"""A tree's list of tests, kept by command and environment so that a later check need not ask its base for it.
 
-A kept answer only ever shows that nothing changed. Whatever differs from it is asked again.
+The outcomes are kept too, but only as a hint of which failures are old. They never decide a finding.
 """
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Mapping
 
 from gate import __version__
 from gate.ledger.cache import digest
@@ -13,49 +12,38 @@ from gate.model.command import Command
 from gate.model.results import Case, Outcome, Results, file_of
 from gate.workflows.checking.context import Context
 
-_SHELF = "answers"
+_SHELF = "listings"
 _KEPT = 24
 
 
 class Answers:
     def __init__(self, context: Context, command: Command, environment: str) -> None:
-        config = context.config
+        self._context = context
         self._cache = context.session.state.cache
-        self._key = (__version__, command.identity, command.python, environment, context.conditions, config.baseline)
+        baseline = context.config.baseline
+        self._key = (__version__, command.identity, command.interpreter, environment, context.conditions, baseline)
 
     def recall(self, snapshot: Snapshot, exclude: Collection[str]) -> Results | None:
-        kept = self._cache.get(_SHELF, digest(snapshot.tree, self._key))
+        """None unless every file outside `exclude` has been listed."""
+        kept = None if self._context.rerun else self._cache.get(_SHELF, digest(snapshot.tree, self._key))
         if kept is None or not all(path in exclude for path in kept["unlisted"]):
             return None
-        cases, containers = (
-            {name: _case(row) for name, row in kept[part].items() if file_of(name) not in exclude}
-            for part in ("cases", "containers")
-        )
-        return Results(cases, containers)
+        return Results(_cases(kept["cases"], exclude), _cases(kept["containers"], exclude))
 
-    def keep(self, snapshot: Snapshot, exclude: Collection[str], results: Results, doubted: Collection[str]) -> None:
-        """Of a `doubted` test, only its existence is kept."""
+    def keep(self, snapshot: Snapshot, exclude: Collection[str], results: Results) -> None:
+        """What is already known about the files of `exclude` stays."""
         if results.problem or not results.listed or any(case.obstacle for case in results.containers.values()):
             return
         if "" in results.containers or snapshot.submodules:  # a tree says nothing of a submodule's uncommitted edits
             return
         key = digest(snapshot.tree, self._key)
         old = self._cache.get(_SHELF, key) or {"unlisted": snapshot.files, "cases": {}, "containers": {}}
-        cases = {name: row for name, row in old["cases"].items() if file_of(name) in exclude}
-        for name, case in results.cases.items():
-            if name in doubted or case.obstacle:
-                cases[name] = _row(Case(Outcome.NOT_RUN))
-            else:
-                cases[name] = old["cases"].get(name, _row(case)) if case.outcome is Outcome.NOT_RUN else _row(case)
-        containers = {name: row for name, row in old["containers"].items() if file_of(name) in exclude}
-        containers |= {name: _row(case) for name, case in results.containers.items()}
-        unlisted = sorted(path for path in old["unlisted"] if path in exclude)
-        self._cache.put(_SHELF, {key: {"unlisted": unlisted, "cases": cases, "containers": containers}}, _KEPT)
+        listing: dict[str, object] = {"unlisted": sorted(path for path in old["unlisted"] if path in exclude)}
+        for part, found in (("cases", results.cases), ("containers", results.containers)):
+            earlier = {name: outcome for name, outcome in old[part].items() if file_of(name) in exclude}
+            listing[part] = earlier | {name: case.outcome for name, case in found.items()}
+        self._cache.put(_SHELF, {key: listing}, _KEPT)
 
 
-def _row(case: Case) -> Any:
-    return [case.outcome, case.signature, case.site] if case.signature else case.outcome
-
-
-def _case(row: Any) -> Case:
-    return Case(Outcome(row)) if isinstance(row, str) else Case(Outcome(row[0]), signature=row[1], site=row[2])
+def _cases(outcomes: Mapping[str, str], exclude: Collection[str]) -> dict[str, Case]:
+    return {name: Case(Outcome(outcome)) for name, outcome in outcomes.items() if file_of(name) not in exclude}

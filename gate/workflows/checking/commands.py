@@ -1,145 +1,144 @@
-"""Commands that are not test runners: compared by diagnostic where gate can read them, else by exit status."""
+"""Running a command that is no test runner, and gathering the facts from which the engine compares it."""
 
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import replace
+from functools import partial
 
-from gate.checkout.side import Side
-from gate.engine import attempts
-from gate.engine.confirm import Ask, Attempt, tally
-from gate.engine.planner import operand
+from gate.engine import triage
+from gate.engine.anchors import Anchors
+from gate.engine.comparison.commands import CommandRun, ExitStatusFacts
+from gate.engine.comparison.lints import LintFacts
+from gate.engine.comparison.requests import Facts, Run, Where
+from gate.engine.focusing import operand
+from gate.execution import written
+from gate.execution.side import Side
 from gate.model import paths
 from gate.model.change import Change, Status
-from gate.model.command import STATIC, TESTING, Command
-from gate.model.finding import Cell, Finding, Source
-from gate.runners.launch import Finished
-from gate.workflows.checking import lints
-from gate.workflows.checking.context import Context, Contribution
+from gate.model.command import STATIC, TESTING, Command, Kind
+from gate.model.results import Exit
+from gate.reports import findings, source
+from gate.reports.findings import Listing
+from gate.workflows.checking import serving
+from gate.workflows.checking.context import Context
+from gate.workflows.checking.contributions import Contribution
+from gate.workflows.review import anchored
 
 
 def compare(context: Context, command: Command) -> Contribution:
-    comparison = _Comparison(context, command)
-    comparison.run()
-    return comparison.result
+    head = run(context, command, Run(Where.HEAD))
+    facts = _lint_facts(context, command, head) if head.diagnostics else _exit_status_facts(context, command, head)
+    return Contribution.of(serving.conclude(context, facts, partial(run, context, command)))
 
 
-def base_argv(command: Command, change: Change) -> tuple[str, ...] | None:
-    """None if every file that it was given is new."""
-    if command.files is None:
-        return command.run
-    earlier = {new: old for old, new in change.renames.items()}
-    files = [old for path in command.files if (old := earlier.get(path, path)) in change.before]
-    return (*command.run, *(operand(paths.relative(path, command.folder)) for path in files)) if files else None
+def run(context: Context, command: Command, wanted: Run) -> CommandRun:
+    side = serving.side_for(context, command, wanted.where)
+    if side.problem:
+        return CommandRun(Exit(None), side_problem=side.problem)
+    at_the_base = wanted.where in (Where.BASE, Where.BASE_FROM_LOCKFILE)
+    argv = _base_argv(command, context.plan.change) if at_the_base else command.argv
+    if command.kind in STATIC:
+        return _run_a_linter(context, command, side, argv, at_the_base)
+    job = context.job(side, command, command.kind)
+    done = job.execute(argv)
+    return CommandRun(done.exit, output=done.tail(), missing_tool=job.is_missing(done))
 
 
-@dataclass
-class _Comparison:
-    context: Context
-    command: Command
-    result: Contribution = field(default_factory=Contribution)
+def _run_a_linter(
+    context: Context, command: Command, side: Side, argv: tuple[str, ...], at_the_base: bool
+) -> CommandRun:
+    job, words = context.job(side, command, command.kind), context.config.findings
+    done, reports = written.execute(job, argv, words.env)
+    if done.exit.ok and not at_the_base:  # The base's warnings show which of the head's are new.
+        return CommandRun(done.exit)
+    listings: list[Listing] = []
+    try:
+        for name, path in reports or [("its output", done.log)]:
+            with source.opened(name, path) as report:
+                listings.append(findings.read(report, words))
+    except source.Unreadable:
+        listings = []
+    said = (
+        replace(diagnostic, message=side.portable(diagnostic.message))
+        for found in listings
+        for diagnostic in found.diagnostics
+    )
+    placed = anchored(said, Anchors(side.snapshot.files, str(side.root), command.folder))
+    real = [diagnostic for diagnostic in placed if not diagnostic.path or (side.root / diagnostic.path).exists()]
+    diagnostics = triage.findings(real, words, None if at_the_base else context.session.changed_line)
 
-    def run(self) -> None:
-        command, sides = self.command, self.context.sides
-        if problem := sides.head().problem:
-            self._report(Cell.INCOMPLETE, None, f"The head could not be prepared: {problem}")
-            return
-        linting = lints.Lints(self.context, command) if command.kind in STATIC else None
-        head, said = (
-            linting.execute(sides.head(), command.argv)
-            if linting
-            else (self._execute(sides.head(), command.argv), None)
-        )
-        if head.exit.ok:
-            self.result.vouches = self.result.clean = True
-            self._deleted_tests()
-        elif linting and said and said.remarks:
-            outcome = linting.against_the_base(said, base_argv(command, self.context.plan.change))
-            self.result.findings += outcome.compared.findings
-            self.result.fixed_findings += outcome.compared.fixed
-            self.result.vouches = True
-            if outcome.cell:
-                self._report(outcome.cell, head, outcome.message, outcome.base, outcome.remedy)
-        else:
-            self._by_exit_status(head)
+    code = done.exit.code or 0
+    crashed = done.exit.timed_out or code < 0 or "Traceback (most recent" in done.tail()
+    unknown_status = bool(command.output.exit_codes) and code not in command.output.exit_codes
+    stopped_early = any(found.partial for found in listings)
+    return CommandRun(
+        done.exit,
+        output=done.start(),
+        missing_tool=job.is_missing(done),
+        diagnostics=tuple(diagnostics),
+        complete=done.exit.ok or (bool(real) and not (crashed or unknown_status or stopped_early)),
+    )
 
-    def _by_exit_status(self, head: Finished) -> None:
-        command, sides = self.command, self.context.sides
-        missing = self.context.job(sides.head(), command, "").is_missing(head)
-        touched = any(paths.join(command.folder, word) in self.context.plan.change.paths for word in command.run)
-        if head.exit.code is None and not touched:
-            self._missing(head)
-            return
-        argv = base_argv(command, self.context.plan.change)
-        if argv is None and missing:
-            self._missing(head)
-        elif argv is None:  # every file that it was given is new
-            crashed = bool(command.exit_codes) and head.exit.code not in command.exit_codes
-            self._report(Cell.UNVERIFIED if crashed else Cell.REGRESSED, head, base="had none of these files")
-        elif problem := sides.base().problem:
-            self._report(Cell.UNVERIFIED, head, f"The base could not run it: {problem}")
-        elif (base := self._execute(sides.base(), argv)).exit.ok:
-            self._worse(head, argv)
-        elif missing:
-            self._missing(head)
-        else:
-            message = "It fails on both sides, and its exit status cannot show whether something more is broken."
-            self._report(Cell.UNVERIFIED, head, message, str(base.exit), lints.MEND)
 
-    def _deleted_tests(self) -> None:
-        plan, command = self.context.plan, self.command
-        if command.kind not in TESTING or any(one.runner or one.report for one in plan.commands if one.kind in TESTING):
-            return
-        deleted = {file.path for file in plan.change.files if file.status is Status.DELETED}
-        for path in sorted(deleted.intersection(self.context.changed("tests"))):
-            if paths.within(path, command.folder):
-                message = f"Deleted, and `{command.line}` cannot show whether it would have caught something."
-                self.result.findings.append(Finding(Source.COMMAND, Cell.RETIRED, path, message, path=path))
+def _lint_facts(context: Context, command: Command, head: CommandRun) -> Facts[CommandRun]:
+    change = context.plan.change
+    dependencies = context.changed_dependencies(command) if command.kind is Kind.TYPECHECK else ()
+    return LintFacts(
+        command,
+        head,
+        context.config.findings,
+        usual_exit_codes=context.config.runs.failure_codes,
+        renames=change.renames,
+        only_new_files=has_only_new_files(command, change),
+        changed_dependencies=frozenset(dependencies),
+        base_dependencies=context.sides.base_dependencies(command),
+        steps_run_elsewhere=frozenset(step for step in command.steps if _is_run_elsewhere(context, command, step)),
+    )
 
-    def _execute(self, side: Side, argv: tuple[str, ...]) -> Finished:
-        return self.context.job(side, self.command, self.command.kind).execute(argv)
 
-    def _worse(self, head: Finished, before: tuple[str, ...]) -> None:
-        if self.command.kind not in TESTING:
-            self._report(Cell.REGRESSED, head, base="exited 0")
-            return
-        sides = self.context.sides
+def _exit_status_facts(context: Context, command: Command, head: CommandRun) -> Facts[CommandRun]:
+    change = context.plan.change
+    return ExitStatusFacts(
+        command,
+        head,
+        context.config.flakes,
+        only_new_files=has_only_new_files(command, change),
+        script_changed=any(paths.join(command.folder, word) in change.paths for word in command.run),
+        deleted_tests=_deleted_tests(context, command),
+    )
 
-        def rerun(asks: list[tuple[Ask, list[str]]]) -> list[attempts.Failed]:
-            runs = [(sides.head(), self.command.argv) if ask.head else (sides.base(), before) for ask, _ in asks]
-            return [{"": not self._execute(*run).exit.ok} for run in runs]
 
-        tried = {"": [Attempt(Ask(batch=True, head=True), True), Attempt(Ask(batch=False, head=False), False)]}
-        cell = attempts.confirm(tried, set(), rerun, self.context.config.flakes)[""]
-        self._report(Cell.REGRESSED if cell is Cell.REGRESSED else Cell.FLAKY, head, base=tally(tried[""], head=False))
-        last = self.result.findings[-1]
-        self.result.findings[-1] = replace(last, head=f"{head.exit}; {tally(tried[''], head=True)}")
-        self.result.vouches = True
+def has_only_new_files(command: Command, change: Change) -> bool:
+    return command.focus.files is not None and not _files_at_the_base(command, change)
 
-    def _missing(self, head: Finished) -> None:
-        essential = self.command.stated or self.command.kind in TESTING
-        cell = Cell.MISSING_RUNNER if essential else Cell.MISSING_TOOL
-        remedy = "Install it, or " + (
-            "change the command." if essential else f"leave it out with --skip {self.command.kind}."
-        )
-        self._report(cell, head, "Its tool is not installed, so it did not run.", remedy=remedy)
 
-    def _report(
-        self, cell: Cell, head: Finished | None, message: str = "", base: str | None = None, remedy: str | None = None
-    ) -> None:
-        command = self.command
-        if not command.required and cell is not Cell.REGRESSED:
-            cell = Cell.STILL_FAILING if cell is Cell.UNVERIFIED else Cell.MISSING_TOOL
-        line = command.typed()
-        excerpt = Finished.start if command.kind in STATIC else Finished.tail
-        self.result.findings.append(
-            Finding(
-                Source.COMMAND,
-                cell,
-                line,
-                message or f"The {command.kind} command {head.exit if head else ''}.",
-                tool=paths.name(command.run[2] if command.run[1:2] == ("-m",) and command.run[2:] else command.run[0]),
-                base=base,
-                head=str(head.exit) if head and base else None,
-                detail=(head.exit.failure or excerpt(head)) if head else "",
-                remedy=remedy,
-                reproduce=line if cell in (Cell.REGRESSED, Cell.FLAKY) else None,
-            )
-        )
+def _files_at_the_base(command: Command, change: Change) -> list[str]:
+    old_paths = {new: old for old, new in change.renames.items()}
+    return [old for path in command.focus.files or () if (old := old_paths.get(path, path)) in change.before]
+
+
+def _base_argv(command: Command, change: Change) -> tuple[str, ...]:
+    files = _files_at_the_base(command, change)
+    return (*command.run, *(operand(paths.relative(path, command.folder)) for path in files))
+
+
+def _is_run_elsewhere(context: Context, command: Command, step: str) -> bool:
+    """Whether another of the plan's commands runs this step's tool."""
+
+    def tools(line: str) -> set[tuple[str, str]]:
+        """One verifier may stand for several programs, such as mypy and pyright, so each is given with its program."""
+        verifiers = context.config.discovery.verifiers.items()
+        matches = {name: re.search(rf"(?:^|[\s/])({verifier.match})", line) for name, verifier in verifiers}
+        return {(name, match[1].split()[0]) for name, match in matches.items() if match}
+
+    others = (other for other in context.plan.commands if other != command and other.folder == command.folder)
+    single_steps = [other.steps[0] for other in others if len(other.steps) == 1]
+    return any(tools(step) & tools(other) for other in single_steps)
+
+
+def _deleted_tests(context: Context, command: Command) -> tuple[str, ...]:
+    """The deleted test files in this command's folder, if no command of the plan gives results test by test."""
+    plan = context.plan
+    if command.kind not in TESTING or any(other.reader for other in plan.commands):
+        return ()
+    deleted = {file.path for file in plan.change.files if file.status is Status.DELETED}
+    return tuple(sorted(path for path in deleted & {*context.changed("tests")} if paths.within(path, command.folder)))

@@ -1,25 +1,42 @@
-"""Tier 2: changed entry points and functions that no test executes."""
+"""Finding the changed entry points and functions that no test executes."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 
 from gate.discovery import entry_points
 from gate.discovery.entry_points import Program
 from gate.discovery.files import Files
-from gate.engine.radius import closure, reaches_a_test
-from gate.graph.javascript.modules import SUFFIXES
-from gate.graph.python import edits as python_edits
-from gate.graph.python import syntax
+from gate.languages import LANGUAGES, source_analysis
+from gate.languages.source import SourceAnalysis
 from gate.model import paths
 from gate.model.change import FileChange
 from gate.model.config import EntryPoints
 from gate.model.finding import Cell, Finding, Source
-from gate.model.results import Outcome, Results, containers_of, file_of
-from gate.model.trace import MAIN, OPENED, UNTRACED, Exercise, Function, Trace
+from gate.model.results import Results
+from gate.model.trace import MAIN, OPENED, UNTRACED, Exercise, Function
 from gate.workflows.checking.context import Context
+from gate.workflows.checking.witnesses import Witnesses
+
+
+@dataclass(frozen=True)
+class _EntryPoint:
+    """A changed file or function that some passing test must run."""
+
+    path: str
+    rules: Sequence[EntryPoints]  # those that make it an entry point
+    touches: Collection[int]  # a test ran it if its trace has any of these
+    function: Function | None = None
+    graph_counts: bool = True  # where no trace can tell, a test that depends on it is enough
+
+    @classmethod
+    def of_function(cls, path: str, rules: Sequence[EntryPoints], function: Function) -> "_EntryPoint":
+        return cls(path, rules, [function.line], function)
+
+    @property
+    def subject(self) -> str:
+        return f"{self.path}::{self.function.name}" if self.function else self.path
 
 
 @dataclass
@@ -27,243 +44,219 @@ class Gaps:
     context: Context
     heads: Sequence[Results]  # of the commands that gate reads test by test
     measured: bool  # every test of the radius is among them
-    blind: bool = False  # a reused record has no trace
+    lacks_a_trace: bool = False  # a reused record has none
     findings: list[Finding] = field(default_factory=list)
     exercises: list[Exercise] = field(default_factory=list)
 
     def find(self) -> "Gaps":
         plan, tests = self.context.plan, set(self.context.changed("tests"))
         for file in plan.change.files:
-            if file.path in plan.code and file.path in plan.change.after and file.path not in tests:
-                (self._module if file.path.endswith(".py") else self._other)(file)
-        for settings in self._settings:
-            self._retargeted(settings)
-            self._broken(settings)
+            if file.path not in plan.code or file.path not in plan.change.after or file.path in tests:
+                continue
+            if analysis := source_analysis(file.path):
+                self._check_source(file, analysis)
+            else:
+                self._check_whole_file(file)
+                self._check_ci_steps(file.path)
+        for rule in self._rules:
+            self._check_new_programs(rule)
+            self._check_lost_functions(rule)
         return self
 
-    def _module(self, file: FileChange) -> None:
+    def _check_source(self, file: FileChange, analysis: SourceAnalysis) -> None:
         change, path = self.context.plan.change, file.path
         old, new = change.before.read(file.old_path or path), change.after.read(path)
-        edit = python_edits.compare(old, new, docstrings=b"__doc__" in (new or b""))  # docopt makes a parser of one
-        if edit and (owners := self._owners(path)):
-            lines = {function.line for function in edit.functions} | ({MAIN} if edit.structural else set())
-            if not (edit.functions or path.endswith("__main__.py")):  # module-level code counts for all its functions
-                lines.update(line for trace, _ in self._traces for line in trace.touches.get(path, ()) if line > 0)
-            self._require(path, path, None, owners, lines)
-        functions = {function.name: function for function in (*self._newly_importing(file), *edit.functions)}
-        for function in functions.values():
-            subject = f"{path}::{function.name}"
-            if owners := [one for one in self._settings if self._is_entry(one, path, function)]:
-                self._require(subject, path, function.line, owners, [function.line])
-            elif self._measured and not self._executed(path, function.line):
-                message, line = "No test executed this changed function.", function.line
-                self.findings.append(Finding(Source.GAP, Cell.UNTESTED, subject, message, path=path, line=line))
+        edit = analysis.compare_behaviour(old, new)
+        if edit and (rules := self._rules_for_file(path)):
+            touches = {function.line for function in edit.functions}
+            if edit.structural:
+                touches.add(MAIN)
+            if not edit.functions and not analysis.is_main_module(path):
+                # Only module-level code changed, and a test of any of the module's functions has run that.
+                touches |= self._witnesses.executed_functions(path)
+            self._require_a_test(_EntryPoint(path, rules, touches))
 
-    def _newly_importing(self, file: FileChange) -> list[Function]:
-        """The entry points of a module that has a new import, and that no test so much as loads."""
-        plan, path = self.context.plan, file.path
-        old, new = plan.change.before.read(file.old_path or path), plan.change.after.read(path)
-        if syntax.imported(new) <= syntax.imported(old) or self._is_loaded(path):
-            return []
-        functions = python_edits.compare(None, new).functions
-        return [one for one in functions if any(self._is_entry(settings, path, one) for settings in self._settings)]
+        changed: dict[str, Function] = {}
+        if analysis.gains_an_import(old, new) and not self._witnesses.is_loaded(path):
+            # No test so much as loads the module, so the new import may have broken all of its entry points.
+            functions = analysis.functions(new)
+            changed = {function.name: function for function in functions if self._rules_for_function(path, function)}
+        changed.update((function.name, function) for function in edit.functions)
+        for function in changed.values():
+            self._check_function(path, function)
 
-    def _is_loaded(self, path: str) -> bool:
-        if self._traces and self.measured:
-            return any(path in trace.touches for trace, _ in self._traces)
-        return reaches_a_test(self.context.plan.graph, path)
+    def _check_function(self, path: str, function: Function) -> None:
+        if rules := self._rules_for_function(path, function):
+            self._require_a_test(_EntryPoint.of_function(path, rules, function))
+        elif self._witnesses.never_executed(path, function.line):
+            subject, message = f"{path}::{function.name}", "No test executed this changed function."
+            self.findings.append(Finding(Source.GAP, Cell.UNTESTED, subject, message, path=path, line=function.line))
 
-    def _broken(self, settings: EntryPoints) -> None:
-        """A program whose function is no longer where its manifest says."""
-        plan, (before, after) = self.context.plan, self._files
-        if not any(path.endswith(".py") or paths.name(path) in settings.declared for path in plan.change.paths):
+    def _check_whole_file(self, file: FileChange) -> None:
+        path = file.path
+        rules = self._rules_for_file(path)
+        if rules and _code_differs(path, self._before.text(file.old_path or path), self._after.text(path)):
+            self._require_a_test(_EntryPoint(path, rules, [OPENED, UNTRACED]))
+
+    def _check_ci_steps(self, path: str) -> None:
+        """A new CI step that runs one of the project's programs needs a test that starts it in the same way."""
+        rules = [rule for rule in self._rules if rule.steps]
+        if not rules:
             return
-        for program in (one for one in self._programs(settings) if one.symbol):
-            olds = (one for one in entry_points.programs(before, plan, settings) if one.name == program.name)
-            is_touched = any(
-                program.is_module(path) or paths.name(path) in settings.declared for path in plan.change.paths
-            )
-            if is_touched and not _is_defined(program, after) and any(_is_defined(old, before) for old in olds):
+        tools = self.context.session.tools
+        programs = [program for rule in self._rules for program in self._programs(rule)]
+        new_steps = entry_points.new_steps(path, self._before, self._after, tools)
+        steps = [step for argv in new_steps if (step := entry_points.invocation(argv, programs, tools))]
+        if not steps:
+            return
+        runs = [
+            (spawn.test, entry_points.invocation(spawn.argv, programs, tools)) for spawn in self._witnesses.spawns()
+        ]
+        tests = [next((test for test, run in runs if run and run.exercises(step)), None) for step in steps]
+        if all(tests):
+            self.exercises.append(Exercise(path, tests[0], "trace"))
+        else:
+            self._require_a_test(_EntryPoint(path, rules, [OPENED], graph_counts=False))
+
+    def _check_new_programs(self, rule: EntryPoints) -> None:
+        """A program that is new, or now names another function, is a changed entry point even if its code is old."""
+        if not self._changes_a_manifest(rule):
+            return
+        old_programs = entry_points.programs(self._before, self.context.plan, rule)
+        for program in self._programs(rule):
+            if program in old_programs:
+                continue
+            for path, analysis in _modules_of(program, self._after):
+                for function in analysis.functions(self._after.snapshot.read(path)):
+                    if function.name != program.symbol:
+                        continue
+                    entry_point = _EntryPoint.of_function(path, [rule], function)
+                    if all(exercise.subject != entry_point.subject for exercise in self.exercises):
+                        self._require_a_test(entry_point)
+
+    def _check_lost_functions(self, rule: EntryPoints) -> None:
+        """Reports each program whose function is no longer where its manifest says."""
+        plan = self.context.plan
+        changes_a_manifest = self._changes_a_manifest(rule)
+        if not changes_a_manifest and not any(map(source_analysis, plan.change.paths)):
+            return
+        for program in self._programs(rule):
+            is_touched = changes_a_manifest or any(_is_module_of(program, path) for path in plan.change.paths)
+            if not program.symbol or not is_touched or _is_defined(program, self._after):
+                continue
+            old_programs = entry_points.programs(self._before, plan, rule)
+            if any(old.name == program.name and _is_defined(old, self._before) for old in old_programs):
                 message = f"The program {program.name} starts {program.target}, which the change leaves undefined."
                 remedy = "Restore it, or name its new place in the manifest."
                 self.exercises.append(Exercise(program.target, None, "graph"))
                 self.findings.append(Finding(Source.GAP, Cell.UNVERIFIABLE, program.target, message, remedy=remedy))
 
-    def _other(self, file: FileChange) -> None:
-        (before, after), path = self._files, file.path
-        owners = self._owners(path)
-        if owners and _differs(path, before.text(file.old_path or path), after.text(path)):
-            self._require(path, path, None, owners, [OPENED, UNTRACED])
-        if owners := [one for one in self._settings if one.steps]:
-            self._steps(path, owners)
-
-    def _steps(self, path: str, owners: list[EntryPoints]) -> None:
-        known = [program for one in self._settings for program in self._programs(one)]
-        invocation = partial(entry_points.invocation, known=known, tools=self.context.session.tools)
-        steps = list(
-            filter(None, map(invocation, entry_points.new_steps(path, *self._files, self.context.session.tools)))
-        )
-        if not steps:
-            return
-        runs = [(test, invocation(argv)) for test, argv in self._spawns()]
-        witnesses = [next((test for test, run in runs if run and run.exercises(step)), None) for step in steps]
-        if all(witnesses):
-            self.exercises.append(Exercise(path, witnesses[0], "trace"))
-        else:
-            self._require(path, path, None, owners, [OPENED], by_graph=False)
-
-    def _owners(self, path: str) -> list[EntryPoints]:
-        """The settings that make the whole file an entry point."""
-
-        def owns(settings: EntryPoints) -> bool:
-            by_path = path in settings.paths and not (settings.symbols or settings.decorators)
-            is_named = entry_points.is_named(settings, path, self._files[1])
-            return by_path or is_named or any(program.is_file(path) for program in self._programs(settings))
-
-        return list(filter(owns, self._settings))
-
-    def _retargeted(self, settings: EntryPoints) -> None:
-        """A program that is new, or now names another function, is a changed entry point even if its code is old."""
-        plan = self.context.plan
-        if not any(path.rpartition("/")[2] in settings.declared for path in plan.change.paths):
-            return
-        old = entry_points.programs(self._files[0], plan, settings)
-        for program in (one for one in self._programs(settings) if one not in old):
-            for path in filter(program.is_module, plan.change.after.files):
-                for function in python_edits.compare(None, plan.change.after.read(path)).functions:
-                    subject = f"{path}::{function.name}"
-                    if function.name == program.symbol and all(one.subject != subject for one in self.exercises):
-                        self._require(subject, path, function.line, [settings], [function.line])
-
-    def _is_entry(self, settings: EntryPoints, path: str, function: Function) -> bool:
-        # A package may offer the function under its own name.
-        importers = self.context.plan.graph.dependents.get(path, ())
-        return entry_points.selects(settings, path, function) or any(
-            program.symbol == function.name
-            and (
-                program.is_module(path)
-                or any(one.endswith("__init__.py") and program.is_module(one) for one in importers)
-            )
-            for program in self._programs(settings)
-        )
-
-    def _require(
-        self,
-        subject: str,
-        path: str,
-        line: int | None,
-        owners: list[EntryPoints],
-        lines: Iterable[int],
-        by_graph: bool = True,
-    ) -> None:
-        named = {test for one in owners for test in one.covered_by}
-        witnesses = {
-            "trace": self._executing(path, list(lines)),
-            "stated": (test for test in self._passing if not named.isdisjoint((test, *containers_of(test)))),
-            "graph": chain(self._executing(path, [UNTRACED]), self._reaching(path)) if by_graph else (),
+    def _require_a_test(self, entry_point: _EntryPoint) -> None:
+        """Notes the best evidence that a test runs the entry point, or reports that there is none."""
+        path, witnesses = entry_point.path, self._witnesses
+        tests_by_method = {
+            "trace": witnesses.executing(path, entry_point.touches),
+            "stated": witnesses.named({test for rule in entry_point.rules for test in rule.covered_by}),
         }
-        for method, tests in witnesses.items():
+        if entry_point.graph_counts:
+            tests_by_method["graph"] = chain(witnesses.executing(path, [UNTRACED]), witnesses.reaching(path))
+        for method, tests in tests_by_method.items():
             if test := min(tests, default=None):
-                self.exercises.append(Exercise(subject, test, method))
+                self.exercises.append(Exercise(entry_point.subject, test, method))
                 return
-        self.exercises.append(Exercise(subject, None, "trace" if path.endswith(".py") or not by_graph else "graph"))
-        message = "The change alters this entry point, and no passing test runs it."
-        key = next(name for name, one in self.context.config.entry_points.items() if one in owners)
-        remedy = f"Add a test that runs it, or name one that does with entry_points.{key}.covered_by in gate.yaml."
-        if self.blind:
+        method = "graph" if entry_point.graph_counts and not source_analysis(path) else "trace"
+        self.exercises.append(Exercise(entry_point.subject, None, method))
+        self.findings.append(self._unverifiable(entry_point))
+
+    def _unverifiable(self, entry_point: _EntryPoint) -> Finding:
+        if self.lacks_a_trace:
             message = "The change alters this entry point, and the record has no trace to show that a test runs it."
             remedy = "Run `gate check`, which records one."
-        self.findings.append(
-            Finding(Source.GAP, Cell.UNVERIFIABLE, subject, message, path=path, line=line, remedy=remedy)
+        else:
+            key = next(name for name, rule in self.context.config.entry_points.items() if rule in entry_point.rules)
+            message = "The change alters this entry point, and no passing test runs it."
+            remedy = f"Add a test that runs it, or name one that does with entry_points.{key}.covered_by in gate.yaml."
+        line = entry_point.function.line if entry_point.function else None
+        return Finding(
+            Source.GAP, Cell.UNVERIFIABLE, entry_point.subject, message, path=entry_point.path, line=line, remedy=remedy
         )
 
-    def _executing(self, path: str, lines: list[int]) -> Iterator[str]:
-        for trace, results in self._traces:
-            tests = (trace.tests[number] for number in trace.users(path, lines)[0])
-            yield from (test for test in tests if results[test].outcome is Outcome.PASSED)
+    def _rules_for_file(self, path: str) -> list[EntryPoints]:
+        """The rules that make the whole file an entry point."""
 
-    def _reaching(self, path: str) -> Iterator[str]:
-        """Passing tests that reach the file in the graph, where execution could not be measured."""
-        reached = closure(self.context.plan.graph, [path])
-        measured = self._seen_through if path.endswith(".py") else set()
-        untraced = any(trace.users(path, [UNTRACED])[1] for trace, _ in self._traces)
-        return (test for test in self._passing if file_of(test) in reached and (untraced or test not in measured))
+        def applies(rule: EntryPoints) -> bool:
+            if path in rule.paths and not (rule.symbols or rule.decorators):
+                return True
+            if entry_points.is_named(rule, path, self._after):
+                return True
+            return any(program.is_file(path) for program in self._programs(rule))
 
-    def _executed(self, path: str, line: int) -> bool:
-        return any(any(trace.users(path, [line, UNTRACED])) for trace, _ in self._traces) or any(self._reaching(path))
+        return list(filter(applies, self._rules))
 
-    def _spawns(self) -> Iterator[tuple[str, Sequence[str]]]:
-        for trace, results in self._traces:
-            for number, started in sorted(trace.spawns.items()):
-                if results[trace.tests[number]].outcome is Outcome.PASSED:
-                    yield from ((trace.tests[number], argv) for argv in started)
+    def _rules_for_function(self, path: str, function: Function) -> list[EntryPoints]:
+        """The rules that make the function an entry point."""
 
-    def _programs(self, settings: EntryPoints) -> list[Program]:
-        return entry_points.programs(self._files[1], self.context.plan, settings)
+        def is_started_by(program: Program) -> bool:
+            if program.symbol != function.name:
+                return False
+            # A package may offer the function under its own name.
+            importers = self.context.plan.graph.dependents.get(path, ())
+            return any(_is_module_of(program, module) for module in (path, *filter(_is_package_index, importers)))
 
-    @cached_property
-    def _seen_through(self) -> set[str]:
-        """Tests whose trace has all of the project that they ran: it is complete, or lacks only the likes of `git`."""
-        names = {program.name for one in self._settings for program in self._programs(one)}
-        names.update(map(paths.name, self.context.plan.change.after.files))
-        starters = self.context.config.radius.python.starters
+        return [
+            rule
+            for rule in self._rules
+            if entry_points.selects(rule, path, function) or any(map(is_started_by, self._programs(rule)))
+        ]
 
-        def is_foreign(started: Sequence[Sequence[str]]) -> bool:
-            words = (
-                paths.name(word) for argv in started for part in argv for word in re.findall(r"""[^\s"';&|()]+""", part)
-            )
-            return not any(word in names or word in starters for word in words)
+    def _changes_a_manifest(self, rule: EntryPoints) -> bool:
+        return any(paths.name(path) in rule.declared for path in self.context.plan.change.paths)
 
-        return {
-            trace.tests[number]
-            for trace, _ in self._traces
-            for number in (
-                *trace.complete,
-                *(number for number, started in trace.spawns.items() if is_foreign(started)),
-            )
-        }
+    def _programs(self, rule: EntryPoints) -> list[Program]:
+        return entry_points.programs(self._after, self.context.plan, rule)
 
     @cached_property
-    def _measured(self) -> bool:
-        """Whether the lack of a touch means that no test executed the function."""
-        plan = self.context.plan
-        others = {file for one in plan.commands if one.runner and not one.is_traced for file in one.collects}
-        heads = [head for head in self.heads if others.isdisjoint(map(file_of, (*head.cases, *head.scopes)))]
-        whole = all(head.trace and not head.problem and not head.stopped for head in heads)
-        cut_short = (Outcome.UNLOADABLE, Outcome.CRASHED, Outcome.HUNG)
-        loaded = not any(case.outcome in cut_short for head in heads for _, case in head.entries())
-        known = bool(heads or plan.spared) and not any(command.is_traced for command in plan.left_out)
-        return known and whole and loaded and self.measured
+    def _witnesses(self) -> Witnesses:
+        return Witnesses(self.context.plan, self.context.config, self.heads, self.measured)
 
     @cached_property
-    def _traces(self) -> list[tuple[Trace, Results]]:
-        return [(head.trace, head) for head in self.heads if head.trace]
-
-    @cached_property
-    def _passing(self) -> list[str]:
-        return [test for head in self.heads for test, case in head.cases.items() if case.outcome is Outcome.PASSED]
-
-    @cached_property
-    def _settings(self) -> list[EntryPoints]:
+    def _rules(self) -> list[EntryPoints]:
         return list(self.context.config.entry_points.values())
 
     @cached_property
-    def _files(self) -> tuple[Files, Files]:
-        change = self.context.plan.change
-        return Files(change.before), Files(change.after)
+    def _before(self) -> Files:
+        return Files(self.context.plan.change.before)
+
+    @cached_property
+    def _after(self) -> Files:
+        return Files(self.context.plan.change.after)
+
+
+def _is_module_of(program: Program, path: str) -> bool:
+    analysis = source_analysis(path)
+    return analysis is not None and paths.within(path, program.folder) and analysis.is_module(path, program.module)
+
+
+def _modules_of(program: Program, files: Files) -> Iterator[tuple[str, SourceAnalysis]]:
+    for path in files.snapshot.files:
+        if _is_module_of(program, path) and (analysis := source_analysis(path)):
+            yield path, analysis
 
 
 def _is_defined(program: Program, files: Files) -> bool:
-    modules = filter(program.is_module, files.snapshot.files)
-    return any(syntax.may_define(files.snapshot.read(path), program.symbol.partition(".")[0]) for path in modules)
+    modules = _modules_of(program, files)
+    return any(analysis.may_define(files.snapshot.read(path), program.symbol) for path, analysis in modules)
 
 
-def _differs(path: str, old: str, new: str) -> bool:
-    """In more than comments and layout."""
-    if not path.endswith(SUFFIXES):
-        return entry_points.differs_beyond_comments(old, new)
-    from gate.graph.javascript.facts import parse
-    from gate.runners.outlines import tokens
+def _is_package_index(path: str) -> bool:
+    analysis = source_analysis(path)
+    return analysis is not None and analysis.is_package_index(path)
 
-    roots = [parse(path.rpartition(".")[2], text.encode(errors="replace"))[1] for text in (old, new)]
-    return tokens(roots[0]) != tokens(roots[1])
+
+def _code_differs(path: str, old: str, new: str) -> bool:
+    """Whether two versions differ in more than comments and layout. A file of no known language is read as a script."""
+    for language in LANGUAGES:
+        differs = language.code_differs(path, old, new)
+        if differs is not None:
+            return differs
+    return entry_points.script_differs(old, new)

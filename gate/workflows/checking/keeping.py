@@ -9,18 +9,21 @@ from gate.ledger import ledger, records
 from gate.ledger.cache import digest
 from gate.model.command import Command, Share
 from gate.model.finding import Cell, Finding, Source
-from gate.model.record import Comparison, Details, Record
-from gate.model.results import file_of
+from gate.model.record import Comparison, Details, Record, RunSummary
+from gate.model.results import Run, file_of
 from gate.workflows import environments, history
-from gate.workflows.checking.context import Context, Contribution
+from gate.workflows.checking.context import Context
+from gate.workflows.checking.contributions import Contribution
+from gate.workflows.ignored_inputs import IgnoredInputs
 from gate.workflows.recording import new_record
 
 
 def settings(context: Context, command: Command) -> str:
-    config = context.config
+    """A digest of all that a comparison depends on besides its two trees."""
+    config, output = context.config, command.output
     baseline = (config.baseline, context.sides.ignored.carried)
-    own = (command.kind, command.report, config.probes.get(command.probe or ""), command.probe)
-    return digest(__version__, own, config.flakes, baseline, config.results, config.findings)
+    reading = (command.kind, output.report, config.probes.get(output.probe or ""), output.probe)
+    return digest(__version__, reading, config.flakes, baseline, config.results, config.findings)
 
 
 def keep(
@@ -29,19 +32,20 @@ def keep(
     """Keep the traces and the records. `shared` is what holds against all of these runs."""
     session, plan = context.session, context.plan
     traces = session.state.traces
-    if used := [number for spared in plan.spared for number in spared.recordings]:
+    if used := [number for unaffected in plan.unaffected for number in unaffected.recordings]:
         traces.mark_used(used)
     entries = []
+    inputs = IgnoredInputs(session, plan, context.sides.ignored.since)
     for command, part in done.items():
-        recording = part.recording
-        if (
-            tree_after == plan.change.after.tree
-            and part.head
-            and part.head.trace
-            and not (part.head.problem or recording)
-        ):
-            recording = history.keep(session, plan.graph, command, part.head.trace, part.excluded)
-        entries.append(_entry(context, command, part, shared, tree_after, recording))
+        head, recording = part.head, part.recording
+        if head and head.trace and not (head.problem or recording) and tree_after == plan.change.after.tree:
+            recording = history.keep(session, plan.graph, command, head.trace, part.excluded)
+        runs = [run for run in context.launcher.runs if run.job == command]
+        record = _record(context, command, part, runs, tree_after)
+        record = replace(record, base=plan.change.before.tree, recording=recording)
+        if not part.reused and record.environment.platform and not context.sides.head().is_clone:
+            record = replace(record, ignored=inputs.of(command, head.trace if head else None))
+        entries.append((record, Details(head, _comparison(context, command, part, runs, shared))))
     problem = traces.problem
     try:
         if entries and session.state.folder and not problem:
@@ -53,60 +57,51 @@ def keep(
         yield Finding(Source.EVIDENCE, Cell.UNREADABLE, ledger.PATH, message, remedy=ledger.REMEDY)
 
 
-def _entry(
-    context: Context,
-    command: Command,
-    part: Contribution,
-    shared: Sequence[Finding],
-    tree_after: str,
-    recording: str | None,
-) -> tuple[Record, Details]:
-    session, change, head = context.session, context.plan.change, part.head
-    runs = [run for run in context.launcher.runs if run.job == command]
+def _record(context: Context, command: Command, part: Contribution, runs: Sequence[Run], tree_after: str) -> Record:
+    session = context.session
+    record = new_record(session, "check", command, session.evidence_tree(context.plan.change.after), part.head)
+    if part.reused:  # This record only adds the comparison, so it is no later than the run itself.
+        return replace(
+            part.reused, id=record.id, source=record.source, argv=command.run, tests=record.tests, imported=False
+        )
     first = next((run for run in runs if run.side.startswith("head")), None)
-    record = new_record(session, "check", command, session.evidence_tree(change.after), head)
-    if part.reused:  # this only adds the comparison, so it is no later than the run itself
-        fresh = {
-            "id": record.id,
-            "source": record.source,
-            "argv": command.run,
-            "tests": record.tests,
-            "imported": False,
-        }
-        record = replace(part.reused, **fresh)  # type: ignore[arg-type]
-    elif first:
-        trace = head and head.trace
-        environment = (
-            environments.of_tests(session, context.plan.graph, command, trace.interpreter)
-            if trace
-            else environments.of_command(session, command.run, command)
-        )
-        code = None if first.exit.timed_out else first.exit.code
-        record = replace(
-            record,
-            started=first.started,
-            ended=first.started + first.exit.seconds,
-            exit_code=code,
-            tree_after=tree_after,
-            environment=environment,
-            stdout_sha256=first.sha256,
-            failed=record.failed or (not first.exit.ok and not command.runner),
-        )
-    spared = (command.spared.files | set(map(file_of, command.spared.tests))) & command.collects
-    share = Share() if head and head.stopped else Share(command.needs.files - spared, command.needs.rest)
-    attempts = ({"side": run.side, "purpose": run.purpose, "exit": str(run.exit), "sha256": run.sha256} for run in runs)
-    comparison = Comparison(
-        settings(context, command),
-        share,
-        frozenset(() if head and head.stopped else spared),
-        context.full_baseline,
-        (*part.findings, *shared),
-        tuple(part.fixed),
-        tuple(part.fixed_findings),
-        part.probes,
-        part.vouches,
-        part.clean,
-        part.idle,
-        tuple(attempts),
+    if first is None:
+        return record
+    if part.head and part.head.trace:
+        environment = environments.of_tests(session, context.plan.graph, command, part.head.trace)
+    else:
+        environment = environments.of_command(session, command.run, command)
+    return replace(
+        record,
+        started=first.started,
+        ended=first.started + first.exit.seconds,
+        exit_code=None if first.exit.timed_out else first.exit.code,
+        tree_after=tree_after,
+        environment=environment,
+        stdout_sha256=first.sha256,
+        failed=record.failed or (not first.exit.ok and not command.runner),
     )
-    return replace(record, base=change.before.tree, recording=recording), Details(head, comparison)
+
+
+def _comparison(
+    context: Context, command: Command, part: Contribution, runs: Sequence[Run], shared: Sequence[Finding]
+) -> Comparison:
+    left_out = command.focus.unaffected
+    unaffected = left_out.files.union(map(file_of, left_out.tests)) & command.collects
+    share = command.needs - Share(unaffected)
+    if part.head and part.head.stopped:  # It answers for no file.
+        share, unaffected = Share(), frozenset()
+    return Comparison(
+        settings=settings(context, command),
+        share=share,
+        unaffected=unaffected,
+        full_baseline=context.full_baseline,
+        findings=(*part.findings, *shared),
+        fixed=tuple(part.fixed),
+        fixed_findings=tuple(part.fixed_findings),
+        probes=part.probes,
+        vouches=part.vouches,
+        clean=part.clean,
+        idle=part.idle,
+        attempts=tuple(RunSummary(run.side, run.purpose, str(run.exit), run.sha256) for run in runs),
+    )

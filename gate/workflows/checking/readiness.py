@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gate.checkout.side import Side
+from gate.execution.side import Side
+from gate.languages.runner import Runner
 from gate.model.command import Command
 from gate.model.results import Results
-from gate.runners import Runner
 from gate.workflows.checking.context import Context
 
 
@@ -25,7 +25,7 @@ class Readiness:
             return
         if self._wanted is None and any(self.is_news(test, so_far) for test in failures):
             flakes, sides = context.config.flakes, context.sides
-            self._wanted = [sides.base()] * flakes.base_passes + [sides.head()] * (flakes.head_failures - 1)
+            self._wanted = [sides.base()] * flakes.first_base_passes + [sides.head()] * (flakes.head_failures - 1)
         if self._wanted and context.launcher.standbys_starting() < context.jobs - 1:
             self._start_next()
 

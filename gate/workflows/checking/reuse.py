@@ -2,38 +2,29 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gate.engine import coverage
+from gate.engine import coverage, evidence, rollcall
+from gate.engine.comparison.tests import TESTLESS
+from gate.engine.evidence import Piece
+from gate.languages import runner_named
+from gate.languages.common import expected
 from gate.ledger import ledger, records
-from gate.ledger.state import content_of
+from gate.model import paths
+from gate.model.change import Head
 from gate.model.command import Command, Share
 from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Method
-from gate.model.record import Comparison, Details, Record
+from gate.model.record import Details, Record
 from gate.model.results import Outcome, Results, file_of
 from gate.model.words import counted
-from gate.runners import get as runner
-from gate.workflows import environments
-from gate.workflows.checking import keeping
-from gate.workflows.checking.context import TESTLESS, Context, Contribution
+from gate.workflows import environments, history, ignored_inputs
+from gate.workflows.checking import keeping, unasked
+from gate.workflows.checking.context import Context
+from gate.workflows.checking.contributions import Contribution
 from gate.workflows.checking.gaps import Gaps
-
-# A run that ended in one of these is worth another try, wherever one is allowed.
-_DOUBTS = (Cell.UNVERIFIED, Cell.INCOMPLETE, Cell.MISSING_RUNNER, Cell.MISSING_TOOL, Cell.STALE_BUILD)
-_WORSE = (Cell.REGRESSED, Cell.NEW_FAILING, Cell.NEW)
-
-
-@dataclass(frozen=True)
-class Piece:
-    """One record, and the part of a command that it speaks for."""
-
-    record: Record
-    details: Details
-    share: Share
-    comparison: Comparison | None  # if it was made against this base
 
 
 @dataclass
@@ -45,123 +36,149 @@ class Reuse:
     _current: dict[object, bool] = field(default_factory=dict)
 
     def choose(self, command: Command) -> tuple[list[Piece], Share]:
-        """The newest record that can answers for each file. Returns them, and what none answers for."""
+        """Each file is answered by the newest record that can. Returns those pieces, and what none answers for."""
         pieces, left = [], command.needs
-        for at, record in enumerate(self._records):
-            if left and (share := self._reach(command, record)) and (details := self._load(record)):
-                piece = self._piece(command, record, details, share)
-                rivals = [*self._records[:at], *self._worse_elsewhere(command, record, self._records[at:])]
-                if piece and (own := piece.share & left) and not self._contradicted(command, piece, rivals):
-                    pieces.append(replace(piece, share=own))
-                    left -= own
+        for index, record in enumerate(self._records):
+            piece = self._piece(command, record) if left else None
+            if piece is None or not piece.share & left:
+                continue
+            piece = replace(piece, share=piece.share & left)
+            later, earlier = self._records[:index], self._records[index:]
+            if not self._contradicted(command, piece, [*later, *self._worse_elsewhere(command, record, earlier)]):
+                pieces.append(piece)
+                left -= piece.share
         if left and not command.runner:
             return [], command.needs
         return pieces, left
 
-    def contribution(self, command: Command, piece: Piece, newer: list[Piece]) -> Contribution:
-        """What a piece adds as it stands. Without a comparison, the base is not asked."""
+    def contribution(self, command: Command, piece: Piece, superseded: Collection[str]) -> Contribution:
+        """What a piece adds as it stands, less the files that later runs answer for. The base is not asked."""
         head, comparison = self.results(piece), piece.comparison
         if comparison is None:
             part = Contribution(vouches=True, clean=not command.reader)
             if head is not None and not head.executed:
                 part.vouches, part.idle = False, "every selected test was skipped"
-            part.findings += self._unasked(command, head) if command.reader else ()
+            if command.reader and (doubt := unasked.doubt(self.context, command, head)):
+                part.findings.append(doubt)
         else:
-            superseded = {file for one in newer for file in one.share.files}
             findings = [
-                one for one in comparison.findings if one.source is not Source.TEST or one.path not in superseded
+                finding
+                for finding in comparison.findings
+                if finding.source is not Source.TEST or finding.path not in superseded
             ]
-            part = Contribution(findings, fixed=list(comparison.fixed), fixed_findings=list(comparison.fixed_findings))
-            part.probes, part.vouches, part.clean, part.idle = (
-                comparison.probes,
-                comparison.vouches,
-                comparison.clean,
-                comparison.idle,
+            part = Contribution(
+                findings,
+                fixed=[test for test in comparison.fixed if file_of(test) not in superseded],
+                fixed_findings=list(comparison.fixed_findings),
+                probes=comparison.probes,
+                vouches=comparison.vouches,
+                clean=comparison.clean,
+                idle=comparison.idle,
             )
         part.head, part.reused = head, piece.record
         return part
 
     def results(self, piece: Piece) -> Results | None:
-        """With its trace, if that is still kept."""
-        found, uid = piece.details.results, piece.record.recording
-        kept = self.context.session.state.traces.named(uid) if found and uid else None
-        return replace(found, trace=kept.trace) if found and kept else found
+        """A piece's results, with their trace if that is still kept."""
+        results, recording = piece.details.results, piece.record.recording
+        if results and recording and (kept := self.context.session.state.traces.named(recording)):
+            return replace(results, trace=kept.trace)
+        return results
 
     def missing(self, command: Command, left: Share) -> Finding:
-        line = command.typed()
-        partly = command.runner and left != command.needs
-        what = (
-            f"{counted(len(left.files), 'test file')} of it, such as {min(left.files)},"
-            if partly and left.files
-            else "It"
-        )
+        """The finding for a part of a command that has no evidence, when nothing may be run."""
+        is_partly_answered = bool(command.runner) and left != command.needs
+        what = "It"
+        if is_partly_answered and left.files:
+            what = f"{counted(len(left.files), 'test file')} of it, such as {min(left.files)},"
         why = self.problem or next(self._near_misses(command), "none is on record for this content")
-        recorded = command.typed(("gate", "run", "--", *command.argv))
-        shard = "import the missing shard's export" if partly and any(one.imported for one in self._records) else ""
-        remedy = "Run `gate check`." if _needs_a_check(command) else f"Run `gate check`, or {shard or f'`{recorded}`'}."
-        return Finding(Source.EVIDENCE, Cell.STALE, line, f"{what} has no evidence: {why}.", remedy=remedy)
+        if _needs_a_check(command):
+            remedy = "Run `gate check`."
+        elif is_partly_answered and any(record.imported for record in self._records):
+            remedy = "Run `gate check`, or import the missing shard's export."
+        else:
+            remedy = f"Run `gate check`, or `{command.typed(('gate', 'run', '--', *command.argv))}`."
+        return Finding(Source.EVIDENCE, Cell.STALE, command.typed(), f"{what} has no evidence: {why}.", remedy=remedy)
 
     def _reach(self, command: Command, record: Record) -> Share:
-        """What its command line alone covers."""
+        """What a record covers, going by its command line alone."""
         if (record.folder, record.env) != (command.folder, command.env):
             return Share()
         if record.source == "check" and (record.argv == command.run or not record.imported):
             return command.needs if record.argv == command.run else Share()
         tools = self.context.session.tools
-        planned, ran = (tools.invocation(argv, command) for argv in (command.run, record.argv))
+        planned, ran = tools.invocation(command.run, command), tools.invocation(record.argv, command)
         if record.source == "check":  # the other machine may have had its programs elsewhere, as in a .venv
             return command.needs if planned == ran else Share()
         if _needs_a_check(command):
             return Share()
-        is_as_planned = command.runner and ran == tools.invocation(command.argv, command)
-        return command.needs if is_as_planned and not command.is_traced else coverage.covered(command, planned, ran)
+        if command.runner and not command.traits.records_traces and ran == tools.invocation(command.argv, command):
+            return command.needs
+        return coverage.covered(command, planned, ran)
 
-    def _piece(self, command: Command, record: Record, details: Details, share: Share) -> Piece | None:
-        if self._objection(command, record):
+    def _piece(self, command: Command, record: Record) -> Piece | None:
+        """The part of a command that a record speaks for."""
+        share = self._reach(command, record)
+        details = self._load(record) if share else None
+        if details is None or self._objection(command, record):
             return None
         context, comparison = self.context, details.comparison
-        compared = comparison and record.base == context.plan.change.before.tree
-        if comparison and compared and comparison.settings == keeping.settings(context, command):
-            doubted = any(one.cell in _DOUBTS for one in comparison.findings) or (
-                comparison.idle not in (None, TESTLESS) and not command.share
-            )
-            if (self.may_run and doubted) or context.full_baseline > comparison.full_baseline:
+        same_base = record.base == context.plan.change.before.tree
+        if comparison and same_base and comparison.settings == keeping.settings(context, command):
+            was_idle = comparison.idle not in (None, TESTLESS) and not command.focus.share
+            if self.may_run and (was_idle or evidence.is_in_doubt(comparison)):
                 return None
-            by_traces = comparison.spared if context.plan.radius.method is Method.TRACE else frozenset()
-            return Piece(
-                record,
-                details,
-                Share(comparison.share.files | by_traces, comparison.share.rest and not comparison.spared - by_traces),
-                comparison,
-            )
-        if (
-            record.failed
-            or self._is_unfit(command, record, details.results)
-            or context.full_baseline
-            or (comparison and comparison.spared and not comparison.share)
-        ):
+            if context.full_baseline and not comparison.full_baseline:
+                return None
+            share = evidence.share_of(comparison, trusts_traces=context.plan.radius.method is Method.TRACE)
+            return Piece(record, details, share, comparison)
+        if record.failed or context.full_baseline or self._is_unfit(command, record, details.results):
             return None
         if comparison:
-            share = Share(comparison.share.files, comparison.share.rest and not comparison.spared)
+            share = evidence.share_of(comparison, trusts_traces=False)
+        elif details.results and command.runner and record.source == "report":
+            return self._from_reports(command, record, share)
         elif details.results and command.runner:
             share = self._shown(command, record, share, details.results)
         return Piece(record, details, share, None)
 
+    def _from_reports(self, command: Command, record: Record, share: Share) -> Piece:
+        """The files whose every test is in this report or in another: CI may have split one run over several jobs."""
+        reports = [
+            details.results
+            for other in self._records
+            if other.source == "report"
+            and not other.failed
+            and (other.argv, other.folder) == (record.argv, record.folder)
+            if (details := self._load(other)) and details.results
+        ]
+        results = rollcall.together(reports)
+        # A result that names no file may belong to any file that the command line covers.
+        named = self.context.session.tools.invocation(record.argv, command).operands
+        ran = {file for file in command.collects if not named or any(paths.within(file, place) for place in named)}
+        declared = expected.tests(runner_named(command.runner), self._suite(command), ran | share.files)
+        lacking = rollcall.incomplete(results, declared, share.files)
+        return Piece(record, Details(results), share - Share(frozenset(lacking)), None)
+
     def _is_unfit(self, command: Command, record: Record, results: Results | None) -> bool:
+        """Whether a passing record that was never compared with this base says too little to stand for a run."""
         if not command.runner:
             has_cases = results is not None and bool(results.cases) and not results.problem
-            return _needs_a_check(command) or bool(command.report and not has_cases)
-        if results is not None or (command.is_traced and record.source != "hook"):
+            return _needs_a_check(command) or bool(command.output.report and not has_cases)
+        if results is not None or (command.traits.records_traces and record.source != "hook"):
             return results is None or bool(results.problem)
         # Only its exit status is known, which says nothing of tests that are gone or of what they reach.
-        return self.may_run and (self._needs_a_trace or any(self._unasked(command, None)))
+        return self.may_run and (self._needs_a_trace or unasked.doubt(self.context, command, None) is not None)
 
     def _objection(self, command: Command, record: Record) -> str | None:
+        """Why a record does not speak for this tree in this environment."""
         context, session = self.context, self.context.session
         if record.tree_after != record.tree_before:
             return "its last run changed the files that it ran on"
         if record.level not in context.config.evidence.accept:
             return f"its record has the level {record.level}, which evidence.accept leaves out"
+        if needed := self._missing_input(record):
+            return f"it needed {needed}, which git ignores, and which the head lacks or has in another version"
         if record.imported and not self.may_run:
             return None
         if not record.environment.platform and not record.imported:
@@ -175,18 +192,35 @@ class Reuse:
         ):
             return f"it may have used an old {built}, whose sources this change touches"
         kept = session.state.traces.named(record.recording) if record.recording else None
-        if kept and any(content_of(session.repo.root / path) != content for path, content in kept.ignored.items()):
+        if kept and history.changed_ignored_files(session, kept):
             return "an ignored file that it read has changed"
-        if self.may_run and command.is_traced and not kept and self._needs_a_trace:
+        if self.may_run and command.traits.records_traces and not kept and self._needs_a_trace:
             return "it has no trace"
         return None
 
+    def _missing_input(self, record: Record) -> str | None:
+        """An ignored file that the run needed and the head does not have. Another machine may have its own data."""
+        session = self.context.session
+        in_working_tree = self.context.plan.change.head is Head.WORKTREE
+        for entry, content in record.ignored.items():
+            if record.imported and not ignored_inputs.is_source(session.config, entry):
+                continue
+            if not in_working_tree or ignored_inputs.fingerprint(session, entry) != content:
+                return entry
+        return None
+
+    def _suite(self, command: Command) -> expected.Suite:
+        plan = self.context.plan
+        settings = [(plan.change.after.read(path) or b"").decode(errors="replace") for path in plan.graph.settings]
+        options = " ".join(command.run).partition(command.runner or " ")[2]
+        skips = re.compile((self.context.config.evidence.skips or "(?!)").encode())
+        return expected.Suite(command, plan.change.after, "\n".join([*settings, options]), skips)
+
     def _shown(self, command: Command, record: Record, share: Share, results: Results) -> Share:
-        """Less the files that have tests and no result: a setting that gate did not see may have narrowed the run."""
-        head = self.context.plan.change.after
-        seen = set(map(file_of, (*results.cases, *results.containers)))
-        unseen = (file for file in share.files - seen if file.endswith(".py"))
-        lacking = {file for file in unseen if b"def test" in (head.read(file) or b"")}
+        """The share without the files that have tests and no result: an unseen setting may have narrowed the run."""
+        unseen = share.files - {file_of(name) for name, _ in results.entries()}
+        declared = expected.tests(runner_named(command.runner), self._suite(command), unseen) if unseen else {}
+        lacking = {file for file, tests in declared.items() if tests}
         deselected = {file_of(test) for test, case in results.cases.items() if case.outcome is Outcome.DESELECTED}
         if deselected and record.imported and not self._is_current(command, record):
             lacking |= deselected
@@ -203,63 +237,43 @@ class Reuse:
 
     def _worse_elsewhere(self, command: Command, record: Record, earlier: list[Record]) -> Iterator[Record]:
         """A pass does not undo what an earlier check confirmed in another environment."""
-        for other in (one for one in earlier if one.environment != record.environment):
-            comparison = details.comparison if other.failed and (details := self._load(other)) else None
-            worse = comparison and any(one.cell in _WORSE for one in comparison.findings)
-            if worse and other.base == self.context.plan.change.before.tree and not self._objection(command, other):
+        for other in earlier:
+            if not other.failed or other.environment == record.environment:
+                continue
+            comparison = (self._load(other) or Details()).comparison
+            if not (comparison and evidence.found_worse(comparison)) or self._objection(command, other):
+                continue
+            # Two runs in one environment may have read different parts of it.
+            both_here = self._is_current(command, other) and self._is_current(command, record)
+            if other.base == self.context.plan.change.before.tree and not both_here:
                 yield other
 
     def _contradicted(self, command: Command, piece: Piece, rivals: list[Record]) -> bool:
-        """Whether one of these runs, however narrow, failed where this one passed."""
+        """Whether one of these runs, however narrow, failed where this one did not."""
         results = piece.details.results
-        for other in (one for one in rivals if one.failed and one.tree_after == one.tree_before):
+        for other in rivals:
+            if not other.failed or other.tree_after != other.tree_before:
+                continue
             details = self._load(other) or Details()
-            cases = details.results.entries() if details.results else ()
-            failing = {name for name, case in cases if case.outcome.failing}
-            if results and failing:
-                findings = details.comparison.findings if details.comparison else ()
-                flaky = {one.subject for one in findings if one.cell is Cell.FLAKY}
-                if any(_passed(results, name) for name in failing - flaky):
+            if results and evidence.failures(details):
+                if evidence.contradicts(details, results, piece.share):
                     return True
             elif self._reach(command, other) and not piece.record.failed:
                 return True
         return False
 
-    def _unasked(self, command: Command, results: Results | None) -> Iterator[Finding]:
-        """A pass says nothing of a test that the change removed or muted. Without `results`, not even that one is."""
-        context, head = self.context, results or Results()
-        tool = runner(command.reader or "")
-        edits = context.test_edits(tool)
-        muted = sorted(name for name, case in head.entries() if case.outcome.muted)
-        touched = {*edits.lost, *edits.edited, *(name for name in muted if file_of(name) in context.plan.change.paths)}
-        subject, remedy = command.typed(), "Run `gate check`, which asks the base."
-        if edits.lost or (touched and (muted or not context.plan.code <= set(context.changed("tests")))):
-            message = f"The change removes, edits or skips {min(touched) or 'tests'}, and the base was never asked."
-            yield Finding(Source.EVIDENCE, Cell.NOT_COMPARED, subject, message, remedy=remedy)
-        elif muter := min(tool.muters(context.plan, set(map(file_of, muted))), default=None):
-            message = f"{muter} may decide which tests run, and the base was never asked."
-            yield Finding(Source.EVIDENCE, Cell.NOT_COMPARED, subject, message, remedy=remedy)
-        elif muted and context.plan.change.files:
-            message = f"{counted(len(muted), 'test')} did not run, and the base was not asked whether that is new."
-            yield Finding(Source.EVIDENCE, Cell.SET_ASIDE, subject, message, remedy=remedy)
-        elif results is None and not command.is_traced and (file := self._with_a_skip(command)):
-            message = f"{file} can skip tests, and the exit status does not show whether it now does."
-            yield Finding(Source.EVIDENCE, Cell.SET_ASIDE, subject, message, remedy=remedy)
-
-    def _with_a_skip(self, command: Command) -> str | None:
-        plan, pattern = self.context.plan, self.context.config.evidence.skips
-        sources = ((file, plan.change.after.read(file) or b"") for file in sorted(command.needs.files) if plan.code)
-        return next((file for file, source in sources if pattern and re.search(pattern.encode(), source)), None)
-
     def _near_misses(self, command: Command) -> Iterator[str]:
-        for at, record in enumerate(self._records):
+        """Why each record of this command does not speak for it."""
+        for index, record in enumerate(self._records):
             if not (share := self._reach(command, record)):
                 continue
-            piece = self._piece(command, record, details, share) if (details := self._load(record)) else None
+            piece = self._piece(command, record)
             if why := self._objection(command, record):
                 yield why
-            elif piece and self._contradicted(command, piece, self._records[:at]):
+            elif piece and self._contradicted(command, piece, self._records[:index]):
                 yield "a later run failed where it passed"
+            elif piece and record.source == "report" and share - piece.share:
+                yield "the imported report does not list all of its tests"
             elif record.failed and record.base != self.context.plan.change.before.tree:
                 yield "its last run failed, and was not compared with this base"
 
@@ -290,13 +304,5 @@ class Reuse:
 
 
 def _needs_a_check(command: Command) -> bool:
-    """Only a check reads the probes or the diagnostics that it writes."""
-    return bool(command.probe or (command.report and not command.reader))
-
-
-def _passed(results: Results, name: str) -> bool:
-    """`name` is a test, or a file or folder that did not load."""
-    if name in results.cases:
-        return results.cases[name].outcome is Outcome.PASSED
-    inside = (case for test, case in results.cases.items() if not name or test.startswith((f"{name}::", f"{name}/")))
-    return "::" not in name and any(case.outcome is Outcome.PASSED for case in inside)
+    """Only a check reads the probes or the diagnostics that it writes, or builds metadata in a clone."""
+    return bool(command.output.probe or command.builds_metadata or (command.output.report and not command.reader))

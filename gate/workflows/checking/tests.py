@@ -1,279 +1,200 @@
-"""Tier 1: run the head, ask the base only what that leaves open, and compare test by test."""
+"""Running a test command at the head, and gathering the facts from which the engine compares it with the base."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
-from gate.checkout.side import Side
-from gate.engine import flips
+from gate.engine.comparison.requests import Run, Where
+from gate.engine.comparison.suite import OLD_VERSION_CELLS, WHOLE_SUITE, ChangedFiles, Setting, about_the_run
+from gate.engine.comparison.tests import TestFacts
+from gate.engine.radius import closure
+from gate.languages import runner_named
+from gate.languages.report_ids import file_among
+from gate.languages.runner import Runner
 from gate.ledger.cache import digest
+from gate.model import paths
 from gate.model.command import Command
-from gate.model.finding import Cell
-from gate.model.results import Case, Outcome, Results, file_of
+from gate.model.edits import TestEdits
+from gate.model.finding import Cell, Finding, Source
+from gate.model.results import Results, Selection, file_of
 from gate.model.words import counted
-from gate.runners.protocol import TestEdits
 from gate.workflows import environments
+from gate.workflows.checking import serving
 from gate.workflows.checking.answers import Answers
-from gate.workflows.checking.context import TESTLESS, Context, Contribution
-from gate.workflows.checking.failures import Failures
-from gate.workflows.checking.silence import Silence, is_edited
-from gate.workflows.checking.suite import CARRY, Suite
-
-_LISTED = Case(Outcome.NOT_RUN)
+from gate.workflows.checking.context import Context
+from gate.workflows.checking.contributions import Contribution
+from gate.workflows.checking.readiness import Readiness
 
 
 def compare(context: Context, command: Command, stop: bool = False, known: Results | None = None) -> Contribution:
     """With `stop`, the head's run ends at its first failure. With `known` results, the head does not run."""
-    suite, change = Suite.of(context, command), context.plan.change
+    radius = radius_of(context, command)
+    head = _run_the_head(context, command, radius, stop) if known is None else _without(known, radius.exclude)
+    if head.listed and command.runner and not command.traits.records_traces:
+        head.environment = digest(environments.of_command(context.session, command.run, command))
+    answers, change = Answers(context, command, head.environment), context.plan.change
+    facts = _facts(context, command, radius, head, answers)
+    conclusion = serving.conclude(context, facts, partial(_run, context, command, facts.edits))
 
+    if conclusion.base_tests and not context.moves:  # after a move, its ids are not the base's own
+        answers.keep(change.before, radius.exclude, conclusion.base_tests)
+    answers.keep(change.after, radius.exclude, head)
+    findings = [_completed(context, command, finding) for finding in conclusion.findings]
+    findings += _stale_tests(context, command, head)
+    findings += _other_ways(context, command, findings)
+    executed = set(head.executed) if known is None else set()
+    return replace(
+        Contribution.of(conclusion), findings=findings, executed=executed, head=head, excluded=radius.exclude
+    )
+
+
+def radius_of(context: Context, command: Command) -> Selection:
+    """The selection names what to leave out, so that a test which gate did not foresee runs."""
+    plan = context.plan
+    # A file that fills a registry as it is imported is still collected, though none of its tests need run.
+    only_imported = command.focus.unaffected.files & plan.shared_state.loaded
+    exclude = set(command.focus.unaffected.files - only_imported)
+    if not command.origin.stated:  # the packages inside its folder have commands of their own
+        inner = (other for other in plan.commands if other.runner and command.folder in paths.ancestors(other.folder))
+        exclude.update(file for other in inner for file in other.collects)
+    if command.focus.files is not None:
+        exclude |= (plan.graph.modules | plan.graph.tests) - plan.radius.reached - set(command.focus.files)
+    if command.focus.share and command.focus.share.rest:
+        exclude |= command.collects.union(command.focus.files or ()) - command.focus.share.files
+    elif command.focus.share:
+        exclude |= {*plan.change.before.files, *plan.change.after.files} - command.focus.share.files
+    first: tuple[frozenset[str], ...] = ()
+    # A whole suite keeps the order that the project gives it, and so do tests that may leave state for each other.
+    if command.focus.files is not None and command.collects.isdisjoint(plan.shared_state.tests):
+        near = closure(plan.graph, plan.code, depth=1)
+        first = (plan.code.intersection(command.focus.files), frozenset(near.intersection(command.focus.files)))
+    return Selection(frozenset(exclude), skip=command.focus.unaffected.tests | only_imported, first=first)
+
+
+def _runner(command: Command) -> Runner:
+    return runner_named(command.reader)
+
+
+def _run_the_head(context: Context, command: Command, radius: Selection, stop: bool) -> Results:
     @cache
     def kept(environment: str) -> Results | None:
-        return Answers(context, command, environment).recall(change.before, suite.radius.exclude)
+        return Answers(context, command, environment).recall(context.plan.change.before, radius.exclude)
 
     def is_news(test: str, so_far: Results) -> bool:
-        return (before := kept(so_far.environment)) is None or not before[test].outcome.failing
+        before = kept(so_far.environment)
+        return before is None or not before[test].outcome.failing
 
-    if known is None:
-        head = suite.run_head(replace(suite.radius, record=True, stop=stop), is_news)
-        suite.result.executed.update(head.executed)
+    readiness = Readiness(context, command, _runner(command), is_news)
+    job = replace(context.job(context.sides.head(), command, "tests"), watch=readiness.watch)
+    results = _runner(command).run(job, replace(radius, record=True, stop=stop))
+    readiness.finish()
+    return results
+
+
+def _run(context: Context, command: Command, edits: TestEdits, run: Run) -> Results:
+    side, moves = serving.side_for(context, command, run.where, edits.restore), context.moves
+    started = time.monotonic()
+    if moves and command.runner and run.where in (Where.BASE, Where.BASE_FROM_LOCKFILE):
+        job = context.job(side, moves.command(command), run.purpose, run.time_limit)
+        results = moves.results(_runner(command).run(job, moves.selection(run.selection)))
     else:
-        cases, containers = (
-            {name: case for name, case in part.items() if file_of(name) not in suite.radius.exclude}
-            for part in (known.cases, known.containers)
-        )
-        head = replace(known, cases=cases, containers=containers)
-    suite.result.head, suite.result.excluded = head, suite.radius.exclude
-    if head.missing_runner:
-        tool = command.runner or command.run[0]
-        remedy = f"Install {tool} in the project's environment, or name the right one with `python:` in gate.yaml."
-        if command.runner and not command.is_traced:
-            tool, remedy = f"What `{command.line}` needs", "Install it, or state another command in gate.yaml."
-        suite.doubt(Cell.MISSING_RUNNER, f"{tool} is not installed.\n{head.problem}", remedy)
-        return suite.result
-    if head.problem:
-        remedy = "Read the run's log in .gate/logs. For a suite that is only slow, raise --timeout."
-        suite.doubt(Cell.INCOMPLETE, f"The head's run does not count: {head.problem}", remedy)
+        results = _runner(command).run(context.job(side, command, run.purpose, run.time_limit), run.selection)
+    return replace(results, seconds=time.monotonic() - started)
+
+
+def _without(results: Results, files: frozenset[str]) -> Results:
+    cases = {test: case for test, case in results.cases.items() if file_of(test) not in files}
+    containers = {name: case for name, case in results.containers.items() if file_of(name) not in files}
+    return replace(results, cases=cases, containers=containers)
+
+
+def _facts(context: Context, command: Command, radius: Selection, head: Results, answers: Answers) -> TestFacts:
+    plan, sides = context.plan, context.sides
+    changed = ChangedFiles(
+        paths=frozenset(plan.change.paths),
+        renames=plan.change.renames,
+        deleted=frozenset(path for path in plan.change.paths if path not in plan.change.after),
+        code=plan.code,
+        tests=frozenset(context.changed("tests")),
+        dependencies=frozenset(context.changed_dependencies(command)),
+    )
+    setting = Setting(
+        flakes=context.config.flakes,
+        runs=context.config.runs,
+        full_baseline=context.full_baseline,
+        head_is_clone=sides.head().is_clone,
+        base_dependencies=sides.base_dependencies(command),
+        can_overlap=command.traits.takes_turns and context.jobs > 1,
+        time_limit=context.launcher.limit(command),
+    )
     if not head.listed:
-        return suite.result
-
-    if command.runner and not command.is_traced:
-        head.environment = digest(environments.of_command(context.session, command.run, command))
-        _doubt_built_tests(suite, head)
-    answers, exclude = Answers(context, command, head.environment), suite.radius.exclude
-    edits = context.test_edits(suite.runner)
-    base = None if context.moves else _known(suite, kept(head.environment), head)
-    if base is not None:
-        _without_the_base(suite, base, head, edits)
-    else:
-        base = _ask_the_base(suite, head, edits)
-        if not context.moves:  # its ids are then not its own
-            answers.keep(change.before, exclude, base, _doubted(suite))
-    # The head was traced. A failure that no untraced run has shown must not excuse anything later.
-    unchecked = {test for test, case in head.cases.items() if case.outcome.failing and base is head}
-    if not base.problem or command.runner:
-        answers.keep(change.after, exclude, head, _doubted(suite) | unchecked)
-    _account(suite, head)
-    _mention_other_ways(suite)
-    return suite.result
+        return TestFacts(command, head, changed, setting)
+    failing_files = {file_of(name) for name, case in head.entries() if case.outcome.failing}
+    return TestFacts(
+        command,
+        head,
+        changed,
+        setting,
+        radius,
+        edits=context.test_edits(_runner(command)),
+        kept_base=None if context.moves else answers.recall(plan.change.before, radius.exclude),
+        unchanged_files=_unchanged_files(context, command, head) - radius.exclude,
+        test_files=plan.graph.tests,
+        doctest_files=plan.graph.doctests,
+        ignored_files=frozenset(file for file in failing_files if file in sides.ignored),
+    )
 
 
-def _doubt_built_tests(suite: Suite, head: Results) -> None:
-    """A runner may find compiled tests by itself, where the graph saw nothing use that output."""
-    context = suite.context
-    if not context.plan.code or context.sides.head().is_clone or len(suite.command.steps) > 1:
-        return
-    files = set(map(file_of, head.cases)) - context.plan.change.after.files.keys()
-    if built := min((file for file in files if context.sides.ignored.builds.is_stale(file)), default=None):
-        message = f"It ran {built}, which is built from sources that this change touches."
-        suite.doubt(Cell.STALE_BUILD, message, "Name the command that builds it as baseline.setup in gate.yaml.")
-
-
-def _known(suite: Suite, kept: Results | None, head: Results) -> Results | None:
-    """The base's results, where they are known to be the same as the head's without a run."""
-    context, change = suite.context, suite.context.plan.change
-    if not change.files:
-        return head
-    if context.full_baseline or head.lacks or (head.fails and context.changed_dependencies(suite.command)):
-        return None
-    return kept if kept is not None and flips.nothing_changed(kept, head) else None
-
-
-def _without_the_base(suite: Suite, base: Results, head: Results, edits: TestEdits) -> None:
-    base, head = _paired(suite, base, head)
-    for test in flips.subjects(base, head):
-        if (after := head[test]).outcome.failing:
-            suite.report(Cell.STILL_FAILING, test, after, str(after.outcome), str(after.outcome))
-    if edited := _edited(suite, base, head, edits):
-        Silence(suite, base, head, suite.context.sides.base(), edits).judge([], edited)
-
-
-def _ask_the_base(suite: Suite, head: Results, edits: TestEdits) -> Results:
-    same = _unchanged(suite, head)
-    if same and same >= suite.command.collects - suite.radius.exclude and not head.fails:
-        _without_the_base(suite, answer := _foreseen(Results(), head, same), head, edits)
-        return answer
-    side, answer, no_excuses, drifted = _base_results(suite, head, same)
-    answer = _foreseen(answer, head, same)
-    base, head = _paired(suite, answer, head)
-    subjects = flips.subjects(base, head)
-    failures = Failures(suite, base, head, side, no_excuses, drifted)
-    failures.judge([test for test in subjects if head[test].outcome.failing])
-    moved = set(failures.renamed.values())
-    muted = [test for test in subjects if head[test].outcome.muted and test not in moved]
-    Silence(suite, base, head, side, edits).judge(muted, _edited(suite, base, head, edits))
-    suite.result.fixed += [
-        test
-        for test in head.cases
-        if flips.cell(base[test].outcome, head[test].outcome) is Cell.FIXED
-        and not base[test].obstacle
-        and test not in moved
-    ]
-    _check_the_listing(suite, base, head, edits)
-    unchanged = all(one.cell is Cell.STILL_FAILING for one in suite.result.findings) and not suite.result.fixed
-    if unchanged and head.exit_code not in (None, 0, base.exit_code):
-        message = f"It exited {head.exit_code} and the base {base.exit_code}, with the same failing tests."
-        suite.doubt(Cell.INCOMPLETE, message, "Read the run's log in .gate/logs.")
-        return replace(answer, problem=message)
-    return answer
-
-
-def _unchanged(suite: Suite, head: Results) -> frozenset[str]:
-    """The files that the runner need not ask the base about. Settings or data may decide which tests there are."""
-    context, plan = suite.context, suite.context.plan
-    broken = (case.outcome.failing and name not in suite.command.collects for name, case in head.containers.items())
+def _unchanged_files(context: Context, command: Command, head: Results) -> frozenset[str]:
+    """The files that the base need not be asked about. Settings or data may decide which tests there are."""
+    plan = context.plan
+    broken = (case.outcome.failing and name not in command.collects for name, case in head.containers.items())
     only_source = all(path in plan.graph.modules and path not in plan.graph.settings for path in plan.code)
     if context.full_baseline or head.problem or head.lacks or any(broken) or not only_source:
         return frozenset()
-    return frozenset(suite.runner.unchanged(plan, suite.command, context.changed("tests"), head)) - suite.radius.exclude
+    return frozenset(_runner(command).unchanged(plan, command, context.changed("tests"), head))
 
 
-def _foreseen(base: Results, head: Results, files: frozenset[str]) -> Results:
-    """With the tests of `files` as a listing would have given them."""
-    listed, skipped = (
-        {
-            test: _LISTED if case.outcome is Outcome.PASSED else case
-            for test, case in part.items()
-            if file_of(test) in files
-        }
-        for part in (head.cases, head.containers)
-    )
-    return replace(base, cases=base.cases | listed, containers=base.containers | skipped) if files else base
-
-
-def _base_results(suite: Suite, head: Results, same: frozenset[str]) -> tuple[Side, Results, str | None, set[str]]:
-    """The side that answered, its answer, why its failures excuse nothing if they do not, and `_drifted` tests."""
-    context = suite.context
-    # In an edited file an old failure may have moved to another id, so the base runs all of that file.
-    shaken = {file_of(test) for test, case in head.cases.items() if case.outcome.failing} & {*context.plan.change.paths}
-    quiet = (test for test, case in head.cases.items() if case.outcome in (Outcome.PASSED, Outcome.NOT_RUN))
-    settled = (test for test in quiet if file_of(test) not in shaken)
-    question = suite.radius if context.full_baseline else replace(suite.radius, skip=suite.radius.skip.union(settled))
-    question = replace(question, exclude=question.exclude | same)
-    side = context.sides.base()
-    base = suite.run(side, "tests", question)
-    dependencies = context.changed_dependencies(suite.command)
-    if not dependencies or not any(
-        head[test].outcome.failing and base[test].outcome is not Outcome.PASSED for test in flips.subjects(base, head)
-    ):
-        return side, base, None, set()
-    why = f"the change alters {min(dependencies)}, and the base ran with the head's dependencies"
-    own = context.sides.base_with_own_dependencies(suite.command)
-    if own is None:
-        return side, base, why, set()
-    again = base if own is side else suite.run(own, "tests, with its own dependencies", question)
-    if not again.listed:
-        return side, base, f"{why}, since its own did not work: {again.problem}", set()
-    return own, again, None, _drifted(suite, base, again, head)
-
-
-def _drifted(suite: Suite, shared: Results, own: Results, head: Results) -> set[str]:
-    """Tests that fail on both sides with the user's dependencies, and pass on both with their lockfiles'."""
-    passing = (test for test, case in own.cases.items() if case.outcome is Outcome.PASSED)
-    suspects = [test for test in passing if head[test].outcome.failing and shared[test].outcome.failing]
-    side = suite.context.sides.head_with_own_dependencies(suite.command) if suspects else None
-    if side is None or side.problem:
-        return set()
-    again = suite.run(side, "tests, with its own dependencies", suite.in_batch(suspects))
-    return {test for test in suspects if again[test].outcome is Outcome.PASSED}
-
-
-def _paired(suite: Suite, base: Results, head: Results) -> tuple[Results, Results]:
-    suite.pairing = flips.pair(base, head)
-    return suite.pairing.fold(base), suite.pairing.fold(head)
-
-
-def _edited(suite: Suite, base: Results, head: Results, edits: TestEdits) -> list[str]:
-    """Passing tests whose expectations may have changed along with the code."""
-    if not edits.edited or suite.context.plan.code <= set(suite.context.changed("tests")):
-        return []
-    passing = (test for test, case in head.cases.items() if case.outcome is Outcome.PASSED)
-    return [
-        t
-        for t in passing
-        if base[t].outcome in (Outcome.PASSED, Outcome.NOT_RUN) and t in base.cases and is_edited(t, edits)
-    ]
-
-
-def _check_the_listing(suite: Suite, base: Results, head: Results, edits: TestEdits) -> None:
-    """Where the base could not list its tests, one that was deleted or muted would go unseen."""
-    sides = suite.context.sides
-    if not base.listed:
-        suite.doubt(Cell.UNVERIFIED, f"The base could not list its tests: {base.problem}", CARRY)
-        return
-    repaired = [
-        name for name, case in base.containers.items() if case.outcome.failing and not head[name].outcome.failing
-    ]
-    muted = any(case.outcome.muted for _, case in head.entries())
-    if not repaired or not (edits.restore or muted):
-        return
-    control = head
-    if not sides.head().is_clone:
-        listing = replace(suite.radius, files=frozenset(repaired), only=frozenset())
-        control = suite.run(sides.control(), "telling the change from the clone", listing)
-    for name in repaired:
-        before = base.containers[name]
-        if before.obstacle or control[name].outcome.failing:
-            why = before.obstacle or before.message
-            suite.doubt(
-                Cell.UNVERIFIED, f"No clone can load {name or 'the suite'}, so its old tests are unknown: {why}", CARRY
-            )
-
-
-def _mention_other_ways(suite: Suite) -> None:
-    """A test that fails on both sides may only lack what the project's own way of running it sets up."""
-    command, old = suite.command, sum(one.cell is Cell.STILL_FAILING for one in suite.result.findings)
-    rivals = (one for one in suite.context.plan.discovered if (one.folder, one.kind) == (command.folder, command.kind))
-    other = next((one for one in rivals if not one.runner and one.language in (None, command.language)), None)
-    if old and other and not command.stated:
-        message = f"{counted(old, 'test')} failed on both sides, and gate ran this in place of `{other.line}`."
-        suite.doubt(
-            Cell.SET_ASIDE, message, "If they need what that sets up, state the command and its env in gate.yaml."
+def _completed(context: Context, command: Command, finding: Finding) -> Finding:
+    """With what only the runner and the repository know: how to run the test, and which file a report's id means."""
+    if finding.source is not Source.TEST:
+        return finding
+    if finding.cell not in OLD_VERSION_CELLS:
+        test = "" if finding.subject == WHOLE_SUITE else finding.subject
+        finding = finding.but(reproduce=_runner(command).reproduce(command, [test]))
+    if not command.runner:
+        change = context.plan.change
+        path = file_among(
+            finding.path or "", command.folder, lambda path: path in change.after or path in change.before
         )
+        finding = finding.but(path=path)
+    return finding
 
 
-def _doubted(suite: Suite) -> set[str]:
-    return {
-        finding.subject
-        for finding in suite.result.findings
-        if finding.cell is not Cell.STILL_FAILING or finding.differs
-    }
+def _stale_tests(context: Context, command: Command, head: Results) -> Iterator[Finding]:
+    """A runner may find compiled tests by itself, where the graph saw nothing use that output."""
+    if not command.runner or command.traits.records_traces or len(command.steps) > 1:
+        return
+    if not context.plan.code or context.sides.head().is_clone:
+        return
+    untracked = set(map(file_of, head.cases)) - context.plan.change.after.files.keys()
+    if built := min((file for file in untracked if context.sides.ignored.builds.is_stale(file)), default=None):
+        message = f"It ran {built}, which is built from sources that this change touches."
+        remedy = "Name the command that builds it as baseline.setup in gate.yaml."
+        yield about_the_run(command, Cell.STALE_BUILD, message, remedy)
 
 
-def _account(suite: Suite, head: Results) -> None:
-    """Whether this command exercised anything, and if not, whether that was to be expected."""
-    result, plan, files = suite.result, suite.context.plan, suite.command.files
-    outcomes = {case.outcome for _, case in head.entries()}
-    foreseen = suite.command.collects - suite.radius.exclude
-    if outcomes & {Outcome.PASSED, Outcome.FAILED, Outcome.XFAILED}:
-        result.vouches = True
-    elif suite.command.spared:
-        result.vouches = True  # traces answer for the tests that work
-    elif plan.code and plan.code <= set(suite.context.changed("tests")) and outcomes <= {Outcome.DESELECTED}:
-        result.vouches = True  # only tests changed, and the project's own settings leave them out
-    elif files is not None and not any(path in plan.change.after for path in files):
-        result.vouches = True  # all that it would have run is gone, and has been accounted for
-    elif broken := next((case for case in head.containers.values() if case.outcome.failing), None):
-        result.idle = f"its tests do not load\n{broken.message}"
-    elif suite.command.runner and not (outcomes or suite.command.is_traced or foreseen - plan.graph.doctests):
-        result.idle = TESTLESS
-    else:
-        result.idle = f"every selected test was {' or '.join(sorted(outcomes))}" if outcomes else "it found no test"
+def _other_ways(context: Context, command: Command, findings: list[Finding]) -> list[Finding]:
+    """A test that fails on both sides may only lack what the project's own way of running it sets up."""
+    old_failures = sum(finding.cell is Cell.STILL_FAILING for finding in findings)
+    if not old_failures or command.origin.stated:
+        return []
+    for other in context.plan.discovered:
+        does_the_same_job = (other.folder, other.kind) == (command.folder, command.kind)
+        if does_the_same_job and not other.runner and other.language in (None, command.language):
+            failed = f"{counted(old_failures, 'test')} failed on both sides"
+            message = f"{failed}, and gate ran this in place of `{other.line}`."
+            remedy = "If they need what that sets up, state the command and its env in gate.yaml."
+            return [about_the_run(command, Cell.SET_ASIDE, message, remedy)]
+    return []

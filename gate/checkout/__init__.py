@@ -1,1 +1,0 @@
-"""Disposable clones that run their own code in the project's environment."""

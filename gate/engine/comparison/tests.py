@@ -1,0 +1,254 @@
+"""Comparing tests: the head has run, and the base is asked only what that leaves open."""
+
+from dataclasses import dataclass, replace
+
+from gate.engine import flips, pairing
+from gate.engine.comparison import completeness, remedies
+from gate.engine.comparison.completeness import Ending, ExitCodes
+from gate.engine.comparison.failures import Failures
+from gate.engine.comparison.lost_tests import LostTests
+from gate.engine.comparison.requests import Conclusion, Inquiry, Where
+from gate.engine.comparison.suite import Suite, SuiteFacts
+from gate.model.finding import Cell
+from gate.model.results import Case, Outcome, Results, Selection, containers_of, file_of
+from gate.model.sides import BaseDependencies
+
+TESTLESS = "it has no tests"  # and none was foreseen
+_LISTED = Case(Outcome.NOT_RUN)
+
+
+class TestFacts(SuiteFacts):
+    def conclude(self, inquiry: Inquiry[Results]) -> Conclusion:
+        suite = Suite(self, inquiry)
+        if self.head.missing_runner:
+            _report_missing_runner(suite)
+            return suite.conclusion
+        base = None
+        if self.head.listed:
+            base = _compare(suite)
+            _account_for_idleness(suite)
+        _report_completeness(suite, base)
+        return suite.conclusion
+
+
+@dataclass(frozen=True)
+class _BaseAnswer:
+    results: Results
+    no_excuses: str | None = None  # why its failures excuse nothing
+    environment_faults: frozenset[str] = frozenset()  # tests that only the user's installed dependencies make fail
+
+
+def _compare(suite: Suite) -> Results:
+    """Adds the findings about single tests, and returns the base's results."""
+    facts = suite.facts
+    if not facts.changed.paths:  # the base is the head
+        for test in flips.subjects(facts.head, facts.head):
+            if (case := facts.head[test]).outcome.failing:
+                suite.report(Cell.STILL_FAILING, test, case, base=str(case.outcome), head=str(case.outcome))
+        return facts.head
+
+    answer = _base_answer(suite)
+    suite.pairing = pairing.pair(answer.results, facts.head)
+    base, head = suite.pairing.fold(answer.results), suite.pairing.fold(facts.head)
+    base = replace(base, cases=dict(base.cases))  # a closer look at an old failure replaces its result
+    subjects = [test for test in flips.subjects(base, head) if not _is_quiet(head[test])]
+    failing = [test for test in subjects if head[test].outcome.failing]
+    renamed = flips.renamed_failures(failing, base, head, facts.changed.paths, facts.changed.renames)
+    Failures(suite, base, head, renamed, answer.no_excuses, answer.environment_faults).judge(failing)
+
+    old_ids = set(renamed.values())
+    muted = [test for test in subjects if head[test].outcome.muted and test not in old_ids]
+    LostTests(suite, base, head).judge(muted, _edited(facts, base, head))
+    if base.fails:
+        passing = (test for test, case in head.cases.items() if case.outcome is Outcome.PASSED and test not in old_ids)
+        suite.conclusion.fixed = [test for test in passing if base[test].outcome.failing and not base[test].obstacle]
+    _check_the_listing(suite, base, head)
+    return answer.results
+
+
+def _is_quiet(case: Case) -> bool:
+    """Whether the head's result leaves nothing to ask the base."""
+    return case.outcome in (Outcome.PASSED, Outcome.NOT_RUN) and not case.skipped_subtests
+
+
+def _base_answer(suite: Suite) -> _BaseAnswer:
+    facts, head = suite.facts, suite.facts.head
+    kept = _kept_listing(facts)
+    open_files = _open_files(kept, head) if kept else set()
+    if kept and not open_files:
+        return _BaseAnswer(kept)
+
+    # The base need not load the files whose tests are known and raise no question.
+    if kept and not head.fails and facts.command.traits.selects_tests:
+        known_files = frozenset(map(file_of, kept.cases)) - open_files
+        known = _within(kept, known_files)
+    else:
+        known_files = facts.unchanged_files
+        known = _as_listed(_within(head, known_files))
+    if known_files and known_files >= facts.command.collects - facts.radius.exclude and not (head.fails or open_files):
+        answer = _BaseAnswer(known)
+    else:
+        answer = _ask_the_base(suite, _question(facts, known_files))
+        results = answer.results
+        cases, containers = results.cases | known.cases, results.containers | known.containers
+        answer = replace(answer, results=replace(results, cases=cases, containers=containers))
+    suite.conclusion.base_tests = answer.results
+    return answer
+
+
+def _kept_listing(facts: SuiteFacts) -> Results | None:
+    """Of an earlier check's answer, only which tests there are still counts. An outage may explain any other result."""
+    kept = facts.kept_base
+    if kept is None or facts.setting.full_baseline or facts.head.lacks:
+        return None
+    cases = {test: case if case.outcome is Outcome.DESELECTED else _LISTED for test, case in kept.cases.items()}
+    return Results(cases, kept.containers)
+
+
+def _open_files(kept: Results, head: Results) -> set[str]:
+    """The files about which a list of the base's tests is not enough."""
+    paired = pairing.pair(kept, head)
+    kept, head = paired.fold(kept), paired.fold(head)
+    files = set(map(file_of, kept.containers))
+    for test in flips.subjects(kept, head):
+        is_still_deselected = kept[test].outcome is head[test].outcome is Outcome.DESELECTED
+        if not (_is_quiet(head[test]) or is_still_deselected):
+            files.add(file_of(test))
+    return files
+
+
+def _within(results: Results, files: frozenset[str]) -> Results:
+    cases = {test: case for test, case in results.cases.items() if file_of(test) in files}
+    return Results(cases, {name: case for name, case in results.containers.items() if file_of(name) in files})
+
+
+def _as_listed(head: Results) -> Results:
+    """The head's tests, as a listing at the base would have given them."""
+    cases = {test: _LISTED if case.outcome is Outcome.PASSED else case for test, case in head.cases.items()}
+    return Results(cases, head.containers)
+
+
+def _question(facts: SuiteFacts, known_files: frozenset[str]) -> Selection:
+    """The base lists the radius, and runs only the tests that fail, are skipped or are gone at the head."""
+    question = replace(facts.radius, exclude=facts.radius.exclude | known_files)
+    if facts.setting.full_baseline:
+        return question
+    cases = facts.head.cases
+    # In an edited file an old failure may have moved to another id, so the base runs all of that file.
+    whole_files = {file_of(test) for test, case in cases.items() if case.outcome.failing} & facts.changed.paths
+    settled = (test for test, case in cases.items() if _is_quiet(case) and file_of(test) not in whole_files)
+    return replace(question, skip=question.skip.union(settled))
+
+
+def _ask_the_base(suite: Suite, question: Selection) -> _BaseAnswer:
+    """If the change alters dependencies, the base's failures count only where it had its own."""
+    facts, head = suite.facts, suite.facts.head
+    shared = suite.run(Where.BASE, "tests", question)
+    if not facts.changed.dependencies or facts.setting.base_dependencies is BaseDependencies.OWN:
+        return _BaseAnswer(shared)
+    failing = (test for test in flips.subjects(shared, head) if head[test].outcome.failing)
+    if all(shared[test].outcome is Outcome.PASSED for test in failing):
+        return _BaseAnswer(shared)
+
+    why = f"the change alters {min(facts.changed.dependencies)}, and the base ran with the head's dependencies"
+    if facts.setting.base_dependencies is BaseDependencies.SHARED:
+        return _BaseAnswer(shared, why)
+    own = suite.run(Where.BASE_FROM_LOCKFILE, "tests, with its own dependencies", question)
+    if not own.listed:
+        return _BaseAnswer(shared, f"{why}, since its own did not work: {own.problem}")
+    suite.base = Where.BASE_FROM_LOCKFILE
+    return _BaseAnswer(own, environment_faults=_environment_faults(suite, shared, own))
+
+
+def _environment_faults(suite: Suite, shared: Results, own: Results) -> frozenset[str]:
+    """Tests that fail on both sides with the user's dependencies, and pass on both with their lockfiles'."""
+    passing = (test for test, case in own.cases.items() if case.outcome is Outcome.PASSED)
+    tests = [test for test in passing if suite.facts.head[test].outcome.failing and shared[test].outcome.failing]
+    if not tests:
+        return frozenset()
+    selection = suite.in_batch(tests, suite.facts.radius)
+    again = suite.run(Where.HEAD_FROM_LOCKFILE, "tests, with its own dependencies", selection)
+    return frozenset(test for test in tests if again[test].outcome is Outcome.PASSED)
+
+
+def _edited(facts: SuiteFacts, base: Results, head: Results) -> list[str]:
+    """Passing tests whose expectations may have changed along with the code."""
+    if not facts.edits.edited or facts.changed.code <= facts.changed.tests:
+        return []
+    return [
+        test
+        for test, before in base.cases.items()
+        if before.outcome in (Outcome.PASSED, Outcome.NOT_RUN)
+        and test in head.cases
+        and head.cases[test].outcome is Outcome.PASSED
+        and not facts.edits.edited.isdisjoint((test, *containers_of(test)))
+    ]
+
+
+def _check_the_listing(suite: Suite, base: Results, head: Results) -> None:
+    """Where the base could not list its tests, one that was deleted or skipped would go unseen."""
+    facts = suite.facts
+    if not base.listed:
+        suite.doubt(Cell.UNVERIFIED, f"The base could not list its tests: {base.problem}", remedies.CARRY)
+        return
+    unloaded = (name for name, case in base.containers.items() if case.outcome.failing)
+    repaired = [name for name in unloaded if not head[name].outcome.failing]
+    if not repaired or not (facts.edits.restore or any(case.outcome.muted for _, case in head.entries())):
+        return
+    in_a_clone = head
+    if not facts.setting.head_is_clone:
+        listing = replace(facts.radius, files=frozenset(repaired), only=frozenset())
+        in_a_clone = suite.run(Where.HEAD_IN_A_CLONE, "telling the change from the clone", listing)
+    for name in repaired:
+        before = base.containers[name]
+        if before.obstacle or in_a_clone[name].outcome.failing or not in_a_clone.listed:
+            why = before.obstacle or before.message
+            message = f"No clone can load {name or 'the suite'}, so its old tests are unknown: {why}"
+            suite.doubt(Cell.UNVERIFIED, message, remedies.CARRY)
+
+
+def _report_missing_runner(suite: Suite) -> None:
+    command = suite.facts.command
+    tool = command.runner or command.run[0]
+    setting = f"`{command.language}:`" if command.language else "`commands:`"  # what names the interpreter
+    remedy = f"Install {tool} in the project's environment, or name the right one with {setting} in gate.yaml."
+    if command.runner and not command.traits.records_traces:
+        tool, remedy = f"What `{command.line}` needs", "Install it, or state another command in gate.yaml."
+    suite.doubt(Cell.MISSING_RUNNER, f"{tool} is not installed.\n{suite.facts.head.problem}", remedy)
+
+
+def _report_completeness(suite: Suite, base: Results | None) -> None:
+    facts = suite.facts
+    exit_codes = ExitCodes(facts.setting.runs.failure_codes, facts.command.output.exit_codes)
+    for shortfall in completeness.shortfalls(_ending(facts.head), _ending(base) if base else None, exit_codes):
+        suite.doubt(Cell.INCOMPLETE, shortfall.message, shortfall.remedy)
+
+
+def _ending(results: Results) -> Ending:
+    failures = sum(case.outcome.failing for case in results.cases.values())
+    return Ending(results.exit_code, failures, results.problem, results.unreached_steps)
+
+
+def _account_for_idleness(suite: Suite) -> None:
+    """Whether this command exercised anything, and if not, whether that was to be expected."""
+    facts, conclusion = suite.facts, suite.conclusion
+    command, changed = facts.command, facts.changed
+    outcomes = {case.outcome for _, case in facts.head.entries()}
+    only_tests_changed = bool(changed.code) and changed.code <= changed.tests
+    foreseen = command.collects - facts.radius.exclude - facts.doctest_files
+    if outcomes & {Outcome.PASSED, Outcome.FAILED, Outcome.XFAILED, Outcome.HUNG, Outcome.CRASHED}:
+        conclusion.vouches = True
+    elif command.focus.unaffected:
+        conclusion.vouches = True  # Traces answer for the tests that work.
+    elif only_tests_changed and outcomes <= {Outcome.DESELECTED}:
+        conclusion.vouches = True  # The project's own settings leave them out.
+    elif command.focus.files is not None and changed.deleted.issuperset(command.focus.files):
+        conclusion.vouches = True  # All that it would have run is gone, and has been accounted for.
+    elif broken := next((case for case in facts.head.containers.values() if case.outcome.failing), None):
+        conclusion.idle = f"its tests do not load\n{broken.message}"
+    elif command.runner and not (outcomes or command.traits.records_traces or foreseen):
+        conclusion.idle = TESTLESS
+    elif outcomes:
+        conclusion.idle = f"every selected test was {' or '.join(sorted(outcomes))}"
+    else:
+        conclusion.idle = "it found no test"

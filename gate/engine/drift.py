@@ -1,0 +1,142 @@
+"""What has changed since a recording was made, in the terms that its trace can answer.
+
+A recording never changes. gate compares the files that it ran on with both the base and the head. A workflow lists the
+`differences`, looks inside those that are source files, and passes what it found to `decide`.
+"""
+
+from collections.abc import Collection, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from gate.engine import radius, trace_selection
+from gate.engine.trace_selection import Drift
+from gate.model import paths
+from gate.model.change import Change, Snapshot
+from gate.model.plan import Graph
+from gate.model.results import file_of
+from gate.model.trace import LOOKED_FOR, LOOKUPS, OPENED, Edit, Trace
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A path that the change touches, or that is not the same in the recording, the base and the head."""
+
+    path: str
+    is_in_change: bool
+    # The blobs that the base and the head have instead of the recorded one. There are none if a tree lacks the path, or
+    # if something other than the content differs, such as the mode.
+    new_versions: tuple[str, ...] = ()
+    relisted: tuple[str, ...] = ()  # the folders whose listing differs because a tree lacks the path
+
+
+@dataclass(frozen=True)
+class NameReach:
+    """The old code that could notice a new name without mentioning it, as by listing a module's attributes."""
+
+    functions: Mapping[str, Collection[int]] = field(default_factory=dict)  # by file and line in the recording
+    modules: frozenset[str] = frozenset()  # files that could notice it while they load
+
+
+@dataclass(frozen=True)
+class SourceEdit:
+    """How one version of a source file differs from the recorded one."""
+
+    edit: Edit
+    reach_of_added: NameReach | None = None  # None if there is no bound on what the added names reach
+
+
+@dataclass(frozen=True)
+class DriftFacts:
+    differences: Sequence[Difference] = ()
+    # Each differing file whose functions the trace records, with an edit for each of its new versions.
+    sources: Mapping[str, Sequence[SourceEdit]] = field(default_factory=dict)
+    data_files: Container[str] = frozenset()  # the differing files that can matter only to the tests that read them
+    changed_ignored: Collection[str] = ()  # files that the run used, that git ignores, and whose content is now another
+    variables_differ: bool = False
+
+
+def entries(snapshot: Snapshot) -> dict[str, str]:
+    """Everything in a tree, in the form in which a recording keeps it."""
+    return {**snapshot.links, **snapshot.submodules, **snapshot.files}
+
+
+def differences(recorded_files: Mapping[str, str], change: Change) -> list[Difference]:
+    sides = (change.before, change.after)
+    listings = [entries(side) for side in sides]
+    differing = {path for listing in listings for path, _ in listing.items() ^ recorded_files.items()}
+    recorded = Snapshot("", recorded_files, change.after.read_blobs)
+    changed = set(change.paths)
+    found = []
+    for path in differing | changed:
+        if path in recorded_files and all(path in listing for listing in listings):
+            versions = {listing[path] for listing in listings} - {recorded_files[path]}
+            found.append(Difference(path, path in changed, new_versions=tuple(sorted(versions))))
+        else:
+            folders = {folder for side in sides for folder in relisted(path, recorded, side)}
+            found.append(Difference(path, path in changed, relisted=tuple(sorted(folders))))
+    return found
+
+
+def relisted(path: str, first: Snapshot, second: Snapshot) -> list[str]:
+    """The folders whose listing differs because `path` is in only one of two trees."""
+    if (path in first) == (path in second):
+        return []
+    folders = []
+    for folder in paths.ancestors(path):
+        folders.append(folder)
+        if folder in first.all_folders and folder in second.all_folders:
+            break
+    return folders
+
+
+def source_matters(difference: Difference, trace: Trace, graph: Graph) -> bool:
+    """An older edit to a source file that no test loads or depends on can be left unread."""
+    path = difference.path
+    return difference.is_in_change or path in trace.touches or radius.reaches_a_test(graph, path)
+
+
+def decide(facts: DriftFacts, trace: Trace, graph: Graph) -> Drift | None:
+    """Gives None if the recording can no longer vouch for any test."""
+    drift = Drift(variables=facts.variables_differ)
+    for path in facts.changed_ignored:
+        kinds = trace.touches[path].keys()
+        if kinds - LOOKUPS - {OPENED}:
+            return None  # Code that git does not track has changed, and there is no old version to compare it with.
+        drift.contents[path] = [paths.parent(path)] if LOOKED_FOR in kinds else []  # It may have come or gone.
+    for difference in facts.differences:
+        path = difference.path
+        drift.contents[path] = list(difference.relisted)
+        if path in facts.sources and not source_matters(difference, trace, graph):
+            continue
+        if not difference.new_versions:
+            drift.structural.add(path)
+        elif path in facts.sources:
+            for source_edit in facts.sources[path]:
+                _add_source_edit(drift, path, source_edit)
+        elif path in facts.data_files:
+            _add_data_edit(drift, path, trace, graph)
+        else:
+            drift.structural.add(path)
+    return drift
+
+
+def _add_source_edit(drift: Drift, path: str, source_edit: SourceEdit) -> None:
+    edit, reach = source_edit.edit, source_edit.reach_of_added
+    drift.bodies.setdefault(path, set()).update(edit.bodies)
+    if edit.structural or (edit.added and reach is None):
+        drift.structural.add(path)
+    elif reach is not None:
+        drift.structural.update(reach.modules)
+        for file, lines in reach.functions.items():
+            drift.bodies.setdefault(file, set()).update(lines)
+
+
+def _add_data_edit(drift: Drift, path: str, trace: Trace, graph: Graph) -> None:
+    readers, is_lasting = trace_selection.readers(trace, path, ())
+    if not readers and not is_lasting:
+        # No test was seen to open it, so C code or another program may be what reads it.
+        drift.structural.add(path)
+        return
+    # A test that names the file and never opens it may still ask for its size.
+    naming = graph.tests.intersection(graph.dependents.get(path, ()))
+    opening = {file_of(trace.tests[number]) for number in readers}
+    drift.structural.update(naming - opening)

@@ -1,0 +1,164 @@
+"""Which tests a recording shows to be out of a change's reach."""
+
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+
+from gate.model import paths
+from gate.model.command import Command, Kind
+from gate.model.plan import Method, Radius
+from gate.model.results import file_of
+from gate.model.trace import LISTED, LOOKED_FOR, MEASURED, OPENED, UNTRACED, Trace, Unaffected
+from gate.model.words import counted
+
+ByGraph = Callable[[Collection[str]], Container[str]]  # the test files that a change to these paths may affect
+
+
+@dataclass
+class Drift:
+    """All that differs between a recording, the base and the head."""
+
+    bodies: dict[str, set[int]] = field(default_factory=dict)  # functions, by their line in the recording
+    contents: dict[str, list[str]] = field(default_factory=dict)  # files that differ, with folders whose listing does
+    structural: set[str] = field(default_factory=set)  # those of which a trace says nothing
+    variables: bool = False  # one differs, though none that a test asked for by name
+
+
+@dataclass(frozen=True)
+class AllBut:
+    """Every test file except these, so that one which gate did not foresee is included."""
+
+    files: frozenset[str] = frozenset()
+
+    def __contains__(self, path: object) -> bool:
+        return path not in self.files
+
+
+def readers(trace: Trace, path: str, folders: Iterable[str]) -> tuple[set[int], bool]:
+    """The tests that opened a file or listed one of `folders`, and whether any test may depend on such a read."""
+    tests, is_lasting = trace.users(path, (OPENED, UNTRACED))
+    touches = [(folder, OPENED) for folder in paths.ancestors(path) if folder]  # as through a symbolic link to it
+    touches += [(folder, LISTED) for folder in folders]
+    for folder, kind in touches:
+        more_tests, also_lasting = trace.users(folder, [kind])
+        tests |= more_tests
+        is_lasting = is_lasting or also_lasting
+    return tests, is_lasting
+
+
+def seekers(trace: Trace, path: str, folders: Sequence[str]) -> tuple[set[int], bool]:
+    """The tests that would notice a change to a file without opening it, and whether any test may be among them.
+
+    `folders` is those whose listing differs, nearest first, so it is empty unless the file comes or goes. All but the
+    last of them come or go with the file.
+    """
+    tests, is_lasting = trace.users(path, [LOOKED_FOR, MEASURED] if folders else [MEASURED])
+    for folder in folders[:-1]:
+        more_tests, also_lasting = trace.users(folder, [LOOKED_FOR, MEASURED])
+        tests |= more_tests
+        is_lasting = is_lasting or also_lasting
+    return tests, is_lasting
+
+
+@dataclass(frozen=True)
+class Impact:
+    """What drift means for the tests of one recording."""
+
+    affected: set[int]  # the tests that touch what has drifted, by their place in the trace
+    unknown_files: Container[str]  # the test files of which the recording can no longer say anything
+
+
+def impact(trace: Trace, drift: Drift, by_graph: ByGraph) -> Impact:
+    affected = set(trace.variables.all_read_by if drift.variables else ())
+    structural = set(drift.structural)
+    for path, lines in drift.bodies.items():
+        tests, is_lasting = trace.users(path, lines)
+        affected |= tests
+        if is_lasting:
+            structural.add(path)
+    for path, folders in drift.contents.items():
+        tests, is_lasting = seekers(trace, path, sorted(folders, key=len, reverse=True))
+        if is_lasting:
+            return Impact(set(), AllBut())
+        affected |= tests
+        tests, is_lasting = readers(trace, path, folders)
+        affected |= tests
+        if is_lasting and not _is_untraced_module(trace, path):
+            return Impact(set(), AllBut())
+        if is_lasting:
+            structural.add(path)
+    return Impact(affected, by_graph(structural))
+
+
+def _is_untraced_module(trace: Trace, path: str) -> bool:
+    """A module that ran without probes is still known to the graph, unlike a data file."""
+    _, was_opened = trace.users(path, [OPENED])
+    _, ran_untraced = trace.users(path, [UNTRACED])
+    return ran_untraced and not was_opened
+
+
+@dataclass
+class UnaffectedTests:
+    """Adds up what the recordings show. One that vouches for a test is enough to leave it out."""
+
+    forced: Container[str]  # test files that run whatever their traces say
+    reached: Container[str]  # by the graph, from what the change does besides comments and layout
+    _tests: set[str] = field(default_factory=set)
+    _listings: dict[str, list[list[str]]] = field(default_factory=dict)  # a file's tests, by each recording
+    _files_with_tests: set[str] = field(default_factory=set)
+    _useful_recordings: list[int] = field(default_factory=list)
+
+    def add(self, number: int, trace: Trace, covered: Iterable[str], impact: Impact) -> None:
+        """`covered` is the test files that the recorded run would have collected."""
+        by_file: dict[str, list[str]] = {file: [] for file in covered}
+        for test in trace.tests:
+            by_file.setdefault(file_of(test), []).append(test)
+        self._files_with_tests.update(file for file, tests in by_file.items() if tests)
+        not_loaded = [file_of(name) for name in trace.unsettled]
+
+        def is_known(file: str) -> bool:
+            may_load_now = file in self.reached and any(paths.within(file, place) for place in not_loaded)
+            return not (may_load_now or file in impact.unknown_files or file in self.forced)
+
+        known = {file: tests for file, tests in by_file.items() if is_known(file)}
+        incomplete = (test for index, test in enumerate(trace.tests) if index not in trace.complete)
+        must_run = {test for test in incomplete if file_of(test) in self.reached}
+        must_run.update(trace.tests[index] for index in impact.affected)
+        unaffected = {test for tests in known.values() for test in tests if test not in must_run}
+        if unaffected - self._tests or known.keys() - self._listings.keys():
+            self._useful_recordings.append(number)
+        self._tests |= unaffected
+        for file, tests in known.items():
+            self._listings.setdefault(file, []).append(tests)
+
+    def result(self, present: Container[str]) -> Unaffected:
+        """`present` is the files of the head."""
+        whole_files = frozenset(
+            file for file, listings in self._listings.items() if any(map(self._tests.issuperset, listings))
+        )
+        tests = frozenset(test for test in self._tests if file_of(test) not in whole_files)
+        pending = frozenset(file for file in self._files_with_tests - whole_files if file in present)
+        return Unaffected(whole_files, tests, pending, tuple(self._useful_recordings))
+
+
+def narrowed(
+    radius: Radius, planned: Collection[Command], unaffected: Mapping[Command, Unaffected], known_tests: Set[str]
+) -> Radius:
+    """The graph's radius, without the files that traces took out of every planned command."""
+    running: set[str] = set()
+    for command in planned:
+        running.update(command.collects if command.focus.files is None else command.focus.files)
+    left_out = {file for tests in unaffected.values() for file in tests.files} - running
+    kept = [file for file in radius.tests if file not in left_out]
+    if len(kept) == len(radius.tests) and not any(command.focus.unaffected.tests for command in planned):
+        return radius
+
+    runs_a_whole_suite = any(command.kind is Kind.TEST and command.focus.files is None for command in planned)
+    degraded = radius.degraded and runs_a_whole_suite
+    reasons = list(radius.reasons) if degraded else []
+    if radius.partial and not degraded:
+        reasons.append(radius.reasons[-1])  # It is the one that says so.
+    reached = counted(len(radius.tests), "test file")
+    reasons.append(f"the graph reaches {reached}; traces rule out tests that avoid the change")
+    unforeseen = {file for command in planned if command.runner for file in command.focus.files or ()} - known_tests
+    tests = tuple(sorted({*kept, *unforeseen}))
+    return replace(radius, method=Method.TRACE, tests=tests, degraded=degraded, reasons=tuple(reasons))

@@ -1,0 +1,1 @@
+"""What several languages build their graphs and runners from, and the runner that needs no language."""

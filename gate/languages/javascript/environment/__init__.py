@@ -1,0 +1,1 @@
+"""Where JavaScript code runs: node_modules, and the variables of Node.js."""

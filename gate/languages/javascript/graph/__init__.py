@@ -1,0 +1,1 @@
+"""The import graph of JavaScript and TypeScript."""

@@ -1,0 +1,1 @@
+"""What JavaScript's manifests and lockfiles declare."""

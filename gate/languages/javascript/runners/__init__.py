@@ -1,0 +1,1 @@
+"""Running jest, vitest and `node --test`."""

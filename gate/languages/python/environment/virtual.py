@@ -1,0 +1,94 @@
+"""Virtual environments: giving a clone a thin one over the project's own, and fixing one that was copied."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.execution import relocation
+from gate.execution.side import Side
+from gate.languages.python.environment import INJECT
+
+_LONGEST_SHEBANG = 127
+_INTERPRETER = re.compile(r"(python|pypy|graalpy|𝜋thon)[\d.]*t?")
+# The files by which an editable install names the folder of its source.
+_POINTERS = re.compile(r".*\.(pth|egg-link)|__editable__.*\.py|direct_url\.json")
+
+
+@dataclass(frozen=True)
+class VirtualEnvironment:
+    home: Path
+
+    @property
+    def interpreter(self) -> Path:
+        return self.home / "bin/python"
+
+    def is_interpreter(self, link: Path) -> bool:
+        return link.parent == self.home / "bin" and bool(_INTERPRETER.fullmatch(link.name))
+
+    def imports_from(self, folder: Path) -> bool:
+        pointers = (file for file in self.home.glob("lib*/*/site-packages/*") if _POINTERS.fullmatch(file.name))
+        return any(os.fsencode(folder) in file.read_bytes() for file in pointers if file.is_file())
+
+    def make_overlay(self, target: Path, side: Side) -> None:
+        """The overlay's interpreter redirects imports even under `python -I`, or when no variable is passed on.
+
+        Whatever a command installs in the overlay leaves the user's environment alone.
+        """
+        (target / "bin").mkdir(parents=True)
+        for entry in self.home.iterdir():
+            if entry.is_file():
+                # The copy has a new time, so that make finds its stamp files fresh.
+                shutil.copyfile(entry, target / entry.name)
+            elif entry.name not in ("bin", "lib", "lib64"):
+                (target / entry.name).symlink_to(entry)
+        (target / ".gitignore").write_text("*\n")
+        (target / "lib64").symlink_to("lib")
+
+        for program in (self.home / "bin").iterdir():
+            if not _copy_script(program, target / "bin" / program.name, self.home, target):
+                (target / "bin" / program.name).symlink_to(program)
+
+        sites = sorted({site.resolve() for site in self.home.glob("lib*/*/site-packages")})
+        for version in {site.parent.name for site in sites}:
+            folder = target / "lib" / version / "site-packages"
+            folder.mkdir(parents=True)
+            shared_sites = [site for site in sites if site.parent.name == version]
+            (folder / "_gate.pth").write_text(_start_up_line(shared_sites, side))
+
+    def relocate(self, side: Side, files: Sequence[str]) -> None:
+        """In an environment that was copied to `side`, make the scripts and the editable installs lead there."""
+        scripts = (self.home / "bin").relative_to(side.root).as_posix()
+        for path in files:
+            folder, _, name = path.rpartition("/")
+            if folder == scripts or _POINTERS.fullmatch(name):
+                _copy_script(side.root / path, side.root / path, side.origin, side.root)
+
+
+def _start_up_line(shared_sites: Sequence[Path], side: Side) -> str:
+    """A line for a .pth file, which Python executes at every start because it begins with `import`."""
+    statements = [
+        "import site, sys",
+        *(f"site.addsitedir({str(site)!a})" for site in shared_sites),
+        f"sys.path.append({str(INJECT)!a})",
+        "import _gate_side",
+        "sys.path.pop()",
+        f"_gate_side.activate({str(side.private)!a})",
+    ]
+    return "; ".join(statements) + "\n"
+
+
+def _copy_script(script: Path, target: Path, old: Path, new: Path) -> bool:
+    """Write `script` to `target` with the folder `new` in place of `old`. False if it is not a script."""
+    content = relocation.relocated_script(script, old, new)
+    if content is None:
+        return False
+    shebang, _, body = content.partition(b"\n")
+    folder = os.fsencode(new)
+    if shebang.startswith(b"#!" + folder) and (b" " in folder or len(shebang) > _LONGEST_SHEBANG):
+        # The system cannot start such a line. These lines are a command to sh, and only a string to Python.
+        content = b"#!/bin/sh\n'''exec' \"" + shebang[2:].strip() + b'" "$0" "$@"\n' + b"' '''\n" + body
+    relocation.write_script(target, content, like=script)
+    return True

@@ -1,0 +1,73 @@
+"""Notices the files that a process only looks for, as with `exists` or `stat`. Python has no audit event for these."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import _gate_variables
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any
+
+# The standard library's functions that tell their caller no more than whether a path is there, and of which kind.
+_PRESENCE_TESTS = frozenset(
+    ["exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink", "realpath", "resolve"]
+)
+
+
+def watch(on_lookup: Callable[[Any, FrameType], None]) -> None:
+    """`on_lookup` gets the path as it was given, and the frame that called the function of `os`."""
+    for name in ("stat", "lstat", "access"):
+        original = getattr(os, name)
+        watched = _Watched(original, on_lookup)
+        for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+            if original in functions:
+                functions.add(watched)
+        setattr(os, name, watched)
+        # Before Python 3.11, pathlib takes its own references to these functions as it is imported.
+        accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
+        if getattr(accessor, name, None) is original:
+            setattr(accessor, name, watched)
+
+
+def asks_only_for_presence(caller: FrameType) -> bool | None:
+    """Gives None if it is gate or the test runner that asks."""
+    reader = _gate_variables.reader_of(caller)
+    if reader is None or reader.f_globals.get("__name__") == "sitecustomize":
+        return None
+    frame: FrameType | None = caller
+    while frame is not None and frame is not reader:
+        if frame.f_code.co_name in _PRESENCE_TESTS:
+            return True
+        frame = frame.f_back
+    return False
+
+
+class _Watched:
+    """It is an object because a function would become a method in the classes that keep it."""
+
+    def __init__(self, original: Any, on_lookup: Callable[[Any, FrameType], None]) -> None:
+        self.__wrapped__ = original
+        self.__name__ = self.__qualname__ = original.__name__
+        self.__doc__ = original.__doc__
+        self.__module__ = "os"
+        self._on_lookup = on_lookup
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+    def __reduce__(self) -> str:
+        return str(self.__name__)
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        if options.get("dir_fd") is None:
+            caller = sys._getframe().f_back
+            if caller is not None and caller.f_globals.get("__name__") == "_gate_side":
+                caller = caller.f_back  # In a clone, that module watches os.stat too, and passes the call on.
+            if caller is not None:
+                self._on_lookup(args[0] if args else options.get("path"), caller)
+        return self.__wrapped__(*args, **options)

@@ -1,0 +1,369 @@
+"""Finds the functions of a module that may keep a value for later calls. They are called memos here, whatever the form.
+
+A memo tests some state and also writes it, so a later call may skip the work that an earlier one did. State is named by
+a path: a variable, then attributes, as in `("self", "rate")`. The path of an item or a computed attribute ends in _ANY.
+
+This module only reads syntax trees. It uses `_ast`, so that it imports nothing which the project would not.
+"""
+
+from __future__ import annotations
+
+import _ast
+import builtins
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+    Path = tuple[str, ...]
+
+_FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
+_SUSPENSIONS = (_ast.Yield, _ast.YieldFrom, _ast.Await, _ast.AsyncWith, _ast.AsyncFor)
+_SKIPPED = (*_FUNCTIONS, _ast.ClassDef, _ast.Assert, _ast.Raise, _ast.Constant, _ast.expr_context)
+_BUILTINS = frozenset(vars(builtins))
+_STORING_METHODS = frozenset(
+    {"add", "append", "appendleft", "extend", "insert", "put", "set", "store", "update"}
+    | {"setdefault", "get_or_set", "__setitem__", "__setattr__"}
+)
+# Python calls these only for a value that is missing, so no code at all runs once they have stored it.
+_FALLBACK_METHODS = frozenset(["__get__", "__getattr__", "__missing__"])
+_CACHING_WORDS = ("cache", "memo", "lazy", "once", "reify", "singleton")  # in the names of decorators
+_STATE_WORDS = ("get", "cache", "memo", "store", "state", "registry", "instance", "current")  # as in `get_cache()`
+_READINESS_WORDS = ("has", "contains", "load", "ready", "init", "cache")  # as in `is_loaded(key)`
+_ANY = "*"
+
+
+class Memo:
+    """What the recorder must know of a function that may keep a value."""
+
+    def __init__(self, function: Any) -> None:
+        self.shared: list[str] = []  # the global and enclosing variables that it keeps values in
+        self.owned: list[Path] = []  # the paths from a parameter to an object that holds values, and may be new
+        self.suspends = False
+        # The work that a later call may skip begins in the body of `filling_block`, after `filling_after` if it is set.
+        self.filling_block: Any = function
+        self.filling_after: Any = None
+
+
+class Findings:
+    """The functions of one module that keep values, by their nodes."""
+
+    def __init__(self) -> None:
+        self.memos: dict[Any, Memo] = {}
+        self.fallbacks: set[Any] = set()  # What these store is later read without any call.
+
+
+def find(functions: Iterable[Any]) -> Findings:
+    """`functions` is the node of every function and method in a module."""
+    bodies = [_Body(function) for function in functions]
+    _follow_calls(bodies)
+    findings = Findings()
+    for body in bodies:
+        if body.function.name in _FALLBACK_METHODS and body.written:
+            findings.fallbacks.add(body.function)
+        elif memo := body.memo():
+            findings.memos[body.function] = memo
+    return findings
+
+
+def has_caching_decorator(function: Any) -> bool:
+    """Goes by the decorator's name, since a library's code cannot be seen from here."""
+    for decorator in function.decorator_list:
+        name = _called_name(decorator.func if isinstance(decorator, _ast.Call) else decorator)
+        if _has_word(name, _CACHING_WORDS):
+            return True
+    return False
+
+
+class _Body:
+    """What one function tests, writes and calls, without the functions that are nested in it."""
+
+    def __init__(self, function: Any) -> None:
+        self.function = function
+        arguments = function.args
+        self.parameters = {item.arg for item in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)}
+        self._locals = {item.arg for item in (arguments.vararg, arguments.kwarg) if item}
+        self._outer: set[str] = set()  # declared `global` or `nonlocal`
+        self._values: dict[str, list[Any]] = {}  # what is assigned to each variable
+        self._conditions: list[Any] = []
+        self._targets: list[tuple[Any, str]] = []  # each object that is written, with the attribute or _ANY
+        self._suspends = False
+        self.calls: list[Any] = []
+        for node in _walk(function.body):
+            self._read(node)
+        self._locals -= self._outer
+        self.written = {(*path, slot) for target, slot in self._targets for path in self.paths(target)}
+        self.written.update((name, _ANY) for name in self._outer if name in self._values)
+        self.tested = self._mentioned(self._conditions)
+        self.names_in_conditions = {_called_name(node) for node in self._with_sources(self._conditions)}
+
+    def all_mentioned(self) -> set[Path]:
+        return self._mentioned(self.function.body)
+
+    def is_shared(self, name: str) -> bool:
+        return name not in self.parameters and name not in self._locals and name not in _BUILTINS
+
+    def memo(self) -> Memo | None:
+        kept = {path for path in self.written if self._is_among(path, self.tested)}
+        if not kept:
+            return None
+        memo = Memo(self.function)
+        memo.shared = sorted({path[0] for path in kept if path[0] not in self.parameters})
+        memo.owned = sorted({path[:-1] for path in kept if path[0] in self.parameters})
+        memo.suspends = self._suspends
+        self._find_filling(memo, kept)
+        return memo
+
+    def _is_among(self, written: Path, mentioned: set[Path]) -> bool:
+        """A parameter's attributes are told apart, or most methods would be memos."""
+        variable, attribute = written[:2]
+        if variable not in self.parameters or attribute in (_ANY, "__class__"):
+            return any(path[0] == variable for path in mentioned)
+        return (variable, attribute) in mentioned or (variable, _ANY) in mentioned
+
+    def paths(self, node: Any, followed: tuple[str, ...] = ()) -> set[Path]:
+        """The state that an expression may stand for. There is none for an object that the function made itself."""
+        kind = type(node)
+        if kind is _ast.Name:
+            found: set[Path] = {(node.id,)} if node.id in self.parameters or self.is_shared(node.id) else set()
+            if node.id not in followed and node.id not in self._outer:
+                for value in self._values.get(node.id, ()):
+                    found |= self.paths(value, (*followed, node.id))
+            return found
+        if kind is _ast.Attribute:
+            owners = self.paths(node.value, followed)
+            return owners if node.attr == "__dict__" else {(*path, node.attr) for path in owners}
+        if kind in (_ast.Subscript, _ast.NamedExpr, _ast.Await):
+            return self.paths(node.value, followed)
+        if kind in (_ast.BoolOp, _ast.IfExp):
+            choices = node.values if kind is _ast.BoolOp else (node.body, node.orelse)
+            return {path for choice in choices for path in self.paths(choice, followed)}
+        return self._paths_of_result(node, followed) if kind is _ast.Call else set()
+
+    def _paths_of_result(self, call: Any, followed: tuple[str, ...]) -> set[Path]:
+        name = _called_name(call.func)
+        if name == "super" and self.function.args.args:
+            return {(self.function.args.args[0].arg,)}
+        if name in ("vars", "type", "getattr") and call.args:
+            owners = self.paths(call.args[0], followed)
+            if name == "vars":
+                return owners
+            attribute = getattr(call.args[1], "value", None) if len(call.args) > 1 else None
+            return {
+                (*path, attribute if isinstance(attribute, str) and attribute.isidentifier() else "__class__")
+                for path in owners
+            }
+        if name in ("get", "setdefault") and type(call.func) is _ast.Attribute:
+            return self.paths(call.func.value, followed)
+        is_accessor = name.lstrip("_").startswith("get") or (not call.args and not call.keywords)
+        may_give_the_same_object = is_accessor and name.islower() and _has_word(name, _STATE_WORDS)
+        return self.paths(call.func, followed) if may_give_the_same_object else set()
+
+    def _read(self, node: Any) -> None:
+        kind = type(node)
+        if kind is _ast.Name:
+            if type(node.ctx) is _ast.Store and node.id not in self.parameters:
+                self._locals.add(node.id)
+        elif kind is _ast.Call:
+            self._read_call(node)
+        elif kind in (_ast.Assign, _ast.AnnAssign, _ast.NamedExpr):
+            for target in getattr(node, "targets", None) or [node.target]:
+                self._read_assignment(target, node.value)
+        elif kind is _ast.AugAssign and type(node.value) is not _ast.Constant:  # A counter keeps no result.
+            self._read_assignment(node.target, node.value)
+        elif kind in (_ast.Global, _ast.Nonlocal):
+            self._outer.update(node.names)
+        elif kind is _ast.ExceptHandler and node.name:
+            self._locals.add(node.name)
+        elif kind in _SUSPENSIONS:
+            self._suspends = True
+        else:
+            self._conditions += _conditions_of(node)
+            if kind is _ast.If and any(map(_is_bare_call, _statements_for_absence(node))):
+                # In `if not registry.loaded: load()`, the call presumably writes what was tested.
+                self._targets += _tested_slots(node.test, self.parameters)
+
+    def _read_assignment(self, target: Any, value: Any) -> None:
+        if type(target) is _ast.Name:
+            self._values.setdefault(target.id, []).append(value)
+        elif type(target) in (_ast.Attribute, _ast.Subscript):
+            self._targets.append((target.value, getattr(target, "attr", _ANY)))
+        else:
+            for element in getattr(target, "elts", ()):
+                self._read_assignment(element, value)
+
+    def _read_call(self, call: Any) -> None:
+        self.calls.append(call)
+        name = _called_name(call.func)
+        if name in ("setattr", "__setattr__") and len(call.args) == 3:
+            self._targets.append((call.args[0], _ANY))
+        elif type(call.func) is _ast.Attribute:
+            if name in _STORING_METHODS:
+                self._targets.append((call.func.value, _ANY))
+            if name == "get_or_set":
+                self._conditions.append(call.func.value)
+
+    def _with_sources(self, nodes: list[Any]) -> Iterator[Any]:
+        """The nodes inside these, and inside the values of the local variables that they use."""
+        pending, followed = list(nodes), set()
+        while pending:
+            for node in _walk([pending.pop()]):
+                yield node
+                if type(node) is _ast.Name and node.id not in followed:
+                    followed.add(node.id)
+                    pending += self._values.get(node.id, ())
+
+    def _mentioned(self, nodes: list[Any]) -> set[Path]:
+        """Each variable that the nodes use, with the attribute of it that they read."""
+        found: set[Path] = set()
+        attributes: dict[Any, str] = {}  # by the node that they are taken from, which is visited later
+        for node in self._with_sources(nodes):
+            if type(node) is _ast.Attribute and node.attr not in ("__dict__", "__class__", "get"):
+                attributes[node.value] = node.attr
+            elif type(node) is _ast.Name and (node.id in self.parameters or self.is_shared(node.id)):
+                found.add((node.id, attributes.get(node, _ANY)))
+        return found
+
+    def _find_filling(self, memo: Memo, kept: set[Path]) -> None:
+        """Moves the start of the skippable work past the usual forms of a hit, so that hits cost nothing to record."""
+        statements = self.function.body
+        for index, statement in enumerate(statements):
+            conditions = [condition for node in _walk([statement]) for condition in _conditions_of(node)]
+            if not conditions:
+                continue
+            tested = self._mentioned(conditions)
+            if not any(self._is_among(path, tested) for path in kept):
+                return
+            if type(statement) is _ast.If and len(conditions) == 1 and not statement.orelse:
+                if _is_plain_return(statement.body):
+                    memo.filling_after = statement
+                elif _is_plain_return(statements[index + 1 :]):
+                    memo.filling_block = statement
+            elif type(statement) is _ast.Try and index == len(statements) - 1 and len(statement.handlers) == 1:
+                only_looks_up = _is_plain_return(statement.body) and not statement.finalbody
+                if only_looks_up:
+                    memo.filling_block = statement.handlers[0]
+            return
+
+
+def _follow_calls(bodies: list[_Body]) -> None:
+    """A function also tests and writes what the module's functions that it calls do. They are matched by name."""
+    by_name: dict[str, list[_Body]] = {}
+    for body in bodies:
+        by_name.setdefault(body.function.name, []).append(body)
+    mentioned: dict[str, set[Path]] = {}
+    for body in bodies:
+        for name in body.names_in_conditions & by_name.keys():
+            if name not in mentioned:
+                mentioned[name] = {
+                    path
+                    for callee in by_name[name]
+                    for path in callee.all_mentioned()
+                    if path[0] in ("self", "cls") or callee.is_shared(path[0])
+                }
+            body.tested |= mentioned[name]
+
+    calls = [
+        (body, call, callee)
+        for body in bodies
+        for call in body.calls
+        for callee in by_name.get(_called_name(call.func), ())
+    ]
+    for _ in range(3):  # Each round reaches a write that is one call further away.
+        for body, call, callee in calls:
+            for path in list(callee.written):
+                body.written |= _as_seen_by_caller(path, body, call, callee)
+
+
+def _as_seen_by_caller(path: Path, caller: _Body, call: Any, callee: _Body) -> set[Path]:
+    variable = path[0]
+    if variable not in callee.parameters:
+        return {(variable, _ANY)} if caller.is_shared(variable) else set()
+    arguments = callee.function.args
+    names = [item.arg for item in (*arguments.posonlyargs, *arguments.args)]
+    is_method = type(call.func) is _ast.Attribute and names[:1] in (["self"], ["cls"])
+    given = dict(zip(names, [call.func.value, *call.args] if is_method else call.args))
+    given.update((keyword.arg, keyword.value) for keyword in call.keywords)
+    # Names match loosely, so a path that grew with each call would soon lead everywhere.
+    starts = caller.paths(given.get(variable))
+    return {(*start, *path[1:]) if len(start) == 1 else (*start, _ANY) for start in starts}
+
+
+def _walk(nodes: list[Any]) -> Iterator[Any]:
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, _ast.AST) and not isinstance(node, _SKIPPED):
+            yield node
+            for field in node._fields:
+                child = getattr(node, field, None)
+                if type(child) is list:
+                    pending += child
+                else:
+                    pending.append(child)
+
+
+def _conditions_of(node: Any) -> list[Any]:
+    """The parts of a node that decide whether other code runs."""
+    kind = type(node)
+    if kind in (_ast.If, _ast.IfExp, _ast.While):
+        return [node.test]
+    if kind is _ast.BoolOp:
+        return list(node.values[:-1])
+    if kind is _ast.Try and node.handlers:
+        return list(node.body)
+    if kind is _ast.With and any(_called_name(getattr(i.context_expr, "func", None)) == "suppress" for i in node.items):
+        return list(node.body)
+    if kind is _ast.comprehension:
+        return list(node.ifs)
+    if kind is _ast.For and any(type(statement) is _ast.Return for statement in node.body):
+        return [node.iter]
+    return [node.subject] if kind.__name__ == "Match" else []
+
+
+def _statements_for_absence(branch: Any) -> list[Any]:
+    """The statements that an `if` runs when what it tests is missing, as far as its wording shows."""
+    test = branch.test
+    if type(test) is _ast.UnaryOp:
+        return list(branch.body)
+    if type(test) is _ast.Compare and type(test.ops[0]) in (_ast.Is, _ast.NotIn):
+        return list(branch.body)
+    return []
+
+
+def _tested_slots(test: Any, parameters: set[str]) -> list[tuple[Any, str]]:
+    """The object whose state a test for absence reads, with the attribute. An argument's own value is no state."""
+    if type(test) is _ast.UnaryOp:
+        tested = test.operand
+    else:
+        tested = test.comparators[0] if type(test.ops[0]) is _ast.NotIn else test.left
+    if type(tested) is _ast.Call:
+        name = _called_name(tested.func)
+        if name in ("hasattr", "getattr") and tested.args:
+            return [(tested.args[0], _ANY)]
+        if tested.args and not _has_word(name, _READINESS_WORDS):
+            return []
+        tested = tested.func
+    if type(tested) is _ast.Attribute:
+        return [(tested.value, tested.attr)]
+    return [] if _called_name(tested) in parameters else [(tested, _ANY)]
+
+
+def _has_word(name: str, words: tuple[str, ...]) -> bool:
+    return any(word in name.lower() for word in words)
+
+
+def _is_bare_call(statement: Any) -> bool:
+    return type(statement) is _ast.Expr and type(statement.value) in (_ast.Call, _ast.Await)
+
+
+def _is_plain_return(statements: list[Any]) -> bool:
+    """Whether the statements only return a value, without any call or choice."""
+    if any(type(statement) is not _ast.Return for statement in statements):
+        return False
+    return not any(type(node) is _ast.Call or _conditions_of(node) for node in _walk(statements))
+
+
+def _called_name(node: Any) -> str:
+    return getattr(node, "attr", None) or getattr(node, "id", "")

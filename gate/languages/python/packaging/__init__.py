@@ -1,0 +1,1 @@
+"""What Python's manifests and lockfiles declare."""

@@ -1,0 +1,344 @@
+"""Follows imports, calls and base classes to the files that own what a statement writes."""
+
+import ast
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gate.languages.python.graph.modules import Modules
+from gate.languages.python.state import effects, restoring, scopes
+from gate.languages.python.state.effects import Action, Effect
+from gate.languages.python.state.scopes import RESULT, Module, Reference, Scope, Step
+from gate.model import paths
+from gate.model.change import Snapshot
+from gate.model.config import PythonState
+from gate.model.plan import WHOLE_PROCESS
+
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_WRITES = (Action.SET, Action.AUGMENT, Action.MUTATE)
+_MUTABLE = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.Call)
+
+
+@dataclass(frozen=True)
+class Binding:
+    """Where a reference leads: to a name in a file, or out of the project."""
+
+    path: str  # WHOLE_PROCESS outside the project
+    name: str  # dotted inside a class, and empty for the module itself
+    rest: tuple[str, ...] = ()  # the parts of the reference that follow the name
+
+
+class Program:
+    """The Python files of one side. Each is parsed when it is first needed."""
+
+    def __init__(self, snapshot: Snapshot, roots: Sequence[tuple[str, str]], rules: PythonState) -> None:
+        """`roots` are the folders on sys.path, each as a package's folder and a folder inside it."""
+        self.rules = rules
+        self._snapshot = snapshot
+        self._roots = {paths.join(folder, root) for folder, root in roots}
+        self._parsed: dict[str, Module] = {}
+        self._resolved: dict[tuple[str, Reference], list[Binding]] = {}
+        self._lineages: dict[tuple[str, str], list[Binding]] = {}
+        self._owners_of_calls: dict[tuple[str, Reference], set[str]] = {}
+        self._lasting: dict[Scope, list[Effect]] = {}
+
+    def module(self, path: str) -> Module:
+        if path not in self._parsed:
+            self._parsed[path] = scopes.read(self._snapshot.read(path))
+        return self._parsed[path]
+
+    def lasting_effects(self, path: str, scope: Scope) -> list[Effect]:
+        if scope not in self._lasting:
+            module, found = self.module(path), effects.of(scope, scope.steps, self.rules)
+            self._lasting[scope] = restoring.lasting(found, scope, module, self.rules)
+        return self._lasting[scope]
+
+    def owners(self, path: str, scope: Scope, effect: Effect) -> set[str]:
+        """The files whose objects the effect writes to, and WHOLE_PROCESS for any object outside the project."""
+        if effect.action is not Action.CALL or scope.function is None:
+            return set(_Search(self).owners(path, scope, effect))
+        key = (path, effect.target)  # Following a call is slow, and gives the same from any function of a file.
+        if key not in self._owners_of_calls:
+            self._owners_of_calls[key] = set(_Search(self).owners(path, scope, effect))
+        return set(self._owners_of_calls[key])
+
+    def imported_files(self, path: str) -> dict[str, Step]:
+        """The project's files that a module imports as it loads, each with the statement that does so."""
+        loads = self.module(path).loads
+        return {file: step for name, step in loads.items() for file in self._modules.resolve(name, path)}
+
+    def bindings(self, path: str, reference: Reference) -> list[Binding]:
+        if (path, reference) not in self._resolved:
+            self._resolved[path, reference] = list(self._bindings(path, reference, set()))
+        return self._resolved[path, reference]
+
+    @cached_property
+    def _modules(self) -> Modules:
+        files = [path for path in self._snapshot.files if path.endswith(".py")]
+        packages = {paths.parent(path) for path in files if paths.name(path) == "__init__.py"}
+        return Modules(files, packages, self._roots, anywhere=False)
+
+    def _bindings(self, path: str, reference: Reference, seen: set[tuple[str, str]]) -> Iterator[Binding]:
+        if reference.is_parameter:
+            return
+        if reference.is_import:
+            yield from self._imported(path, reference.parts, seen)
+            return
+        if not reference.parts:
+            yield Binding(path, "")
+            return
+        module, name, rest = self.module(path), reference.parts[0], reference.parts[1:]
+        if (path, name) in seen:
+            return
+        seen = seen | {(path, name)}
+        while rest and f"{name}.{rest[0]}" in module.classes:
+            name, rest = f"{name}.{rest[0]}", rest[1:]
+        others = list(module.imports.get(name, ()))
+        for value in module.variables.get(name, ()):
+            if isinstance(value, ast.Name | ast.Attribute | ast.Subscript):  # It is a second name for an object.
+                others += module.at_import.references(value)
+        if name in module.variables or name in module.functions or name in module.classes:
+            yield Binding(path, name, rest)
+        elif not others:
+            for star in module.imports.get("*", ()):
+                found = self._bindings(path, star.then(name, *rest), seen)
+                yield from (binding for binding in found if binding.path != WHOLE_PROCESS)
+        for other in others:
+            yield from self._bindings(path, other.then(*rest), seen)
+
+    def _imported(self, importer: str, parts: tuple[str, ...], seen: set[tuple[str, str]]) -> Iterator[Binding]:
+        if parts[0] in sys.stdlib_module_names:
+            yield Binding(WHOLE_PROCESS, "", parts)
+            return
+        dots = parts[0] if parts[0].startswith(".") else ""
+        files: set[str] = set()
+        above: set[str] = set()
+        rest = parts
+        for length in range(1, len(parts) + 1):
+            name = dots + ".".join(parts[1:length] if dots else parts[:length])
+            along = set(self._modules.resolve(name, importer))
+            if along - above:
+                files, rest = along - above, parts[length:]
+            above |= along
+        if not files:
+            yield Binding(WHOLE_PROCESS, "", parts)
+        for path in sorted(files):
+            found = list(self._bindings(path, Reference(rest), seen))
+            yield from found or [Binding(path, rest[0], rest[1:])]  # A function may create the name.
+
+    def lineage(self, path: str, name: str) -> list[Binding]:
+        """A class, with its base classes and metaclasses in the project."""
+        if (path, name) in self._lineages:
+            return self._lineages[path, name]
+        found = self._lineages[path, name] = [Binding(path, name)]
+        for current in found:
+            module = self.module(current.path)
+            for base in effects.bases(module.classes[current.name]):
+                for reference in module.at_import.references(base):
+                    classes = filter(self.is_class, self.bindings(current.path, reference))
+                    found += [binding for binding in classes if binding not in found]
+        return found
+
+    def is_class(self, binding: Binding) -> bool:
+        return binding.path != WHOLE_PROCESS and binding.name in self.module(binding.path).classes
+
+    def methods(self, owner: Binding, names: Sequence[str]) -> Iterator[tuple[str, Scope]]:
+        """The methods of these names that a class defines or inherits, each with its file."""
+        for ancestor in self.lineage(owner.path, owner.name):
+            for name in names:
+                for method in self.module(ancestor.path).functions.get(f"{ancestor.name}.{name}", ()):
+                    yield ancestor.path, method
+
+    def classes_of(self, variable: Binding) -> Iterator[Binding]:
+        """The classes of the project that are called to give a variable its value."""
+        module = self.module(variable.path)
+        for value in module.variables.get(variable.name, ()):
+            for reference in module.at_import.references(value.func) if isinstance(value, ast.Call) else ():
+                yield from filter(self.is_class, self.bindings(variable.path, reference))
+
+
+class _Search:
+    """One walk from a statement through the functions that it calls. Each of them is entered once."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._rules = program.rules
+        self._entered: set[tuple[Scope, str | None]] = set()
+        self._asked_for_result: set[Scope] = set()
+
+    def owners(self, path: str, scope: Scope, effect: Effect, instance_owner: str | None = None) -> Iterator[str]:
+        """`instance_owner` is the file that keeps the object which `self` stands for, if that is known."""
+        target = effect.target
+        if not set(target.parts).isdisjoint(self._rules.not_state):
+            return
+        is_write = effect.action in _WRITES
+        if effect.action is Action.PASS:
+            yield from self._written_by_callee(path, scope, effect)
+            return
+        if target.is_parameter and is_write and not self._entered:
+            yield from self._given_by_callers(path, scope, effect)
+        for binding in self._program.bindings(path, target):
+            if binding.path == WHOLE_PROCESS:
+                yield from self._outside(path, effect, binding.rest)
+            elif not is_write:
+                yield from self._called(binding, scope, effect, instance_owner)
+            elif target.is_instance:
+                yield from self._written_through_self(binding, scope, effect, instance_owner)
+            else:
+                yield from self._written(binding, effect.action)
+
+    def _given_by_callers(self, path: str, scope: Scope, write: Effect) -> Iterator[str]:
+        """The owners of what the function's own module passes for a parameter that it changes."""
+        for caller, call in self._program.module(path).calls_of(scope.name.rpartition(".")[2]):
+            argument = scope.argument(call, write.target.parts[0])
+            for given in caller.references(argument) if argument else ():
+                yield from self._written_as_argument(path, caller, given, write)
+
+    def _written_by_callee(self, path: str, scope: Scope, passing: Effect) -> Iterator[str]:
+        program, call = self._program, passing.node
+        if not isinstance(call, ast.Call) or not self._may_be_shared(path, passing.target):
+            return
+        for function in (found for called in scope.references(call.func) for found in program.bindings(path, called)):
+            if function.path == WHOLE_PROCESS:
+                continue
+            name = ".".join([function.name, *function.rest])
+            for callee in program.module(function.path).functions.get(name, ()):
+                for write in program.lasting_effects(function.path, callee):
+                    if write.target.is_parameter and write.action in _WRITES:
+                        argument = callee.argument(call, write.target.parts[0])
+                        if argument and passing.target in scope.references(argument):
+                            yield from self._written_as_argument(path, scope, passing.target, write)
+
+    def _may_be_shared(self, path: str, argument: Reference) -> bool:
+        """This saves reading the functions that are given only local objects."""
+        if argument.is_parameter:
+            return False
+        return any(RESULT not in binding.rest for binding in self._program.bindings(path, argument))
+
+    def _written_as_argument(self, path: str, caller: Scope, given: Reference, write: Effect) -> Iterator[str]:
+        if not given.is_parameter:
+            yield from self.owners(path, caller, replace(write, target=given.then(*write.target.parts[1:])))
+
+    def _outside(self, path: str, effect: Effect, parts: tuple[str, ...]) -> Iterator[str]:
+        dotted = ".".join(parts)
+        if any(f"{dotted}.".startswith(f"{name}.") for name in self._rules.not_state):
+            return
+        if effect.action is Action.CALL and parts[-2:] == (RESULT, "start") and "patch" in parts:
+            if not any(b".stop" in line for line in self._program.module(path).lines):
+                yield WHOLE_PROCESS
+        elif RESULT in parts:
+            return  # What a library returns is taken to be a new object.
+        elif effect.action is Action.SET or dotted in self._rules.process_calls:
+            yield WHOLE_PROCESS
+        elif effect.action is Action.MUTATE and len(parts) > 1:  # `os.remove` is no method of an object.
+            if dotted in self._rules.process_objects or effects.is_discarded(effect.node, effect.step):
+                yield WHOLE_PROCESS
+        elif effect.action is Action.AUGMENT and dotted in self._rules.process_objects:
+            yield WHOLE_PROCESS
+
+    def _written(self, binding: Binding, action: Action) -> Iterator[str]:
+        module = self._program.module(binding.path)
+        if RESULT in binding.rest:
+            yield from self._returned_by(binding)
+        elif binding.name in module.classes and binding.rest:
+            holders = list(self._class_attributes(binding, action))
+            yield from holders if holders or action is Action.AUGMENT else [binding.path]
+        elif action is Action.AUGMENT:
+            if not binding.rest and _is_mutable(module, binding.name):
+                yield binding.path
+        elif action is Action.SET or (binding.name and binding.name not in module.classes):
+            yield binding.path
+
+    def _returned_by(self, function: Binding) -> Iterator[str]:
+        """The owners of the shared objects that a function hands out."""
+        name = ".".join([function.name, *function.rest[: function.rest.index(RESULT)]])
+        for scope in self._program.module(function.path).functions.get(name, ()):
+            if scope in self._asked_for_result or scope.function is None:
+                continue
+            self._asked_for_result.add(scope)
+            if any("cache" in ast.unparse(decorator) for decorator in scope.function.decorator_list):
+                yield function.path
+            returned = [step.node.value for step in scope.steps if isinstance(step.node, ast.Return)]
+            references = [reference for value in returned if value for reference in scope.references(value)]
+            for reference in (reference for reference in references if not reference.is_instance):
+                for binding in self._program.bindings(function.path, reference):
+                    if binding.path != WHOLE_PROCESS:
+                        yield from self._written(binding, Action.MUTATE)
+
+    def _class_attributes(self, attribute: Binding, action: Action) -> Iterator[str]:
+        """The files in which a class, or one of its bases, defines the attribute."""
+        for ancestor in self._program.lineage(attribute.path, attribute.name):
+            module, name = self._program.module(ancestor.path), f"{ancestor.name}.{attribute.rest[0]}"
+            if name in module.variables and (action is not Action.AUGMENT or _is_mutable(module, name)):
+                yield ancestor.path
+
+    def _written_through_self(
+        self, binding: Binding, scope: Scope, effect: Effect, instance_owner: str | None
+    ) -> Iterator[str]:
+        if RESULT in binding.rest or not self._program.is_class(binding):
+            return
+        if instance_owner:
+            yield instance_owner
+        elif not scope.name.endswith(_CONSTRUCTORS) and not self._entered and self._has_shared_instance(binding):
+            yield binding.path
+        holders = list(self._class_attributes(binding, effect.action)) if binding.rest else []
+        if holders and not self._is_declared_field(binding) and not self._constructor_sets(binding):
+            yield from holders
+
+    def _has_shared_instance(self, owner: Binding) -> bool:
+        values = [value for values in self._program.module(owner.path).variables.values() for value in values]
+        return any(isinstance(value, ast.Call) and getattr(value.func, "id", "") == owner.name for value in values)
+
+    def _is_declared_field(self, attribute: Binding) -> bool:
+        """Whether the class only describes a value that each instance has, as a dataclass or a model does."""
+        for ancestor in self._program.lineage(attribute.path, attribute.name):
+            for value in self._program.module(ancestor.path).variables.get(f"{ancestor.name}.{attribute.rest[0]}", ()):
+                return isinstance(value, ast.Call) and ast.unparse(value.func).endswith(self._rules.field_makers)
+        return False
+
+    def _constructor_sets(self, attribute: Binding) -> bool:
+        """Whether each instance gets an object of its own, which hides that of the class."""
+        for _, method in self._program.methods(attribute, (*_CONSTRUCTORS, *self._rules.set_up)):
+            for step in method.steps:
+                for target, value in scopes.assignments(step.node) if step.parent is None else ():
+                    if getattr(target, "attr", "") == attribute.rest[0] and isinstance(value, _MUTABLE):
+                        return True
+        return False
+
+    def _called(self, binding: Binding, scope: Scope, effect: Effect, instance_owner: str | None) -> Iterator[str]:
+        program, module = self._program, self._program.module(binding.path)
+        if binding.name in module.classes:
+            if effect.action is Action.SUBCLASS:
+                callees = list(self._run_for_a_subclass(binding))
+            else:
+                callees = list(program.methods(binding, binding.rest[:1] or _CONSTRUCTORS))
+            yield from self._inside(callees, instance_owner if effect.target.is_instance else None)
+        elif binding.name in module.functions and binding.rest in ((), (RESULT,)):
+            yield from self._inside([(binding.path, function) for function in module.functions[binding.name]], None)
+        elif binding.rest and RESULT not in binding.rest:  # It is a method of an object that the module keeps.
+            callees = [
+                method for owner in program.classes_of(binding) for method in program.methods(owner, binding.rest)
+            ]
+            yield from self._inside(callees, binding.path)
+            may_register = effect.action is Action.DECORATE or (effect.action is Action.CALL and not scope.function)
+            if may_register and not callees:
+                yield binding.path
+
+    def _run_for_a_subclass(self, base: Binding) -> Iterator[tuple[str, Scope]]:
+        yield from self._program.methods(base, ["__init_subclass__"])
+        for ancestor in self._program.lineage(base.path, base.name):
+            names = map(ast.unparse, self._program.module(ancestor.path).classes[ancestor.name].bases)
+            if any(name == "type" or name.endswith("Meta") for name in names):
+                yield from self._program.methods(ancestor, _CONSTRUCTORS)
+
+    def _inside(self, callees: list[tuple[str, Scope]], instance_owner: str | None) -> Iterator[str]:
+        for path, callee in callees:
+            if (callee, instance_owner) not in self._entered:
+                self._entered.add((callee, instance_owner))
+                for effect in self._program.lasting_effects(path, callee):
+                    yield from self.owners(path, callee, effect, instance_owner)
+
+
+def _is_mutable(module: Module, variable: str) -> bool:
+    return any(isinstance(value, _MUTABLE) for value in module.variables.get(variable, ()))

@@ -1,0 +1,1 @@
+"""What the Python test runners share: their processes, events and traces, and the replay of edited tests."""

@@ -1,0 +1,225 @@
+"""Runs a Python test runner with gate's plugin in it, and carries on after a test that takes the runner down."""
+
+import fcntl
+import marshal
+import re
+import time
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from gate import process
+from gate.execution.launch import Finished, Job, Standby
+from gate.languages.common.cases import make_case
+from gate.languages.python.testing.session import Session
+from gate.model.limits import Measurement
+from gate.model.results import Case, Outcome, Results, Selection
+
+WHOLE_RUN = "::(the whole run)"  # the only test of a run that went around the plugin
+
+_FAILED, _NO_TESTS = 1, 5  # exit statuses
+_POLL_SECONDS = 0.02
+_WHOLE_SUITE = ""  # as the name of a container
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """What came of one process."""
+
+    results: Results
+    stopped_at: Mapping[str, Case] = field(default_factory=dict)  # the tests or files that hung it or ended it
+
+
+@dataclass(frozen=True)
+class Framework:
+    """How to start one test framework. Its methods are those that a `Runner` needs."""
+
+    name: str  # for messages
+    argv: Callable[[Job], list[str] | None]  # the command for the job's side; None if that has none of its tests
+    plugin: str | None = None  # a module in inject/ for sitecustomize to install, unless `argv` names one
+    may_go_around_the_plugin: bool = False  # the project can replace the part that loads and runs tests
+
+    def run(self, job: Job, selection: Selection) -> Results:
+        if job.side.problem:
+            return Results(problem=job.side.problem, listed=False)
+        argv = self.argv(job)
+        if argv is None:
+            return Results(measurement=Measurement() if selection.measure else None)
+        if selection.measure:  # The figures of a run that was cut short cannot be added to.
+            return self._attempt(job, argv, selection).results
+
+        total, hangs, fatal = Results(), 0, frozenset[str]()
+        for _ in range(1 + job.launcher.settings.resumes):
+            attempt = self._attempt(job, argv, selection, fatal)
+            total = _combined(total, attempt.results)
+            if any(case.outcome is Outcome.HUNG for case in attempt.stopped_at.values()):
+                hangs += 1
+            if not (attempt.stopped_at and attempt.results.problem) or hangs > 1:
+                break
+            fatal = fatal.union(attempt.stopped_at)
+            selection = replace(
+                selection, skip=selection.skip.union(_finished(total)), exclude=selection.exclude | fatal
+            )
+        return total
+
+    def observe(self, job: Job) -> Results:
+        argv = self.argv(job) or list(job.command.run)
+        return self._attempt(job, argv, Selection(record=True, passive=True)).results
+
+    def stand_by(self, job: Job, argv: list[str]) -> None:
+        """Starts a process whose plugin waits for the lock on a file, which a later run releases."""
+        folder = job.launcher.private_folder()
+        hold = open(folder / "hold", "wb")  # noqa: SIM115
+        fcntl.lockf(hold, fcntl.LOCK_EX)
+        started = job.start(argv, self._variables(job, folder) | {"GATE_HOLD": str(folder / "hold")})
+        job.launcher.standbys.append(Standby(_standby_key(job), folder, hold, started))
+
+    def _variables(self, job: Job, folder: Path) -> dict[str, str]:
+        variables = {
+            "GATE_REQUEST": str(folder / "request"),
+            "GATE_EVENTS": str(folder / "events"),
+            "GATE_CODE": str(job.launcher.bytecode),
+        }
+        if self.plugin:
+            variables["GATE_PLUGIN"] = self.plugin
+        return variables
+
+    def _attempt(
+        self, job: Job, argv: list[str], selection: Selection, fatal: frozenset[str] = frozenset()
+    ) -> _Attempt:
+        """`fatal` names what ended earlier processes of this run."""
+        session, done = self._execute(job, argv, selection, fatal)
+        results = session.finish()
+        if not session.started and job.is_missing(done):
+            return _Attempt(Results(problem=done.exit.failure or done.tail(), listed=False, missing_runner=True))
+        if self.may_go_around_the_plugin and done.exit.ok and not (session.collected or session.loading):
+            return _Attempt(_by_exit_status(session, results))
+
+        stopped_at = self._stopped_at(job, session, done)
+        if session.collected:
+            results.cases.update(stopped_at)
+        else:
+            results.containers.update(stopped_at)
+        results.listed = (session.collected or _WHOLE_SUITE in results.containers) and not session.strays
+        results.stopped = selection.stop and results.fails and bool(_unreached(session)) and not session.strays
+        results.problem = None if results.stopped else self._problem(session, done)
+        return _Attempt(results, stopped_at)
+
+    def _execute(
+        self, job: Job, argv: list[str], selection: Selection, fatal: frozenset[str]
+    ) -> tuple[Session, Finished]:
+        def watch() -> None:
+            failures = session.new_failures()
+            if job.watch:
+                job.watch(failures, session.results)
+
+        with process.shielded():
+            # A standby was started without the variables that tracing and measuring need.
+            standby = None if selection.record or selection.measure else job.launcher.take_standby(_standby_key(job))
+            folder = standby.folder if standby else job.launcher.private_folder()
+            (folder / "request").write_bytes(_request(job, selection, folder, fatal))
+            session = Session(folder / "events", job.side, job.is_ignored)
+            if standby:
+                standby.hold.close()
+                started = standby.started
+            else:
+                variables = self._variables(job, folder)
+                if selection.record:
+                    variables["GATE_TRACE"] = "1"
+                if selection.measure:
+                    variables["COVERAGE_FILE"] = str(folder / "coverage")
+                started = job.start(argv, variables)
+            with process.meanwhile(watch, _POLL_SECONDS):
+                return session, job.finish(started, job.command.run, session.count)
+
+    def _stopped_at(self, job: Job, session: Session, done: Finished) -> dict[str, Case]:
+        """The tests that were running when the process ended, or else what it was loading."""
+        if done.exit.timed_out:
+            idle_seconds = time.time() - session.file.stat().st_mtime if session.started else done.exit.seconds
+            if idle_seconds < job.launcher.settings.hang_share * (job.limit or 0):
+                return {}  # The suite is too slow as a whole, and no one test is to blame.
+            case = Case(Outcome.HUNG, f"still running at the time limit of {job.limit:g} s")
+        else:
+            case = Case(Outcome.CRASHED, f"{self.name} {done.exit} in the middle of it")
+        if session.collected:
+            return dict.fromkeys(session.running, case)
+        if _WHOLE_SUITE in session.results.containers:
+            return {}
+        if session.loading and not session.ended:
+            return dict.fromkeys(session.loading, replace(case, message=f"while loading: {case.message}"))
+        output = done.tail()
+        if done.exit.timed_out or not output:
+            return {_WHOLE_SUITE: replace(case, message=f"while starting: {case.message}")}
+        lines = output.splitlines()
+        error = next((line for line in reversed(lines) if re.search(r"(Error|Exit)\b", line)), lines[-1])
+        what_happened = "failed, and reported no test" if self.may_go_around_the_plugin else "could not start"
+        return {_WHOLE_SUITE: make_case(job.side, Outcome.UNLOADABLE, f"{self.name} {what_happened}: {error}", output)}
+
+    def _problem(self, session: Session, done: Finished) -> str | None:
+        """A run counts only if it reached its end, ran its own side's code, and its exit status agrees with it."""
+        results = session.results
+        if session.strays:
+            return _imported_a_stray(session)
+        if _WHOLE_SUITE in results.containers:
+            return None
+        if not session.collected:
+            return f"{self.name} {done.exit} while it was collecting tests"
+        if unreached := _unreached(session):
+            return f"{self.name} {done.exit} with {unreached} of {len(session.chosen)} tests still to run"
+        if session.running:
+            return None  # It stopped at its last test, which is reported.
+        expected = [_FAILED] if results.fails else [0, _NO_TESTS]
+        if results.measurement and results.measurement.crossed:
+            expected.append(_FAILED)
+        if done.exit.timed_out or not session.ended or done.exit.code not in expected:
+            return f"{self.name} {done.exit}, although {'tests' if results.fails else 'no test'} failed\n{done.tail()}"
+        return None
+
+
+def _by_exit_status(session: Session, results: Results) -> Results:
+    """The results of a command that succeeded without showing the plugin any test."""
+    if session.strays:
+        return Results(problem=_imported_a_stray(session), listed=False)
+    return replace(results, cases={WHOLE_RUN: Case(Outcome.PASSED)})
+
+
+def _imported_a_stray(session: Session) -> str:
+    return f"it imported {session.strays[0]}, which is not this side's own code"
+
+
+def _unreached(session: Session) -> int:
+    return sum(session.results[test].outcome is Outcome.NOT_RUN for test in session.chosen)
+
+
+def _finished(results: Results) -> dict[str, Case]:
+    return {test: case for test, case in results.cases.items() if case.outcome is not Outcome.NOT_RUN}
+
+
+def _combined(earlier: Results, later: Results) -> Results:
+    """The later process lists the tests that the earlier ones finished, without running them."""
+    return replace(
+        later,
+        cases=earlier.cases | later.cases | _finished(earlier),
+        containers=earlier.containers | later.containers,
+        lacks=tuple(sorted({*earlier.lacks, *later.lacks})),
+    )
+
+
+def _standby_key(job: Job) -> object:
+    return job.side.root, job.command.identity
+
+
+def _request(job: Job, selection: Selection, folder: Path, fatal: frozenset[str]) -> bytes:
+    """What `Request`, in inject/_gate_run.py, reads."""
+    fields = {name: sorted(value) if isinstance(value, frozenset) else value for name, value in vars(selection).items()}
+    fields |= {
+        "first": [sorted(files) for files in selection.first],
+        "root": str(job.side.root),
+        "folder": str(folder),
+        "scratch": str(job.launcher.scratch),
+        "seed": zlib.crc32(bytes(job.launcher.scratch)),
+        "restored": list(job.side.restored),
+        "fatal_files": sorted(fatal),
+    }
+    return marshal.dumps(fields, 2)
