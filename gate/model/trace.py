@@ -12,11 +12,23 @@ MODULE = -3  # it was imported
 UNTRACED = -4  # its code ran without probes
 LOOKED_FOR = -5  # only its presence was tested
 MEASURED = -6  # its size, its mode or the like was read
+BY_NAME = -7  # a module that code asked for by a name in a string
 LOOKUPS = frozenset([LISTED, LOOKED_FOR, MEASURED])  # the touches that do not read a file's content
-LASTING = ""  # the scope of imports, collection and cached work, which any test may depend on
+# Inside a function, this is added to the line of each statement that starts a branch or follows one.
+BRANCH = 1_000_000
+
+# Work whose result outlives a test has one of these scopes. The last two are prefixes, and go on with "path:line".
+LASTING = ""  # Nothing is known of where the result went, so any test may depend on it.
+LOADING = "\0loading "  # A statement at the top level of a module did it, while that module was imported.
+KEEPING = "\0keeping "  # A function did it that may keep the result, in a cache or in a global variable.
 
 # Raise it when traces begin to record something more. Older recordings then no longer select tests.
 RECORDER_VERSION = 2
+
+
+def outlives_tests(scope: str) -> bool:
+    """Whether a trace alone cannot say which tests depend on the work done in this scope."""
+    return scope == LASTING or scope.startswith((LOADING, KEEPING))
 
 
 @dataclass(slots=True)
@@ -24,7 +36,7 @@ class Touch:
     """The tests and fixtures that used one function or file."""
 
     tests: "array[int]" = field(default_factory=lambda: array("I"))  # indexes in Trace.tests
-    scopes: tuple[str, ...] = ()  # shared fixtures, memos, and LASTING
+    scopes: tuple[str, ...] = ()  # shared fixtures, memos, and the scopes that outlive tests
 
     def __add__(self, other: "Touch") -> "Touch":
         return Touch(self.tests + other.tests, tuple(sorted({*self.scopes, *other.scopes})))
@@ -62,7 +74,7 @@ class Trace:
     def users(self, path: str, lines: Iterable[int] | None = None) -> tuple[set[int], bool]:
         """The tests that touched a file, or only the given lines of it, themselves or through a fixture.
 
-        The second result says whether it was also touched in the LASTING scope, on which any test may depend.
+        The second result says whether it was also touched in a scope that outlives tests, on which any test may depend.
         """
         touches = self.touches.get(path, {})
         found: set[int] = set()
@@ -71,7 +83,7 @@ class Trace:
         for touch in selected:
             found.update(touch.tests)
             scopes.update(touch.scopes)
-        return found.union(*(self.fixtures.get(scope, ()) for scope in scopes)), LASTING in scopes
+        return found.union(*(self.fixtures.get(scope, ()) for scope in scopes)), any(map(outlives_tests, scopes))
 
 
 @dataclass(frozen=True)
