@@ -33,6 +33,7 @@ grades:
   no_tests: {class: observation, severity: medium}
   left_out: {class: observation, severity: info}
   partial_radius: {class: observation, severity: low}
+  missed: {class: observation, severity: medium}
   unreadable: {class: observation, severity: low}
   config_changed: {class: observation, severity: medium}
   waiver_expired: {class: observation, severity: low}
@@ -66,7 +67,7 @@ rules:
     when:
       cell:
         [missing_tool, not_installed, files_created, needs_review, set_aside, no_tests, left_out, partial_radius,
-         unreadable]
+         missed, unreadable]
     then: warn
   policy:
     when: {source: policy}

@@ -56,11 +56,16 @@ runs:
   # Variables that may differ without making an earlier result stale.
   volatile_env:
     [_, PWD, OLDPWD, SHLVL, COLUMNS, LINES, "TERM*", "SSH_*", "TMUX*", "MAKE*", MFLAGS, "GIT_*",
-     # What names one run of a CI system, or one of its steps.
-     "GITHUB_RUN_*", "GITHUB_*SHA", GITHUB_ACTION, "GITHUB_ACTION_*", GITHUB_ENV, GITHUB_OUTPUT, GITHUB_PATH,
-     GITHUB_STATE, GITHUB_STEP_SUMMARY, RUNNER_NAME, RUNNER_TRACKING_ID, "ACTIONS_*", INVOCATION_ID, JOURNAL_STREAM,
-     SYSTEMD_EXEC_PID, "CI_JOB_*", "CI_PIPELINE_*ID", CI_PIPELINE_URL, CI_PIPELINE_CREATED_AT, "CI_COMMIT_*SHA",
-     CI_COMMIT_MESSAGE, CI_COMMIT_TITLE, CI_COMMIT_DESCRIPTION, CI_COMMIT_TIMESTAMP, "CI_CONCURRENT_*", HOSTNAME]
+     # What names one run of a CI system, its cause, its machine or one of its steps.
+     "GITHUB_*", "!GITHUB_ACTIONS", "!GITHUB_TOKEN", "RUNNER_*", "!RUNNER_OS", "!RUNNER_ARCH", "ACTIONS_*", ImageVersion,
+     INVOCATION_ID, JOURNAL_STREAM, SYSTEMD_EXEC_PID, MEMORY_PRESSURE_WATCH, HOSTNAME, "GITLAB_USER_*", "CI_JOB_*",
+     "CI_PIPELINE_*", "CI_COMMIT_*", "CI_MERGE_REQUEST_*", "CI_EXTERNAL_PULL_REQUEST_*", CI_OPEN_MERGE_REQUESTS,
+     "CI_CONCURRENT_*", "CI_NODE_*", "CI_RUNNER_*", CI_BUILDS_DIR, CI_REPOSITORY_URL, CI_REGISTRY_PASSWORD,
+     "CI_DEPENDENCY_PROXY_*", CI_SERVER_TLS_CA_FILE, "CI_SERVER_VERSION*", CI_SERVER_REVISION, "CI_TRACE*", GITLAB_ENV]
+  # These name a folder for temporary files. A trace applies wherever that folder is.
+  temp_env: [TMPDIR, TEMP, TMP, RUNNER_TEMP]
+  # Shards divide a test file among themselves only if its selected tests took at least this long.
+  split_seconds: 1
   # Untracked files that are never part of a change, even where .gitignore forgets them.
   caches:
     [__pycache__/, "*.pyc", .pytest_cache/, .mypy_cache/, .ruff_cache/, .hypothesis/, .tox/, .nox/, .venv/,

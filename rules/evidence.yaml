@@ -11,6 +11,10 @@ evidence:
   implicit_sources: ["*.go", conftest.py, build.rs, "*.d.ts", "*.config.*"]
   # An ignored folder with one of these in it is an environment or a tool's cache, and holds none of the project's source.
   foreign_markers: [pyvenv.cfg, conda-meta, CACHEDIR.TAG]
+  # An exported trace does not show the value of these variables, even where a test's id or a command line has it.
+  secrets:
+    ["*TOKEN*", "*SECRET*", "*PASSW*", "*_PASS", "*_KEY", "*_KEY_*", "*APIKEY", "*CREDENTIAL*", "*_AUTH", "*_JWT*", "*_PAT",
+     "*_DSN", "*_URL", "*_URI", "*WEBHOOK*", "!GITHUB_*_URL", "!CI_*_URL", CI_REPOSITORY_URL]
   # Words of MAKEFLAGS that a calling make hands down, and that change no result.
   idle_make_flags: '-[jlO]\S*|--jobserver\S*|--no-print-directory|-?[wsrR]+|--'
   # Test code that can skip a test as it runs. Where a record has only an exit status, a check runs such a command again.

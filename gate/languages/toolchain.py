@@ -39,6 +39,10 @@ class Toolchain:
         """The path of the interpreter on which a plan would run `command`, or an empty string."""
         return ""
 
+    def home(self, machine: Machine, command: Command) -> str:
+        """The folder of the interpreter's virtual environment, which another machine may make at another path."""
+        return ""
+
     def describe(self, interpreter: Interpreter) -> str:
         """Its name and version, for people."""
         return ".".join(map(str, interpreter.version))

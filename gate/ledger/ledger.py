@@ -36,6 +36,10 @@ _MIGRATIONS = [
         "CREATE INDEX records_by_tree ON records (tree, ended)",
         "ALTER TABLE recordings ADD COLUMN uid TEXT",
     ],
+    [
+        # `entry` is JSON; see traces.py.
+        "CREATE TABLE IF NOT EXISTS misses (entry TEXT PRIMARY KEY)",
+    ],
 ]
 
 

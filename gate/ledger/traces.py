@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.ledger import ledger, trace_format
+from gate.model.plan import Miss
 from gate.model.trace import MODULE, Recording, Touch
 
 _MOST_SHARDS = 256
@@ -88,6 +89,18 @@ class Traces:
         with self._transaction() as db:
             if db is not None:
                 db.executemany("UPDATE recordings SET used = ? WHERE id = ?", ((now, number) for number in numbers))
+
+    def misses(self) -> list[Miss]:
+        """The tests that audits have found selection to miss."""
+        with self._guard():
+            return [parse_miss(entry) for (entry,) in self._rows("SELECT entry FROM misses ORDER BY entry")]
+        return []
+
+    def add_misses(self, misses: Iterable[Miss]) -> None:
+        with self._transaction() as db:
+            if db is not None:
+                for miss in misses:
+                    insert_miss(db, miss)
 
     def close(self) -> None:
         if self._db:
@@ -167,6 +180,17 @@ class _Touches(Mapping[str, Mapping[int, Touch]]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+
+def insert_miss(db: sqlite3.Connection, miss: Miss) -> bool:
+    """Returns False if the ledger already has it."""
+    entry = json.dumps({"test": miss.test, "documents": miss.documents})
+    return db.execute("INSERT OR IGNORE INTO misses VALUES (?)", (entry,)).rowcount > 0
+
+
+def parse_miss(entry: str) -> Miss:
+    fields = json.loads(entry)
+    return Miss(fields["test"], tuple(fields["documents"]))
 
 
 def _loaded_blobs(recording: Recording) -> set[str]:

@@ -411,6 +411,8 @@ class Runs:
     undefined: Mapping[str, str] = field(default_factory=dict)
     stopped_early: Mapping[str, str] = field(default_factory=dict)
     volatile_env: Globs = NOTHING
+    temp_env: Words = ()
+    split_seconds: float = 0
     caches: Globs = NOTHING
 
 
@@ -504,6 +506,7 @@ class Evidence:
     skips: str = ""
     implicit_sources: Globs = NOTHING
     foreign_markers: Words = ()
+    secrets: Globs = NOTHING
 
 
 @dataclass(frozen=True)

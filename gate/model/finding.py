@@ -61,6 +61,7 @@ class Cell(StrEnum):
     NO_TESTS = "no_tests"
     LEFT_OUT = "left_out"
     PARTIAL_RADIUS = "partial_radius"
+    MISSED = "missed"
     UNREADABLE = "unreadable"
     CONFIG_CHANGED = "config_changed"
     WAIVER_EXPIRED = "waiver_expired"

@@ -107,6 +107,14 @@ class SharedState:
 
 
 @dataclass(frozen=True)
+class Miss:
+    """A test that a change broke, and that selection would have left out."""
+
+    test: str
+    documents: tuple[str, ...] = ()  # the files of that change which gate did not take for code
+
+
+@dataclass(frozen=True)
 class Narrowing:
     """What the user asked to leave out."""
 
@@ -130,7 +138,7 @@ class Plan:
     rejected: tuple[FileProblem, ...]  # targets that look like verifiers and are not
     code: frozenset[str]  # the changed files that are neither docs nor inert
     code_test_required: bool
-    unaffected: tuple[Unaffected, ...] = ()  # for each command that traces narrowed
+    unaffected: Mapping[Command, Unaffected] = field(default_factory=dict)  # for each command that traces narrowed
     findings: tuple[Finding, ...] = ()  # what is known before anything runs
     narrowing: Narrowing = Narrowing()
     shared_state: SharedState = SharedState()

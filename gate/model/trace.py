@@ -25,6 +25,8 @@ KEEPING = "\0keeping "  # A function did it that may keep the result, in a cache
 # Raise it when traces begin to record something more. Older recordings then no longer select tests.
 RECORDER_VERSION = 2
 
+ANY_ENVIRONMENT = "any"  # in place of a recording's digest: it is taken to apply on every machine
+
 
 def outlives_tests(scope: str) -> bool:
     """Whether a trace alone cannot say which tests depend on the work done in this scope."""

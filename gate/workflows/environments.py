@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +22,9 @@ from gate.model.trace import Interpreter, Trace, Variables
 from gate.workflows.session import Session
 
 _PLATFORM = f"{sys.platform} {os.uname().machine}"
+_HOME = "<environment>"  # in a recording, this stands for the folder of the virtual environment
+_VERSION_FILE = re.compile(r"_*version_*\.\w+")
+_NAMES_THE_COMMIT = re.compile(rb"\b(dev\d+|g[0-9a-f]{7,40}|d20\d{6})\b")  # as in 1.2.dev3+g5c0ffee.d20260131
 
 
 @dataclass(frozen=True)
@@ -36,14 +40,38 @@ def of_trace(session: Session, graph: Graph, command: Command, trace: Trace) -> 
     toolchain = languages.toolchain_of(command)
     read = _Read(_read_by_name(session, trace.variables), trace.variables.all_read_for_every_test)
     variables = _relevant_variables(session, graph, toolchain, session.repo.env, read)
-    installed = toolchain.installed(_machine(session), command, trace.interpreter.sites)
-    return _portable_digest(session, (*installed, variables))
+    home = toolchain.home(_machine(session), command)
+    sites = [site.replace(_HOME, home) for site in trace.interpreter.sites]
+    installed = toolchain.installed(_machine(session), command, sites)
+    return _digest_for_traces(session, installed, variables, [home])
 
 
 def of_every_variable(session: Session, graph: Graph) -> str:
     """A digest of what a test depends on if it reads the whole environment."""
     variables = _relevant_variables(session, graph, Toolchain(), session.repo.env, _Read(everything=True))
-    return _portable_digest(session, variables)
+    homes = [toolchain.home(_machine(session), Command(())) for toolchain in languages.toolchains()]
+    return _digest_for_traces(session, (), variables, homes)
+
+
+def portable(session: Session, command: Command, trace: Trace) -> Trace:
+    """The trace with its folders of packages named so that they are found in a virtual environment at another path."""
+    home = languages.toolchain_of(command).home(_machine(session), command)
+    if not home:
+        return trace
+    folders = (session.repo.root / site for site in trace.interpreter.sites)
+    sites = (
+        f"{_HOME}/{folder.relative_to(home)}" if folder.is_relative_to(home) else site
+        for folder, site in zip(folders, trace.interpreter.sites, strict=True)
+    )
+    return replace(trace, interpreter=replace(trace.interpreter, sites=tuple(sites)))
+
+
+def portable_content(file: Path) -> str:
+    """A fingerprint of an ignored file. That of a generated version file leaves out what only names the commit."""
+    if _VERSION_FILE.fullmatch(file.name):
+        with suppress(OSError):
+            return digest(_NAMES_THE_COMMIT.sub(b"", file.read_bytes()))
+    return content_of(file)
 
 
 def of_tests(session: Session, graph: Graph, command: Command, trace: Trace) -> Environment:
@@ -159,6 +187,20 @@ def _relevant_variables(
         return may_be_read and name not in config.runs.volatile_env
 
     return [(name, env[name]) for name in sorted(env) if is_relevant(name)]
+
+
+def _digest_for_traces(
+    session: Session, installed: object, variables: Iterable[tuple[str, str]], homes: Iterable[str]
+) -> str:
+    """A digest that is the same wherever the checkout, the virtual environment and the temporary files are."""
+    temp_names, env = session.config.runs.temp_env, session.repo.env
+    own_folders = (env[name] for name in temp_names if len(Path(env.get(name, "")).parts) > 2)  # unlike /tmp
+    places = dict.fromkeys(own_folders, "<temporary>") | {str(session.repo.root): "<root>"}
+    places |= dict.fromkeys(filter(None, homes), _HOME)
+    text = ascii((installed, [(name, value) for name, value in variables if name not in temp_names]))
+    for place in sorted(places, key=len, reverse=True):
+        text = text.replace(ascii(place)[1:-1], places[place])
+    return digest(text)
 
 
 def _portable_digest(session: Session, facts: object) -> str:

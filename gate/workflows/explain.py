@@ -114,7 +114,9 @@ def _decision(session: Session, plan: Plan, test: str, is_selected: bool) -> str
     file = file_of(test)
     if file not in plan.graph.tests:
         return f"No test runner collects {file}, as far as gate can tell."
-    ruled_out_by_trace = any(file in unaffected.files or test in unaffected.tests for unaffected in plan.unaffected)
+    ruled_out_by_trace = any(
+        file in unaffected.files or test in unaffected.tests for unaffected in plan.unaffected.values()
+    )
     if ruled_out_by_trace and not _is_recorded(session, plan, test):
         return f"No recorded test of {file} has this id."
     if is_selected:

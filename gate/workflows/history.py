@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,12 +12,21 @@ from gate.engine.trace_selection import ByGraph, UnaffectedTests
 from gate.languages import language_of_runner
 from gate.languages.source import SourceAnalysis
 from gate.ledger.cache import digest
-from gate.ledger.state import content_of
 from gate.ledger.traces import Lost
 from gate.model.command import Command
 from gate.model.plan import Graph
 from gate.model.results import file_of
-from gate.model.trace import LISTED, LOOKED_FOR, LOOKUPS, RECORDER_VERSION, Recording, Touch, Trace, Unaffected
+from gate.model.trace import (
+    ANY_ENVIRONMENT,
+    LISTED,
+    LOOKED_FOR,
+    LOOKUPS,
+    RECORDER_VERSION,
+    Recording,
+    Touch,
+    Trace,
+    Unaffected,
+)
 from gate.workflows import environments
 from gate.workflows.session import Session
 from gate.workflows.source_versions import SourceVersions
@@ -29,7 +38,7 @@ def keep(session: Session, graph: Graph, command: Command, trace: Trace, exclude
     """Returns the recording's name, if it was kept."""
     head, config = session.change.after, session.config
     files = drift.entries(head)
-    trace = _with_links_resolved(trace, head.links)
+    trace = environments.portable(session, command, _with_links_resolved(trace, head.links))
     ignored = {}
     for path, lines in trace.touches.items():
         if path in files or lines.keys() == {LISTED} or path in config.runs.caches:
@@ -56,7 +65,7 @@ def changed_ignored_files(session: Session, recording: Recording) -> list[str]:
 def _fingerprint(file: Path, only_presence: bool) -> str:
     if only_presence:
         return _PRESENT if os.path.lexists(file) else _ABSENT
-    return content_of(file)
+    return environments.portable_content(file)
 
 
 def _with_links_resolved(trace: Trace, links: Mapping[str, str]) -> Trace:
@@ -78,6 +87,8 @@ class History:
     session: Session
     graph: Graph
     commands: Sequence[Command]
+    # Recordings from another environment leave no test out, but they still show which tests read a file.
+    from_elsewhere: list[Recording] = field(default_factory=list)
 
     @cached_property
     def recordings(self) -> dict[Command, list[Recording]]:
@@ -88,7 +99,7 @@ class History:
     def extended_graph(self, is_prose: Callable[[str], bool]) -> Graph:
         """The graph with the dependencies that only a trace shows, such as that of a test which reads the README."""
         dependents = dict(self.graph.dependents)
-        for recording in self._all_recordings():
+        for recording in (*self._all_recordings(), *self.from_elsewhere):
             for path in self.session.change.paths:
                 try:
                     test_files = self._test_files_using(recording.trace, path)
@@ -126,10 +137,13 @@ class History:
         for recording in self.session.state.traces.recordings(_key(command), base):
             if recording.recorder_version != RECORDER_VERSION:
                 continue
-            if recording.environment == environments.of_trace(self.session, self.graph, command, recording.trace):
+            here = environments.of_trace(self.session, self.graph, command, recording.trace)
+            if recording.environment in (here, ANY_ENVIRONMENT):
                 yield recording
                 if recording.tree == base and self._covers_nearly_all(recording):
                     return  # No other recording could know more.
+            elif recording.tree != self.session.change.after.tree:
+                self.from_elsewhere.append(recording)
 
     def _covers_nearly_all(self, recording: Recording) -> bool:
         if recording.excluded or changed_ignored_files(self.session, recording) or self._variables_differ(recording):

@@ -10,7 +10,7 @@ from gate.config.schema import suggest
 from gate.discovery import manifests, packages
 from gate.discovery.commands import Discoverer
 from gate.discovery.files import Files
-from gate.engine import plan_findings, planner, radius, shared_state, trace_selection
+from gate.engine import misses, plan_findings, planner, radius, shared_state, trace_selection
 from gate.engine.classify import Classifying
 from gate.engine.packages import Layout
 from gate.errors import GateError
@@ -29,7 +29,10 @@ from gate.workflows.history import History
 from gate.workflows.session import Session
 
 
-def make(session: Session, narrowing: Narrowing, everything: bool = False, method: Method | None = None) -> Plan:
+def make(
+    session: Session, narrowing: Narrowing, everything: bool = False, method: Method | None = None, narrow: bool = True
+) -> Plan:
+    """Without `narrow`, traces still add what they show to the graph, but leave no test out."""
     config, change = session.config, session.change
     if method:
         config = replace(config, radius=replace(config.radius, method=method))
@@ -43,9 +46,10 @@ def make(session: Session, narrowing: Narrowing, everything: bool = False, metho
     layout = Layout(found)
     writes = [] if everything else _state_writes(_project(session, found), graph, discovered)
     graph = shared_state.with_registries(graph, writes)
+    graph, config = misses.selecting(session.state.traces.misses(), change, graph, config)
 
     history = History(session, graph, discovered if config.radius.method is Method.TRACE and not everything else ())
-    if change.paths and history.recordings:
+    if change.paths and (history.recordings or history.from_elsewhere):
         graph = history.graph = history.extended_graph(
             lambda path: radius.is_prose(path, config) or path in config.radius.inert
         )
@@ -62,7 +66,7 @@ def make(session: Session, narrowing: Narrowing, everything: bool = False, metho
         stages.update(name for name in config.whole_suite if name in config.stages)
     else:
         reach = radius.find(code, classification, graph, layout, config)
-    unaffected = _unaffected(history, engine, code, state.tests) if code else {}
+    unaffected = _unaffected(history, engine, code, state.tests) if code and narrow else {}
     with_readers = shared_state.widened(reach, state)
     planning = planner.Planner(
         config, layout, change.after, discovered, with_readers, set(change.paths), code, everything, unaffected
@@ -83,7 +87,7 @@ def make(session: Session, narrowing: Narrowing, everything: bool = False, metho
         diagnostics=files.diagnostics,
         rejected=tuple(discoverer.rejected),
         code=frozenset(code),
-        unaffected=tuple(unaffected.values()),
+        unaffected=unaffected,
         code_test_required=bool(code) or everything,
         narrowing=narrowing,
         shared_state=state,

@@ -32,7 +32,7 @@ def keep(
     """Keep the traces and the records. `shared` is what holds against all of these runs."""
     session, plan = context.session, context.plan
     traces = session.state.traces
-    if used := [number for unaffected in plan.unaffected for number in unaffected.recordings]:
+    if used := [number for unaffected in plan.unaffected.values() for number in unaffected.recordings]:
         traces.mark_used(used)
     entries = []
     inputs = IgnoredInputs(session, plan, context.sides.ignored.since)

@@ -1,8 +1,11 @@
 """Which Python runs a command, and what is installed in it."""
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from gate.languages.toolchain import Machine, Toolchain, listing
 from gate.ledger.state import content_of
@@ -12,6 +15,7 @@ from gate.model.globs import Globs
 from gate.model.trace import Interpreter
 
 _INSTALLED = ("-info", ".egg", ".egg-link", ".pth")  # how the entries of site-packages that mark an install end
+_NAMES_THE_COMMIT = re.compile(r"(\.dev\d+(\+[\w.]+?)?|\+[\w.]+?)(?=\.dist-info$|\.pth$)")  # as in 1.2.dev3+g5c0ffee
 _LAUNCHERS = ("pytest",)  # scripts that run on the interpreter beside them
 
 
@@ -26,8 +30,12 @@ class PythonToolchain(Toolchain):
         else:
             python = self.interpreter(machine, command)
         pinned_versions = [content_of(machine.root / folder / ".python-version") for folder in (command.folder, "")]
-        packages = [[name for name in listing(machine.root / site) if name.endswith(_INSTALLED)] for site in sites]
-        return [python, os.path.realpath(python), pinned_versions, packages]
+        packages = [_packages(machine.root / site, machine.root) for site in sites]
+        return [python, os.path.realpath(python), _made_from(python), pinned_versions, packages]
+
+    def home(self, machine: Machine, command: Command) -> str:
+        python = self.interpreter(machine, command)
+        return str(Path(python).parent.parent) if _made_from(python) else ""
 
     def describe(self, interpreter: Interpreter) -> str:
         major, minor = interpreter.version
@@ -40,6 +48,32 @@ class PythonToolchain(Toolchain):
         python = Path(self.interpreter(machine, command))
         program = Path(machine.find_program(command.run[0], command.folder))
         return program == python or (program.parent == python.parent and program.name in _LAUNCHERS)
+
+
+def _made_from(python: str) -> list[str]:
+    """Which Python a virtual environment was made from. It is empty for any other interpreter."""
+    with suppress(OSError):
+        settings = (Path(python).parent.parent / "pyvenv.cfg").read_text(errors="replace")
+        return re.findall(r"(?m)^(?:home|version|version_info) *= *(.*)", settings) if python else []
+    return []
+
+
+def _packages(site: Path, root: Path) -> list[str]:
+    """What is installed. The project's own version may name the commit, which is no change of environment."""
+    return [
+        _NAMES_THE_COMMIT.sub("", name) if _NAMES_THE_COMMIT.search(name) and _is_own(site, name, root) else name
+        for name in listing(site)
+        if name.endswith(_INSTALLED)
+    ]
+
+
+def _is_own(site: Path, name: str, root: Path) -> bool:
+    """Whether an entry of site-packages was installed from the checkout."""
+    distribution = name.removeprefix("__editable__.").removesuffix(".pth").removesuffix(".dist-info")
+    with suppress(OSError):
+        source = unquote((site / f"{distribution}.dist-info/direct_url.json").read_text(errors="replace"))
+        return f'"file://{root}"' in source or f'"file://{root}/' in source
+    return False
 
 
 def _usual_sites(python: str) -> list[str]:
