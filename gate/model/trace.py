@@ -23,7 +23,7 @@ LOADING = "\0loading "  # A statement at the top level of a module did it, while
 KEEPING = "\0keeping "  # A function did it that may keep the result, in a cache or in a global variable.
 
 # Raise it when traces begin to record something more. Older recordings then no longer select tests.
-RECORDER_VERSION = 2
+RECORDER_VERSION = 3
 
 ANY_ENVIRONMENT = "any"  # in place of a recording's digest: it is taken to apply on every machine
 

@@ -14,7 +14,7 @@ from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Narrowing, Plan
 from gate.model.report import Explanation
 from gate.model.results import containers_of, file_of
-from gate.model.trace import LASTING, LOOKED_FOR, MEASURED, OPENED, Trace
+from gate.model.trace import BRANCH, LOOKED_FOR, MEASURED, OPENED, Trace, outlives_tests
 from gate.model.words import counted
 from gate.workflows import plan as planning
 from gate.workflows import ruling
@@ -172,7 +172,7 @@ def _use_of(path: str, trace: Trace, numbers: set[int]) -> str | None:
         return not numbers.isdisjoint(users)
 
     touches = trace.touches.get(path, {})
-    if lines := sorted(line for line in touches if line > 0 and has_touch(line)):
+    if lines := sorted(line for line in touches if 0 < line < BRANCH and has_touch(line)):
         shown = ", ".join(map(str, lines[:_MOST_LINES]))
         if len(lines) > _MOST_LINES:
             shown += ", ..."
@@ -181,6 +181,6 @@ def _use_of(path: str, trace: Trace, numbers: set[int]) -> str | None:
         return f"In its trace it opened {path}."
     if has_touch(LOOKED_FOR) or has_touch(MEASURED):
         return f"In its trace it looked for {path}."
-    if any(LASTING in touch.scopes for touch in touches.values()):
+    if any(outlives_tests(scope) for touch in touches.values() for scope in touch.scopes):
         return f"Code of {path} runs at import or under a cache, and counts for every test that reaches it."
     return None

@@ -13,7 +13,7 @@ from gate.model import paths
 from gate.model.config import Config
 from gate.model.plan import Plan
 from gate.model.results import Outcome, Results, containers_of, file_of
-from gate.model.trace import LOOKUPS, UNTRACED, Trace
+from gate.model.trace import BRANCH, LOOKUPS, UNTRACED, Trace
 
 _CUT_SHORT = (Outcome.UNLOADABLE, Outcome.CRASHED, Outcome.HUNG)
 _SHELL_WORD = re.compile(r"""[^\s"';&|()]+""")
@@ -63,7 +63,7 @@ class Witnesses:
 
     def executed_functions(self, path: str) -> set[int]:
         """The lines of the file's functions that ran."""
-        return {line for trace, _ in self._traces for line in trace.touches.get(path, ()) if line > 0}
+        return {line for trace, _ in self._traces for line in trace.touches.get(path, ()) if 0 < line < BRANCH}
 
     def is_loaded(self, path: str) -> bool:
         if self._traces and self.ran_whole_radius:

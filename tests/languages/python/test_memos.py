@@ -9,7 +9,7 @@ import pytest
 from gate.engine.trace_selection import seekers
 from gate.languages.python.environment import INJECT
 from gate.languages.python.testing.memos import LIBRARY, MEMO, Users, settle_scopes, users_of_memos
-from gate.model.trace import LASTING, LOOKED_FOR, MEASURED, OPENED, Interpreter, Touch, Trace
+from gate.model.trace import LASTING, LOADING, LOOKED_FOR, MEASURED, OPENED, Interpreter, Touch, Trace
 
 find = runpy.run_path(str(INJECT / "_gate_memo_syntax.py"))["find"]
 
@@ -75,7 +75,7 @@ def test_the_users_of_a_memo_include_those_of_the_fixtures_and_memos_that_called
         late: {0: touch(3, scopes=(LASTING,))},
     }
     found = users_of_memos(touches, {"database": [2], "unrelated": [4]})
-    assert found == {inner: Users({0, 1, 2}), outer: Users({0, 1, 2}), late: Users({3}, is_lasting=True)}
+    assert found == {inner: Users({0, 1, 2}), outer: Users({0, 1, 2}), late: Users({3}, {LASTING})}
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,7 @@ def test_the_users_of_a_memo_include_those_of_the_fixtures_and_memos_that_called
         ("a.py", MEMO + "used", (MEMO + "used",)),
         ("a.py", MEMO + "unused", ()),
         ("a.py", MEMO + "late", (LASTING,)),
+        ("a.py", MEMO + "imported", (LOADING + "b.py:1", MEMO + "imported")),
         ("page.html", LIBRARY, (LASTING,)),
         ("a.py", LIBRARY, ()),
         ("ignored.db", LIBRARY, ()),
@@ -91,7 +92,8 @@ def test_the_users_of_a_memo_include_those_of_the_fixtures_and_memos_that_called
 )
 def test_what_becomes_of_a_scope(path, scope, settled):
     touches = {path: {OPENED: touch(0, scopes=(scope,))}}
-    settle_scopes(touches, {MEMO + "used": Users({1}), MEMO + "late": Users(is_lasting=True)}, {"a.py", "page.html"})
+    users = {"used": Users({1}), "late": Users(scopes={LASTING}), "imported": Users({1}, {LOADING + "b.py:1"})}
+    settle_scopes(touches, {MEMO + name: found for name, found in users.items()}, {"a.py", "page.html"})
     assert touches[path][OPENED].scopes == settled
 
 

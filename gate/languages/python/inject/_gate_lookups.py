@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
+from _thread import get_ident
 
 import _gate_variables
+from _gate_audit import unseen_threads
+from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_paths import absolute, as_text, module_name, project_path
+from _gate_probes import LOOKED_FOR, MEASURED, Probe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from types import FrameType
     from typing import Any
 
@@ -19,11 +23,10 @@ _PRESENCE_TESTS = frozenset(
 )
 
 
-def watch(on_lookup: Callable[[Any, FrameType], None]) -> None:
-    """`on_lookup` gets the path as it was given, and the frame that called the function of `os`."""
+def watch() -> None:
     for name in ("stat", "lstat", "access"):
         original = getattr(os, name)
-        watched = _Watched(original, on_lookup)
+        watched = _Watched(original)
         for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
             if original in functions:
                 functions.add(watched)
@@ -34,10 +37,28 @@ def watch(on_lookup: Callable[[Any, FrameType], None]) -> None:
             setattr(accessor, name, watched)
 
 
-def asks_only_for_presence(caller: FrameType) -> bool | None:
+def _on_lookup(file: Any, caller: FrameType) -> None:
+    """`caller` is the frame that called the function of `os`."""
+    if get_ident() in unseen_threads:
+        return
+    try:
+        path = project_path(absolute(as_text(file)))
+        if not path or "__pycache__" in path:
+            return
+        only_presence = _asks_only_for_presence(caller)
+        if only_presence is not None:
+            # Tracebacks and reloaders take the size of modules all the time, and no test depends on that.
+            Probe.recorder.touch(path, LOOKED_FOR if only_presence or path.endswith(".py") else MEASURED, caller)
+    except RecursionError:
+        raise
+    except Exception:
+        return  # It is a descriptor or no path at all, which the real function deals with.
+
+
+def _asks_only_for_presence(caller: FrameType) -> bool | None:
     """Gives None if it is gate or the test runner that asks."""
     reader = _gate_variables.reader_of(caller)
-    if reader is None or reader.f_globals.get("__name__") == "sitecustomize":
+    if reader is None or module_name(reader) == "sitecustomize":
         return None
     frame: FrameType | None = caller
     while frame is not None and frame is not reader:
@@ -50,12 +71,11 @@ def asks_only_for_presence(caller: FrameType) -> bool | None:
 class _Watched:
     """It is an object because a function would become a method in the classes that keep it."""
 
-    def __init__(self, original: Any, on_lookup: Callable[[Any, FrameType], None]) -> None:
+    def __init__(self, original: Any) -> None:
         self.__wrapped__ = original
         self.__name__ = self.__qualname__ = original.__name__
         self.__doc__ = original.__doc__
         self.__module__ = "os"
-        self._on_lookup = on_lookup
 
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
@@ -65,9 +85,9 @@ class _Watched:
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         if options.get("dir_fd") is None:
-            caller = sys._getframe().f_back
-            if caller is not None and caller.f_globals.get("__name__") == "_gate_side":
+            caller = real.getframe().f_back
+            if caller is not None and module_name(caller) == "_gate_side":
                 caller = caller.f_back  # In a clone, that module watches os.stat too, and passes the call on.
             if caller is not None:
-                self._on_lookup(args[0] if args else options.get("path"), caller)
+                _on_lookup(args[0] if args else options.get("path"), caller)
         return self.__wrapped__(*args, **options)

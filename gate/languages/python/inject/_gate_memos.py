@@ -10,8 +10,9 @@ another test. Objects are recognised without being kept alive, and without runni
 from __future__ import annotations
 
 import sys
-from _thread import _count, get_ident
 from _weakref import ref
+
+from _gate_originals import __builtins__, real  # noqa: F401
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,9 +20,12 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-    from _gate_trace import Recorder
+    from _gate_probes import MemoProbe
+    from _gate_recorder import Recorder
 
-MEMO = "\0memo "  # starts the name of each, as in gate.languages.python.testing.memos
+# What a memo does before the first test has a name of its own, since an import cannot receive what a later test kept.
+_EARLY = " before the tests"
+_COUNTS_EVERY_REFERENCE = sys.version_info < (3, 14)
 _USED = 0  # the line of a touch of a memo's name
 # Telling exactly what runs beneath a call is slow. After this many in one scope, all the rest of the scope counts.
 _MOST_EXACT_FILLS = 200
@@ -53,78 +57,69 @@ class _Owner:
 
 class Memos:
     def __init__(self, recorder: Recorder) -> None:
+        self.is_active = False  # What a child process keeps ends with it, unless it was forked with the memos.
         self._recorder = recorder
         self._tests_have_begun = False
+        self._filled_early: set[str] = set()
         self._visit = 0  # counts the changes of scope
         self._owners: dict[int, _Owner] = {}
-        self._fills: dict[str, int] = {}  # how often each function has filled its memos in this scope
-        self._names_by_code: dict[int, tuple[str, ...]] = {}
-        self._codes: list[object] = []  # held, so that their ids stay unique
-        self.threads: set[int] = set()  # those that may be filling a memo
-        self.candidates: set[str] = set()  # the memos that may be being filled, which saves looking at the stack
-        self.filled_by_scope: set[str] = set()  # the memos that count as being filled until the scope ends
+        self._fills: dict[MemoProbe, int] = {}  # how often each function has filled its memos in this scope
 
     def change_scope(self, is_test_or_fixture: bool) -> None:
         self._tests_have_begun = self._tests_have_begun or is_test_or_fixture
         self._visit += 1
         self._fills = {}
-        self.filled_by_scope = set()
 
-    def use(self, names: Iterable[str], frame: FrameType) -> None:
-        # All that is computed before the first test already counts for every test.
-        if self._tests_have_begun:
-            for name in names:
-                self._recorder.touch((name, _USED), frame)
+    def use(self, probe: MemoProbe, arguments: tuple[object, ...]) -> None:
+        """A function is entered that may return a kept value."""
+        if self.is_active:
+            frame = real.getframe(2)
+            self._touch(probe.names[1:], frame)
+            for argument, attributes in zip(arguments, probe.paths):
+                self._meet(probe.names[0], argument, attributes, frame)
+        if not arguments or not self.is_active:
+            probe.disarm()
 
-    def meet(self, name: str, target: object, attributes: tuple[str, ...], frame: FrameType) -> None:
-        """The memo `name` is about to look for a value in the object that `attributes` lead to from `target`."""
-        if not self._tests_have_begun:
+    def fill(self, probe: MemoProbe, frame: FrameType) -> None:
+        """A function begins work whose result it may keep."""
+        if not self._recorder.is_in_charge:
+            probe.disarm()
             return
+        if self._tests_have_begun:
+            scopes = frozenset(probe.names)
+        else:
+            scopes = frozenset([name + _EARLY for name in probe.names])
+            self._filled_early.update(probe.names)
+        probe.function.kept_by |= scopes  # Its own branches are part of the work.
+        fills = self._fills[probe] = self._fills.get(probe, 0) + 1
+        if probe.suspends or fills > _MOST_EXACT_FILLS:  # The work of a coroutine may run in a task, on another stack.
+            self._recorder.keep_to_the_end(scopes)
+            probe.disarm()
+        else:
+            self._recorder.begin_keeping(scopes | probe.function.keeping, frame)
+
+    def _touch(self, names: Iterable[str], frame: FrameType) -> None:
+        for path in self._paths(names):
+            self._recorder.touch(path, _USED, frame)
+
+    def _paths(self, names: Iterable[str]) -> list[str]:
+        if not self._tests_have_begun:
+            return [name + _EARLY for name in names]
+        return [*names, *(name + _EARLY for name in self._filled_early.intersection(names))]
+
+    def _meet(self, name: str, target: object, attributes: tuple[str, ...], frame: FrameType) -> None:
+        """The memo `name` is about to look for a value in the object that `attributes` lead to from `target`."""
         self._meet_owner(name, target, frame)
         for attribute in attributes:
             target = _peek(target, attribute)
             if target is _ABSENT:
                 return
             if target is _UNKNOWN:
-                self.use([name], frame)
+                self._touch([name], frame)
                 return
             # The references are its owner's, this variable and the argument. With no others, it goes with its owner.
-            if sys.getrefcount(target) > 3 or sys.version_info >= (3, 14):
+            if real.getrefcount(target) > 3 or not _COUNTS_EVERY_REFERENCE:
                 self._meet_owner(name, target, frame)
-
-    def fill(self, names: tuple[str, ...], suspends: bool, frame: FrameType) -> bool:
-        """A function begins work whose result it may keep. Returns whether its next call must be reported too."""
-        if not self._tests_have_begun or self.filled_by_scope.issuperset(names):
-            return False
-        fills = self._fills[names[0]] = self._fills.get(names[0], 0) + 1
-        if suspends or fills > _MOST_EXACT_FILLS:  # The work of a coroutine may run in a task, on another stack.
-            self.filled_by_scope.update(names)
-        else:
-            if id(frame.f_code) not in self._names_by_code:
-                self._names_by_code[id(frame.f_code)] = names
-                self._codes.append(frame.f_code)
-            self.threads.add(get_ident())
-        self.candidates.update(names)
-        self._recorder.rearm()
-        return True
-
-    def being_filled(self, frame: FrameType | None) -> set[str]:
-        """Every thread counts, because the one that fills a memo may be waiting for this one."""
-        found = set(self.filled_by_scope)
-        names_by_code = self._names_by_code
-        for thread in list(self.threads):
-            caller = frame if thread == get_ident() else sys._current_frames().get(thread)
-            is_filling = False
-            while caller is not None:
-                if id(caller.f_code) in names_by_code:
-                    found.update(names_by_code[id(caller.f_code)])
-                    is_filling = True
-                caller = caller.f_back
-            if not is_filling:
-                self.threads.discard(thread)
-        if _count() == 0:  # Otherwise another thread may have begun to fill one meanwhile.
-            self.candidates = set(found)
-        return found
 
     def _meet_owner(self, name: str, target: object, frame: FrameType) -> None:
         if id(type(target)) in _IMMUTABLE:
@@ -135,11 +130,11 @@ class Memos:
         elif owner.generation == self._recorder.generation and name in owner.memos:
             return
         elif owner.visit != self._visit:
-            self.use([name, *owner.memos], frame)
+            self._touch([name, *owner.memos], frame)
         else:
             # This scope saw the value being made, but a memo that is now being filled from it did not.
-            for memo in list(owner.memos):
-                self._recorder.credit_keepers((memo, _USED), frame.f_back)
+            for path in self._paths(list(owner.memos)):
+                self._recorder.credit_keepers(self._recorder.probe(path, _USED), frame)
         owner.memos.add(name)
         owner.generation = self._recorder.generation
 

@@ -4,72 +4,90 @@ from __future__ import annotations
 
 import os
 import sys
-from os import fsdecode
+
+from _gate_events import emit
+from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_paths import as_text, is_a_tool, is_standard, module_name, project_path
+from _gate_probes import OPENED, Probe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterator
     from types import FrameType
     from typing import Any
 
-_STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
-# What these packages read decides how a run is shown and spread over processes, and not what a test does.
-_TOOLS = frozenset(["_pytest", "pluggy", "xdist", "execnet", "coverage", "pytest_cov"])
+_EVERY_VARIABLE = "\0environment"  # the path that is touched by code which reads the whole environment
+_EXECUTABLE = sys.executable
 # unittest.mock copies the environment only to put it back, and `platform` only starts `uname` and the like.
 _BOOKKEEPING = frozenset(["_patch_dict", "_unpatch_dict"])
 # With any of these options, Python does not load gate.
 _ISOLATING_OPTIONS = frozenset("IES")
 
+_reported: set[tuple[bytes, bool]] = set()
 
-def watch(on_read: Callable[[str | None, FrameType], None]) -> None:
-    """`on_read` gets a variable's name, or None for a read of them all, and the frame that asked.
 
-    Only the dictionary inside os.environ is replaced, so that object keeps its identity, its type and its tracebacks.
-    """
+def watch() -> None:
+    """Only the dictionary inside os.environ is replaced, so that object keeps its identity, type and tracebacks."""
+    os.environ._data = os.environb._data = _Watched(os.environ._data)  # type: ignore[attr-defined]
 
-    def report(key: bytes | None) -> None:
-        try:
-            reader = reader_of(sys._getframe(2))
-            if reader is not None:
-                on_read(None if key is None else fsdecode(key), reader)
-        except OSError:  # A test has used up the file descriptors, and must not fail because gate wanted one.
+
+class _Watched(dict):  # type: ignore[type-arg]
+    def __getitem__(self, key: bytes) -> Any:
+        _on_read(key)
+        return dict.__getitem__(self, key)
+
+    def __iter__(self) -> Iterator[bytes]:
+        _on_read(None)
+        return dict.__iter__(self)
+
+    def items(self) -> Any:
+        _on_read(None)
+        return dict.items(self)
+
+    def __reduce__(self) -> Any:
+        return dict, (list(self.items()),)
+
+
+def _on_read(name: bytes | None) -> None:
+    """None stands for a read of them all."""
+    reader = reader_of(real.getframe(2))
+    if reader is None:
+        return
+    try:
+        # Copying the environment lists it and then asks for each name, which adds nothing.
+        if name is None or Probe.recorder.has_touched(_EVERY_VARIABLE, OPENED):
+            Probe.recorder.touch(_EVERY_VARIABLE, OPENED, reader)
             return
+        file = reader.f_code.co_filename
+        asked_by_project = "-packages" not in file and project_path(file) is not None
+        if (name, asked_by_project) not in _reported:
+            emit("variable", as_text(name), asked_by_project)
+            _reported.add((name, asked_by_project))
+    except OSError:  # A test has used up the file descriptors, and must not fail because gate wanted one.
+        return
 
-    class Watched(dict):  # type: ignore[type-arg]
-        def __getitem__(self, key: bytes) -> Any:
-            report(key)
-            return dict.__getitem__(self, key)
 
-        def __iter__(self) -> Iterator[bytes]:
-            report(None)
-            return dict.__iter__(self)
-
-        def items(self) -> Any:
-            report(None)
-            return dict.items(self)
-
-        def __reduce__(self) -> Any:
-            return dict, (list(self.items()),)
-
-    os.environ._data = os.environb._data = Watched(os.environ._data)  # type: ignore[attr-defined]
+def pass_on_to(argv: list[str], frame: FrameType | None) -> None:
+    """A child inherits the environment, and may read any of it."""
+    if not _reports_for_itself(argv) and reader_of(frame):
+        Probe.recorder.touch(_EVERY_VARIABLE, OPENED, frame)
 
 
 def reader_of(frame: FrameType | None) -> FrameType | None:
     """The code on whose behalf the standard library is working. None if that is gate or the test runner."""
     while frame is not None:
-        code, module = frame.f_code, frame.f_globals.get("__name__")
-        if not code.co_filename.startswith(_STANDARD_LIBRARY) or "-packages" in code.co_filename:
-            package = module.partition(".")[0] if isinstance(module, str) else ""
-            return None if package in _TOOLS or package.startswith("_gate_") else frame
-        if code.co_name in _BOOKKEEPING or module == "platform":
+        code = frame.f_code
+        if not is_standard(code.co_filename):
+            return None if is_a_tool(frame) else frame
+        if code.co_name in _BOOKKEEPING or module_name(frame) == "platform":
             return None
         frame = frame.f_back
     return None
 
 
-def reports_for_itself(argv: list[str]) -> bool:
-    """Whether a child that inherits the environment is a Python that will load gate, and so tell what it reads."""
-    if not argv or argv[0] != sys.executable:
+def _reports_for_itself(argv: list[str]) -> bool:
+    """Whether the child is a Python that will load gate, and so tell what it reads."""
+    if not argv or argv[0] != _EXECUTABLE:
         return False
     for word in argv[1:]:
         if word in ("-c", "-m") or not word.startswith("-"):

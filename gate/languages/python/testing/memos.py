@@ -6,17 +6,18 @@ becomes one more shared fixture, whose users are those callers.
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from gate.model.trace import LASTING, Touch
+from gate.model.trace import LASTING, Touch, outlives_tests
 
-MEMO = "\0memo "  # as in inject/_gate_memos.py
-LIBRARY = "\0library"  # the scope of the files that a library opened, as in inject/_gate_trace.py
+MEMO = "\0memo "  # as in inject/_gate_probes.py
+LIBRARY = "\0library"  # the scope of the files that a library opened, as in inject/_gate_audit.py
 
 
 @dataclass
 class Users:
     tests: set[int] = field(default_factory=set)
-    is_lasting: bool = False  # any test may be one
+    scopes: set[str] = field(default_factory=set)  # those that outlive tests, such as the statement of an import
 
 
 def users_of_memos(
@@ -30,7 +31,8 @@ def users_of_memos(
         seen, pending = {memo}, [memo]
         while pending:
             scope = pending.pop()
-            users.is_lasting = users.is_lasting or scope == LASTING
+            if outlives_tests(scope):
+                users.scopes.add(scope)
             users.tests.update(fixtures.get(scope, ()))
             if scope in calls:
                 users.tests.update(calls[scope].tests)
@@ -42,19 +44,26 @@ def users_of_memos(
 def settle_scopes(
     touches: Mapping[str, Mapping[int, Touch]], users: Mapping[str, Users], project_files: Container[str]
 ) -> None:
-    """Drops the memos that served nobody, and marks as LASTING whatever may have reached any test."""
+    """Drops the memos that served nobody, and gives a memo's work the scopes of its users that outlive tests."""
+
+    @cache  # Most touches have the same scopes as many others.
+    def settled(recorded: tuple[str, ...], library_may_keep: bool) -> tuple[str, ...]:
+        scopes = set()
+        for scope in recorded:
+            if scope == LIBRARY:
+                if library_may_keep:
+                    scopes.add(LASTING)
+            elif not scope.startswith(MEMO):
+                scopes.add(scope)
+            elif scope in users:
+                scopes.update(users[scope].scopes)
+                if users[scope].tests:
+                    scopes.add(scope)
+        return tuple(sorted(scopes))
+
     for path, lines in touches.items():
         # A library may keep a file that it has read, and gate cannot see who enters the library later. A module is
         # read only for its lines, as in a traceback, and a file outside the tree is most often the library's own.
         library_may_keep = path in project_files and not path.endswith(".py")
         for touch in lines.values():
-            scopes = set()
-            for scope in touch.scopes:
-                if scope == LIBRARY:
-                    if library_may_keep:
-                        scopes.add(LASTING)
-                elif not scope.startswith(MEMO):
-                    scopes.add(scope)
-                elif scope in users:
-                    scopes.add(LASTING if users[scope].is_lasting else scope)
-            touch.scopes = tuple(sorted(scopes))
+            touch.scopes = settled(touch.scopes, library_may_keep)

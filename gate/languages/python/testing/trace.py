@@ -5,6 +5,8 @@ shared fixture's name, or LASTING. A child process belongs to the scope that its
 """
 
 import re
+import sys
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Container
 
@@ -16,7 +18,7 @@ from gate.model.trace import LASTING, Interpreter, Touch, Trace, Variables
 Scope = int | str
 Place = tuple[str, int]  # what was touched: a path, with a function's line or one of the kinds in gate.model.trace
 Argv = list[str]
-_EVERY_VARIABLE = "\0environment"  # as in inject/_gate_trace.py
+_EVERY_VARIABLE = "\0environment"  # as in inject/_gate_variables.py
 _SHELL = re.compile(r"(ba|da|z|k)?sh|env|make")
 
 
@@ -49,12 +51,17 @@ class TraceBuilder:
     def on_scope(self, lane: str, scope: Scope) -> None:
         self._scope_of_lane[lane] = scope
 
-    def on_touches(self, lane: str, users: dict[Place, bytes], shared: dict[Place, list[str]]) -> None:
-        while users:  # Emptying it as it is read keeps a large trace from being in memory twice.
-            place, numbers = users.popitem()
-            self._touch(place).tests.frombytes(numbers)
-        for place, scopes in shared.items():
-            self._share(place, scopes)
+    def on_touches(
+        self, lane: str, touches: list[tuple[str, int, int, int]], test_lists: list[bytes], scope_lists: list[list[str]]
+    ) -> None:
+        """Each touch is a place, and an index in each of the lists. Touches share the lists, so none may be changed."""
+        tests = []
+        while test_lists:  # Emptying it as it is read keeps a large trace from being in memory twice.
+            tests.append(array("I", test_lists.pop()))
+        tests.reverse()
+        scopes = [tuple(map(sys.intern, listed)) for listed in scope_lists]
+        for path, line, test_list, scope_list in touches:
+            self._add((path, line), Touch(tests[test_list], scopes[scope_list]))
 
     def on_scopes(self, lane: str, finished: list[int], fixture_users: dict[str, list[int]]) -> None:
         self._was_recorded = True
@@ -74,8 +81,8 @@ class TraceBuilder:
     def on_fork(self, lane: str, pid: int) -> None:
         self._scope_of_process[pid] = self._scope(lane)
 
-    def on_touch(self, lane: str, pid: int, place: Place) -> None:
-        self._touched_by_children[self._scope_of_process.get(pid, LASTING)].add(place)
+    def on_touch(self, lane: str, pid: int, path: str, lines: list[int]) -> None:
+        self._touched_by_children[self._scope_of_process.get(pid, LASTING)].update((path, line) for line in lines)
 
     def on_variable(self, lane: str, name: str, by_project: bool) -> None:
         self._variables.add(name)
@@ -114,11 +121,13 @@ class TraceBuilder:
         memos.settle_scopes(touches, users, project_files)
         self._fixture_users.update((name, sorted(found.tests)) for name, found in users.items() if found.tests)
         for scope, names in self._memos_of_children.items():
-            if any(users[name].is_lasting for name in names if name in users):
+            if any(users[name].scopes for name in names if name in users):
                 self._lasting_scopes.add(scope)
         return touches
 
     def _credit_children(self) -> None:
+        tests: dict[Place, list[int]] = defaultdict(list)
+        scopes: dict[Place, set[str]] = defaultdict(set)
         for scope, places in self._touched_by_children.items():
             shared_scopes = [scope] if isinstance(scope, str) else []
             shared_scopes += self._memos_of_children.get(scope, ())
@@ -126,8 +135,10 @@ class TraceBuilder:
                 shared_scopes.append(LASTING)
             for place in places:
                 if isinstance(scope, int):
-                    self._touch(place).tests.append(scope)
-                self._share(place, shared_scopes)
+                    tests[place].append(scope)
+                scopes[place].update(shared_scopes)
+        for place, found in scopes.items():
+            self._add(place, Touch(array("I", tests[place]), tuple(sorted(found))))
 
     def _complete_tests(self, results: Results, project_files: Container[str]) -> frozenset[int]:
         """The tests whose traces have all that they depend on."""
@@ -155,16 +166,10 @@ class TraceBuilder:
     def _scope(self, lane: str) -> Scope:
         return self._scope_of_lane.get(lane, LASTING)
 
-    def _touch(self, place: Place) -> Touch:
+    def _add(self, place: Place, touch: Touch) -> None:
         path, line = place
         lines = self._touches[path]
-        if line not in lines:
-            lines[line] = Touch()
-        return lines[line]
-
-    def _share(self, place: Place, scopes: list[str]) -> None:
-        touch = self._touch(place)
-        touch.scopes = tuple(sorted({*touch.scopes, *scopes}))
+        lines[line] = lines[line] + touch if line in lines else touch
 
 
 def _ran_to_its_end(case: Case) -> bool:

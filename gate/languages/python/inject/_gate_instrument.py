@@ -1,0 +1,232 @@
+"""Adds probes to a module's syntax tree. PROBE stands for a constant: a marker that _gate_code.py makes a live object.
+
+A branch starts with this, which makes no call:
+
+    if PROBE.armed:
+        PROBE.armed = PROBE.fired[PROBE] = None
+
+A function starts with this, and has it again wherever it may be resumed:
+
+    if PROBE.armed:
+        if PROBE.switch.is_on:
+            PROBE.hit()
+        else:
+            PROBE.armed = PROBE.fired[PROBE] = None
+
+A probe has the line of the statement beside it, so coverage and tracebacks see no new line. It adds no variable, and
+needs no trace function that a debugger, coverage or a RecursionError could take away.
+
+This module uses `_ast`, so that it imports nothing which the project would not.
+"""
+
+from __future__ import annotations
+
+from _ast import (
+    AnnAssign,
+    Assign,
+    AsyncFunctionDef,
+    Attribute,
+    Await,
+    Call,
+    ClassDef,
+    Constant,
+    Expr,
+    FunctionDef,
+    Global,
+    If,
+    ImportFrom,
+    Load,
+    Name,
+    Nonlocal,
+    Return,
+    Store,
+    Subscript,
+    Yield,
+    YieldFrom,
+)
+
+import _gate_memo_syntax
+from _gate_originals import __builtins__  # noqa: F401
+from _gate_probes import MARKER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_FUNCTIONS = (FunctionDef, AsyncFunctionDef)
+_DEFINITIONS = (*_FUNCTIONS, ClassDef)
+_SUSPENSIONS = (Yield, YieldFrom, Await)
+_LOAD, _STORE = Load(), Store()
+
+
+def add_probes(module: Any, source: bytes) -> None:
+    functions = [node for node in _statements(module) if type(node) in _FUNCTIONS]
+    findings = _gate_memo_syntax.find(functions)
+    # Searching the source for a word is much quicker than searching the tree, and most files have neither of these.
+    may_use_globals = b"global" in source
+    globals_lines = []
+    if b"globals()" in source:
+        globals_lines = [number for number, line in enumerate(source.splitlines(), 1) if b"globals()" in line]
+
+    for function in functions:
+        if function in findings.fallbacks or (may_use_globals and _may_set_a_global(function, globals_lines)):
+            kind = "keeping"
+        else:
+            kind = "decorated" if _gate_memo_syntax.has_caching_decorator(function) else "function"
+        _Function(function, kind, findings.memos.get(function)).add_probes()
+    _add_module_probes(module)
+
+
+def _add_module_probes(module: Any) -> None:
+    start = _length_of_preamble(module.body)
+    statements = module.body[start:]
+    body = [*module.body[:start], _call("module", "begin", _line_for_probe(module.body, start))]
+    for statement in statements:
+        if _has_code(statement):
+            body.append(_call("module", "reach", _first_line(statement), statement.lineno))
+        body.append(statement)
+    # After a statement with branches, no line is right for a probe: coverage would see a jump that was never made.
+    if statements and _has_code(statements[-1]) and not _is_compound(statements[-1]):
+        body.append(_call("module", "end", statements[-1].lineno))
+    module.body = body
+
+
+class _Function:
+    """Adds the probes of one function, but not those of the functions inside it."""
+
+    def __init__(self, node: Any, kind: str, memo: _gate_memo_syntax.Memo | None) -> None:
+        self._node = node
+        self._label = f"{kind} {node.lineno}"
+        self._memo = memo
+
+    def add_probes(self) -> None:
+        node, memo = self._node, self._memo
+        start = _length_of_preamble(node.body)
+        line = _line_for_probe(node.body, start)
+        entry = [_function_probe(self._label, line)]
+        if memo:
+            entry.append(self._memo_probe(memo, "use", line, *(path[0] for path in memo.owned)))
+            if memo.filling_block is node and memo.filling_after is None:
+                entry.append(self._memo_probe(memo, "fill", line))
+        node.body[start:] = entry + self._block(node.body[start:], inside=[], starts_a_branch=False)
+
+    def _block(self, statements: list[Any], inside: list[int], starts_a_branch: bool) -> list[Any]:
+        """`inside` is the branches that lead to this block, from the outermost."""
+        memo, branches = self._memo, inside
+        block = []
+        for index, statement in enumerate(statements):
+            if starts_a_branch:
+                branches = [*inside, statement.lineno]
+                block.append(self._branch_probe(statement.lineno, _line_for_probe(statements, index)))
+            block.append(statement)
+            starts_a_branch = _is_compound(statement)
+            if starts_a_branch:
+                self._add_to_compound(statement, branches)
+                if memo and statement is memo.filling_after:
+                    block.append(self._memo_probe(memo, "fill", statement.lineno))
+            elif type(getattr(statement, "value", None)) in _SUSPENSIONS and type(statement) is not Return:
+                # Another test than the one that started a generator or a coroutine may resume it, in these branches.
+                block.append(_function_probe(self._label, statement.lineno))
+                block += [self._branch_probe(branch, statement.lineno) for branch in branches]
+        return block
+
+    def _add_to_compound(self, statement: Any, inside: list[int]) -> None:
+        for owner, field in _blocks_of(statement):
+            statements = getattr(owner, field)
+            block = self._block(statements, inside, starts_a_branch=True)
+            if self._memo and owner is self._memo.filling_block and field == "body":
+                block.insert(0, self._memo_probe(self._memo, "fill", _line_for_probe(statements, 0)))
+            setattr(owner, field, block)
+
+    def _branch_probe(self, branch: int, line: int) -> Any:
+        at = _position(line)
+        probe = Constant(f"{MARKER}branch {self._node.lineno} {branch}", **at)
+        return If(Attribute(probe, "armed", _LOAD, **at), [_firing(probe, at)], [], **at)
+
+    def _memo_probe(self, memo: _gate_memo_syntax.Memo, method: str, line: int, *variables: str) -> Any:
+        at = _position(line)
+        owned = ",".join(".".join(path) for path in memo.owned)
+        label = f"{method} {self._node.lineno} {','.join(memo.shared)} {owned} {int(memo.suspends)}"
+        probe = Constant(MARKER + label, **at)
+        call = Call(Attribute(probe, method, _LOAD, **at), [Name(name, _LOAD, **at) for name in variables], [], **at)
+        return If(Attribute(probe, "armed", _LOAD, **at), [Expr(call, **at)], [], **at)
+
+
+def _function_probe(label: str, line: int) -> Any:
+    at = _position(line)
+    probe = Constant(MARKER + label, **at)
+    must_call = Attribute(Attribute(probe, "switch", _LOAD, **at), "is_on", _LOAD, **at)
+    call = Expr(Call(Attribute(probe, "hit", _LOAD, **at), [], [], **at), **at)
+    return If(Attribute(probe, "armed", _LOAD, **at), [If(must_call, [call], [_firing(probe, at)], **at)], [], **at)
+
+
+def _firing(probe: Any, at: dict[str, Any]) -> Any:
+    entry = Subscript(Attribute(probe, "fired", _LOAD, **at), probe, _STORE, **at)
+    return Assign([Attribute(probe, "armed", _STORE, **at), entry], Constant(None, **at), **at)
+
+
+def _call(label: str, method: str, line: int, *values: int) -> Any:
+    at = _position(line)
+    function = Attribute(Constant(MARKER + label, **at), method, _LOAD, **at)
+    return Expr(Call(function, [Constant(value, **at) for value in values], [], **at), **at)
+
+
+def _position(line: int) -> dict[str, Any]:
+    return {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}
+
+
+def _length_of_preamble(body: list[Any]) -> int:
+    """A docstring and any __future__ import must come before a probe."""
+    length = int(bool(body) and type(body[0]) is Expr and type(getattr(body[0].value, "value", None)) is str)
+    while length < len(body) and type(body[length]) is ImportFrom and body[length].module == "__future__":
+        length += 1
+    return length
+
+
+def _line_for_probe(statements: list[Any], index: int) -> int:
+    """The line that Python executes first, of the statements from this one on."""
+    for position in range(index, len(statements)):
+        if _has_code(statements[position]):
+            return _first_line(statements[position])
+    return statements[-1].lineno if statements else 1
+
+
+def _first_line(statement: Any) -> int:
+    decorators = getattr(statement, "decorator_list", None)
+    return (decorators[0] if decorators else statement).lineno  # type: ignore[no-any-return]
+
+
+def _has_code(statement: Any) -> bool:
+    kind = type(statement)
+    if kind is AnnAssign:  # At the top level an annotation is evaluated, and in a function it is not.
+        return statement.value is not None or statement.col_offset == 0
+    return kind is not Global and kind is not Nonlocal
+
+
+def _is_compound(statement: Any) -> bool:
+    """Whether it is an if, a loop, a try, a with or a match."""
+    return ("body" in statement._fields and type(statement) not in _DEFINITIONS) or "cases" in statement._fields
+
+
+def _blocks_of(statement: Any) -> Iterator[tuple[Any, str]]:
+    """Each list of statements in a statement, as a node and the name of its field."""
+    for field in ("body", "orelse", "finalbody"):
+        if getattr(statement, field, None):
+            yield statement, field
+    for clause in getattr(statement, "handlers", None) or getattr(statement, "cases", ()):
+        yield clause, "body"
+
+
+def _statements(node: Any, enter_functions: bool = True) -> Iterator[Any]:
+    for owner, field in _blocks_of(node):
+        for child in getattr(owner, field):
+            yield child
+            if _is_compound(child) or (type(child) in _DEFINITIONS and (enter_functions or type(child) is ClassDef)):
+                yield from _statements(child, enter_functions)
+
+
+def _may_set_a_global(function: Any, globals_lines: list[int]) -> bool:
+    if any(type(statement) is Global for statement in _statements(function, enter_functions=False)):
+        return True
+    return any(function.lineno <= line <= (function.end_lineno or 0) for line in globals_lines)

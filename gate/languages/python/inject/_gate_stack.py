@@ -1,0 +1,62 @@
+"""Follows certain calls until they end, without adding a frame to the stack or keeping one alive.
+
+Nothing reports the end of a call, so the recorder looks for it on the stack when it needs to know. Every thread counts,
+because the one that fills a cache may be waiting for another to do the work.
+"""
+
+from __future__ import annotations
+
+from _thread import get_ident
+
+from _gate_originals import __builtins__, real  # noqa: F401
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+
+
+class Call:
+    __slots__ = ("code", "inherited", "scopes")
+
+    def __init__(self, frame: FrameType, scopes: frozenset[str], inherited: frozenset[str]) -> None:
+        self.code = frame.f_code
+        self.scopes = scopes  # those of the work that is done beneath it
+        self.inherited = inherited  # those that already applied to all work when it began
+
+
+class Calls:
+    """A frame is known by its hash, which is its address. `id` and `f_code` are slow, as they call every audit hook."""
+
+    def __init__(self) -> None:
+        self.by_thread: dict[int, dict[int, Call]] = {}  # the outermost first
+
+    def add(self, frame: FrameType, call: Call) -> None:
+        self.by_thread.setdefault(get_ident(), {})[hash(frame)] = call
+
+    def of(self, frame: FrameType) -> Call | None:
+        calls = self.by_thread.get(get_ident())
+        return calls.get(hash(frame)) if calls else None
+
+    def drop_finished(self, frame: FrameType | None) -> list[Call]:
+        """Gives the calls that have ended. `frame` is the top of this thread's stack."""
+        finished: list[Call] = []
+        this_thread = get_ident()
+        for thread, calls in list(self.by_thread.items()):
+            caller = frame if thread == this_thread else real.current_frames().get(thread)
+            while caller is not None:
+                if hash(caller) in calls and calls[hash(caller)].code is caller.f_code:
+                    break
+                caller = caller.f_back
+            if caller is None:
+                finished += calls.values()
+                self.by_thread.pop(thread, None)
+            else:
+                while next(reversed(calls)) != hash(caller):
+                    finished.append(calls.popitem()[1])
+        return finished
+
+    def all_scopes(self) -> frozenset[str]:
+        return frozenset().union(*[call.scopes for calls in self.by_thread.values() for call in calls.values()])
+
+    def innermost_scopes(self) -> frozenset[str]:
+        return frozenset().union(*[next(reversed(calls.values())).scopes for calls in self.by_thread.values()])
