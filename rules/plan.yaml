@@ -7,6 +7,7 @@
 #   focus: name only the changed files, or the tests in the radius, where the tool allows it
 stages:
   changed-file-lint: {order: 10, kinds: [lint], reach: changed, focus: true}
+  package-lint: {order: 11, kinds: [lint], reach: changed}
   affected-tests: {order: 20, kinds: [test], fallback: check, reach: affected, focus: true}
   package-typecheck: {order: 30, kinds: [typecheck], reach: changed}
   dependents-typecheck: {order: 31, kinds: [typecheck], reach: affected}
@@ -14,6 +15,7 @@ stages:
   workspace-tests: {order: 40, kinds: [test], fallback: check, reach: workspace}
   workflow-verifiers:
     {order: 41, kinds: [lint, test, typecheck, check, build, docs], reach: declared, otherwise: workspace-tests}
+  workflow-checks: {order: 42, kinds: [lint, typecheck, build, docs], reach: declared}
   build: {order: 50, kinds: [build], reach: affected}
   docs: {order: 60, kinds: [docs], reach: changed, required: false}
 

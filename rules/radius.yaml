@@ -19,10 +19,54 @@ radius:
     - /.editorconfig
     - /.mailmap
     - /.git-blame-ignore-revs
-    - /.github/ISSUE_TEMPLATE/
-    - /.github/FUNDING.yml
     - /.idea/
     - /.vscode/
+    - /.zed/
+    - /.devcontainer/
+    - /.gitpod.yml
+    - /.cursorrules
+    - /.cursor/rules/
+    - "/.github/*.md"
+    - "/.github/*.png"
+    - "/.github/*.svg"
+    - /.github/ISSUE_TEMPLATE/
+    - /.github/DISCUSSION_TEMPLATE/
+    - /.github/FUNDING.yml
+    - "/.github/dependabot.y*ml"
+    - "/.github/labeler.y*ml"
+    - "/.github/release*.y*ml"
+    - "/.github/stale.y*ml"
+    - "/.github/zizmor.y*ml"
+    - "renovate.json*"
+    - "/.readthedocs.y*ml"
+    - "/readthedocs.y*ml"
+    - "/.codecov.y*ml"
+    - "codecov.y*ml"
+    - "/.coveralls.y*ml"
+    - /.all-contributorsrc
+    - /.git_archival.txt
+    - /CITATION.cff
+    - /.zenodo.json
+    - /LICENSES/
+    - "/LICEN[CS]E[-.][A-Z]*"
+    - /AUTHORS.txt
+    - /CONTRIBUTORS.txt
+    - /CHANGES.txt
+    - /CHANGELOG.txt
+    - /NEWS
+    - /changelog.d/
+    - /newsfragments/
+    - /.changeset/
+  # Changes in these folders reach no test, unless tested code is in the folder, imports from it or names it.
+  standalone:
+    [/example/, /examples/, /demo/, /demos/, /benchmark/, /benchmarks/, /bench/, /asv_bench/, /scripts/, /tools/, /doc/,
+     /imgs/, /images/, /screenshots/, /tests/typing/, /typing_tests/, /typing-examples/, /asv.conf.json,
+     "!*.go", "!go.mod", "!*.rs", "!Cargo.toml", "!conftest.py"]
+  # A file in one of those folders is part of the build if one of these names it.
+  build_files:
+    [pyproject.toml, setup.py, setup.cfg, hatch_build.py, pdm_build.py, meson.build, CMakeLists.txt, package.json, build.rs]
+  # Code in any language that matches this may start one of the tools in radius.harmless.
+  starts_a_process: 'subprocess|os\.(system|popen|exec|spawn)|pexpect|plumbum|import sh\b|child_process|execa|os/exec|Command::new'
   python:
     # Folders of a package that hold importable code, besides the package's own.
     roots: [src, lib]

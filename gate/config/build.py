@@ -113,6 +113,9 @@ def _undefined_names(config: Config) -> Iterator[Problem]:
     for name, classifier in config.classifiers.items():
         for stage in classifier.stages:
             yield from _if_undefined(("classifiers", name, "stages"), stage, config.stages)
+    for name, settings in config.radius.harmless.items():
+        for stage in settings.stages:
+            yield from _if_undefined(("radius", "harmless", name, "stages"), stage, config.stages)
     for section in ("rules", "waivers", "allowances"):
         for name, entry in getattr(config, section).items():
             for asked in asked_of(entry.when, "change"):

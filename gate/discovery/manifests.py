@@ -22,18 +22,18 @@ def keys_differ(change: Change, path: str, keys: tuple[str, ...], local_packages
             data = {} if content is None else documents.read("auto", path, content)
         except documents.Unreadable:
             return True
-        sides.append([documents.lookup(_without_versions(data, local_packages), key) for key in keys])
+        sides.append([documents.lookup(without_versions(data, local_packages), key) for key in keys])
     return bool(sides[0] != sides[1])
 
 
-def _without_versions(data: Any, local_packages: Collection[str]) -> Any:
+def without_versions(data: Any, local_packages: Collection[str]) -> Any:
     if isinstance(data, list):
-        return [_without_versions(item, local_packages) for item in data]
+        return [without_versions(item, local_packages) for item in data]
     if not isinstance(data, dict):
         return data
     is_local = canonical(str(data.get("name"))) in local_packages
     return {
-        key: _without_versions(value, local_packages)
+        key: without_versions(value, local_packages)
         for key, value in data.items()
         if not (is_local and key == "version")
     }

@@ -52,6 +52,7 @@ class DriftFacts:
     data_files: Container[str] = frozenset()  # the differing files that can matter only to the tests that read them
     changed_ignored: Collection[str] = ()  # files that the run used, that git ignores, and whose content is now another
     variables_differ: bool = False
+    bounded: Container[str] = frozenset()  # the differing files that no test depends on without being seen to
 
 
 def entries(snapshot: Snapshot) -> dict[str, str]:
@@ -105,6 +106,12 @@ def decide(facts: DriftFacts, trace: Trace, graph: Graph) -> Drift | None:
     for difference in facts.differences:
         path = difference.path
         drift.contents[path] = list(difference.relisted)
+        if path in facts.bounded:
+            if difference.is_in_change:
+                _add_naming_tests(drift, path, trace, graph)
+            continue
+        if path in graph.bounded:
+            return None  # An older edit to it may reach any test, but the graph now speaks only for the change's own.
         if path in facts.sources and not source_matters(difference, trace, graph):
             continue
         if not difference.new_versions:
@@ -135,8 +142,13 @@ def _add_data_edit(drift: Drift, path: str, trace: Trace, graph: Graph) -> None:
     if not readers and not is_lasting:
         # No test was seen to open it, so C code or another program may be what reads it.
         drift.structural.add(path)
-        return
-    # A test that names the file and never opens it may still ask for its size.
+    else:
+        _add_naming_tests(drift, path, trace, graph)
+
+
+def _add_naming_tests(drift: Drift, path: str, trace: Trace, graph: Graph) -> None:
+    """A test that names the file and was not seen to open it may still have C code read it."""
+    readers, _ = trace_selection.readers(trace, path, ())
     naming = graph.tests.intersection(graph.dependents.get(path, ()))
     opening = {file_of(trace.tests[number]) for number in readers}
     drift.structural.update(naming - opening)

@@ -49,8 +49,9 @@ def _needing_review(classification: Classification, config: Config) -> Iterator[
 def _options_leave_nothing(plan: Plan) -> bool:
     if not plan.code_test_required or any(command.planning.required for command in plan.commands):
         return False
-    traces_answer = bool(plan.unaffected) and not any(command.runner for command in plan.left_out)
-    return not traces_answer and any(command.planning.required for command in plan.left_out)
+    is_ruled_out = bool(plan.unaffected) or plan.code <= plan.graph.bounded
+    needs_no_test = is_ruled_out and not any(command.runner for command in plan.left_out)
+    return not needs_no_test and any(command.planning.required for command in plan.left_out)
 
 
 def _lack_of_tests(package: str, plan: Plan, planner: Planner) -> Finding | None:
@@ -71,6 +72,8 @@ def _lack_of_tests(package: str, plan: Plan, planner: Planner) -> Finding | None
         return None
     if any(plan.radius.partial or command in planner.unaffected for command in known_tests):
         return None  # Its tests were left out on purpose.
+    if known_tests and all(path in plan.graph.bounded for path in plan.code if layout.of(path) == package):
+        return None  # None of them depends on what changed.
     if planned:
         remedy = None if known_tests else _STATE_A_COMMAND
         return Finding(

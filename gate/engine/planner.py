@@ -8,7 +8,7 @@ from gate.engine.packages import Layout
 from gate.model import paths
 from gate.model.change import Snapshot
 from gate.model.command import Command, Confidence, Focus, Kind, Scope
-from gate.model.config import Config, Reach, Stage
+from gate.model.config import Config, HarmlessSettings, Reach, Stage
 from gate.model.plan import Classification, Narrowing, Radius
 from gate.model.trace import Unaffected
 
@@ -171,11 +171,27 @@ def narrow(commands: list[Command], narrowing: Narrowing, config: Config) -> tup
     return kept, left_out
 
 
-def stages_for(classification: Classification, code: Collection[str], config: Config) -> set[str]:
-    """The stages of the diff's kinds and of each changed file's own. Docs have theirs only when they change alone."""
-    kinds = {claim.kind for path, claim in classification.owners.items() if path in code}
+def stages_for(
+    classification: Classification,
+    code: Collection[str],
+    harmless: Mapping[str, Collection[HarmlessSettings]],
+    reach: Radius,
+    config: Config,
+) -> set[str]:
+    """The stages of the diff's kinds and of each changed file's own. Docs have theirs only when they change alone.
+
+    A file in which only `harmless` settings changed has the stages of those, unless the radius widened after all.
+    """
+    spared = {} if reach.widened else harmless
+    owners = classification.owners
+    kinds = {claim.kind for path, claim in owners.items() if path in code and path not in spared}
+    only_of_spared = {owners[path].kind for path in spared if path in owners} - kinds
     kinds.update(kind for kind in classification.kinds if code or not config.classifiers[kind].code)
-    return {stage for kind in kinds for stage in config.classifiers[kind].stages}
+    stages = {stage for kind in kinds - only_of_spared for stage in config.classifiers[kind].stages}
+    stages.update(stage for rules in harmless.values() for rule in rules for stage in rule.stages)
+    if spared and reach.tests:
+        stages.update(name for name, stage in config.stages.items() if stage.focus and Kind.TEST in stage.kinds)
+    return stages
 
 
 def _add(chosen: list[Command], command: Command) -> None:

@@ -37,6 +37,15 @@ def reaches_a_test(graph: Graph, path: str) -> bool:
     return False
 
 
+def dependencies(graph: Graph, start: Iterable[str]) -> set[str]:
+    """The files themselves and all that they depend on."""
+    needs: dict[str, list[str]] = {}
+    for path, dependents in graph.dependents.items():
+        for dependent in dependents:
+            needs.setdefault(dependent, []).append(path)
+    return closure(Graph(dependents=needs), start)
+
+
 def everything(graph: Graph, layout: Layout, why: str) -> Radius:
     return Radius(Method.ALL, (why,), tuple(sorted(graph.tests)), graph.modules | graph.tests, layout.folders)
 
@@ -69,6 +78,8 @@ def find(
     widened = _with_dependents(packages, graph, layout)
     tests = (reached & graph.tests) | {test for test in graph.tests if widened and layout.of(test) in widened}
     reasons = [why for _, why in sorted((causes | flaws).items())]
+    if not widened and not tests and graph.bounded.issuperset(changed):
+        reasons.append("no test depends on the settings or the standalone files that changed")
     if partial:
         reasons.append(f"radius.depth is {settings.depth}, so the radius is partial")
     method = Method.ALL if widened >= layout.folders else Method.GRAPH
@@ -79,12 +90,17 @@ def _unaccounted(path: str, classification: Classification, graph: Graph, config
     """Why the graph cannot bound what a change to this file reaches."""
     owner = classification.owners.get(path)
     classifier = config.classifiers[owner.kind] if owner else None
+    # Tests that use the tool of some requirements need those installed like any others.
+    if path in graph.bounded and not (classifier and classifier.dependencies and reaches_a_test(graph, path)):
+        return None
     if path in graph.settings and not (classifier and classifier.dependencies):
         return f"{path} holds the test runner's settings"
     if not (classifier and classifier.dependencies):
         for edge in config.radius.edges.values():
             if path in edge.paths and any(test in edge.tests for test in graph.tests):
                 return graph.flaws.get(path)
+    if path in config.radius.inert and path not in graph.modules:
+        return None
     if owner and classifier and classifier.widens:
         return f"{path} is a {owner.kind} file, which any test may depend on"
     if path in graph.flaws:

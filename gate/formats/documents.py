@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from gate.formats import yaml
@@ -31,6 +32,14 @@ def read(reader: str, path: str, content: bytes) -> Any:
     if data is not None and not isinstance(data, dict):
         raise Unreadable(f"expected a mapping at the top, not a {type(data).__name__}")
     return data or {}
+
+
+def read_strictly(path: str, content: bytes) -> Any:
+    """Unlike `read`, this refuses a format that it does not know, and an INI file that a stricter tool would refuse."""
+    reader = _BY_SUFFIX.get(path.rpartition(".")[2])
+    if reader is None:
+        raise Unreadable("its format is not known")
+    return read("strict ini" if reader == "ini" else reader, path, content)
 
 
 def text(content: bytes) -> str:
@@ -86,8 +95,8 @@ def _jsonc(source: str) -> Any:
     return json.loads(source.strip() or "{}")
 
 
-def _ini(source: str) -> dict[str, dict[str, str]]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+def _ini(source: str, strict: bool = False) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=strict, allow_no_value=not strict)
     parser.optionxform = str  # type: ignore[assignment,method-assign]
     try:
         parser.read_string(source, "the file")
@@ -120,6 +129,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "json": json.loads,
     "jsonc": _jsonc,
     "ini": _ini,
+    "strict ini": partial(_ini, strict=True),
     "lines": _lines,
 }
 _BY_SUFFIX = {"toml": "toml", "lock": "toml", "json": "json", "ini": "ini", "cfg": "ini", "yaml": "yaml", "yml": "yaml"}

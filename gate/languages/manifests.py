@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gate.discovery.files import Files
 from gate.discovery.tools import Tools
@@ -16,7 +17,7 @@ from gate.model.packaging import Reference
 class ManifestFormat:
     """What the keys under `discovery.packaging` cannot say about one kind of manifest.
 
-    Each function gets the files of one side, and the manifest's path.
+    The first two functions get the files of one side, and the manifest's path.
     """
 
     references: Callable[[Files, str], Iterable[Reference]] = lambda files, path: ()
@@ -24,6 +25,9 @@ class ManifestFormat:
 
     flaws: Callable[[Files, str], Iterable[str]] = lambda files, path: ()
     """Gives a sentence for each thing in it that no build tool accepts."""
+
+    as_data: Callable[[bytes], Any] | None = None
+    """For a manifest that is code: gives its content as nested data, or raises `documents.Unreadable`."""
 
     is_script: bool = False
     """What a script names depends on the files around it, so it can differ between the sides without being edited."""

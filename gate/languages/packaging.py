@@ -60,6 +60,12 @@ def metadata_build(files: Files, folder: str) -> MetadataBuild | None:
     return None
 
 
+def as_data(path: str, content: bytes) -> Any:
+    """All that a manifest or a file of settings says, as nested data. Raises `documents.Unreadable`."""
+    read = _format_of(paths.name(path)).as_data
+    return read(content) if read else documents.read_strictly(path, content)
+
+
 def _affected_folders(change: Change, packages: Sequence[Package], config: Config) -> Iterator[str]:
     """Examples, fixtures and templates are left out. They are not shipped, and may be broken on purpose."""
     touched = {folder for path in change.paths for folder in paths.ancestors(path)}

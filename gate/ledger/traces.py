@@ -58,10 +58,16 @@ class Traces:
         return None
 
     def add(
-        self, command: str, recording: Recording, read: Callable[[Iterable[str]], Mapping[str, bytes]], keep: int
+        self,
+        command: str,
+        recording: Recording,
+        read: Callable[[Iterable[str]], Mapping[str, bytes]],
+        keep: int,
+        settings: Iterable[str] = (),
     ) -> str | None:
         """Store a recording, and prune the command's others down to `keep`. `read` gives the content of blobs.
 
+        The content of the files in `settings` is kept with it, like that of the modules which it loaded.
         Returns the recording's uid, which stays the same in any ledger, or None if it could not be stored.
         """
         trace = recording.trace
@@ -75,7 +81,7 @@ class Traces:
             for path, touches in trace.touches.items():
                 packed = trace_format.pack_touches(touches)
                 db.execute("INSERT INTO touches VALUES (?, ?, ?)", (number, os.fsencode(path), packed))
-            blobs = _loaded_blobs(recording)
+            blobs = _loaded_blobs(recording) | {recording.files[path] for path in settings}
             db.executemany("INSERT INTO recorded_sources VALUES (?, ?)", ((number, blob) for blob in blobs))
             stored_blobs = {blob for (blob,) in db.execute("SELECT blob FROM sources")}
             for blob, content in read(blobs - stored_blobs).items():

@@ -247,6 +247,19 @@ class Edge:
 
 
 @dataclass(frozen=True)
+class HarmlessSettings:
+    """An entry of `radius.harmless`: settings whose edits reach only the tests that read them."""
+
+    files: Globs = NOTHING
+    keys: Mapping[str, Words] = field(default_factory=dict)
+    locks: Globs = NOTHING
+    read_by: Words = ()
+    mentions: str | None = None
+    stages: Words = ()
+    past: bool = False
+
+
+@dataclass(frozen=True)
 class PythonState:
     """`radius.python.state`: the names by which writes to shared state are recognised."""
 
@@ -309,6 +322,10 @@ class RadiusSettings:
     edges: Mapping[str, Edge] = field(default_factory=dict)
     always: Globs = NOTHING
     inert: Globs = NOTHING
+    harmless: Mapping[str, HarmlessSettings] = field(default_factory=dict)
+    standalone: Globs = NOTHING
+    build_files: Globs = NOTHING
+    starts_a_process: str = ""
     python: PythonGraph = PythonGraph()
     javascript: JavaScriptGraph = JavaScriptGraph()
 

@@ -57,6 +57,8 @@ class Graph:
     needed: frozenset[str] = frozenset()  # the part of `built` that no alias replaces with its sources
     words: frozenset[str] = frozenset()  # strings in the code that may name environment variables
     guessed: frozenset[str] = frozenset()  # modules that nothing imports, but that a word in some string may name
+    # Changed files whose edit can matter only to their dependents here, though others of their kind widen the radius.
+    bounded: frozenset[str] = frozenset()
     flaws: Mapping[str, str] = field(default_factory=dict)  # files whose dependencies are not all known, with why
 
 

@@ -28,6 +28,7 @@ from gate.model.trace import (
     Unaffected,
 )
 from gate.workflows import environments
+from gate.workflows.bounded_edits import BoundedEdits, compared_files
 from gate.workflows.session import Session
 from gate.workflows.source_versions import SourceVersions
 
@@ -50,7 +51,8 @@ def keep(session: Session, graph: Graph, command: Command, trace: Trace, exclude
     environment = environments.of_trace(session, graph, command, trace)
     every_variable = environments.of_every_variable(session, graph) if trace.variables.all_read_by else ""
     recording = Recording(trace, head.tree, files, ignored, excluded & graph.tests, environment, every_variable)
-    return session.state.traces.add(_key(command), recording, head.read_blobs, config.radius.recordings)
+    settings = compared_files(head.files, config)
+    return session.state.traces.add(_key(command), recording, head.read_blobs, config.radius.recordings, settings)
 
 
 def changed_ignored_files(session: Session, recording: Recording) -> list[str]:
@@ -89,6 +91,7 @@ class History:
     commands: Sequence[Command]
     # Recordings from another environment leave no test out, but they still show which tests read a file.
     from_elsewhere: list[Recording] = field(default_factory=list)
+    bounded: BoundedEdits | None = None
 
     @cached_property
     def recordings(self) -> dict[Command, list[Recording]]:
@@ -179,13 +182,16 @@ class History:
         differences = drift.differences(recording.files, self.session.change)
         sources = {}
         data_files = set()
+        bounded = set()
         for difference in differences:
-            if analysis := _analysis(command, difference.path):
+            if self.bounded and self.bounded.holds_since(recording, difference):
+                bounded.add(difference.path)
+            elif analysis := _analysis(command, difference.path):
                 sources[difference.path] = self._source_edits(analysis, recording, difference)
             elif difference.new_versions and is_data(difference.path):
                 data_files.add(difference.path)
         changed_ignored = changed_ignored_files(self.session, recording)
-        return DriftFacts(differences, sources, data_files, changed_ignored, self._variables_differ(recording))
+        return DriftFacts(differences, sources, data_files, changed_ignored, self._variables_differ(recording), bounded)
 
     def _source_edits(self, analysis: SourceAnalysis, recording: Recording, difference: Difference) -> list[SourceEdit]:
         if not drift.source_matters(difference, recording.trace, self.graph):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import chain
 
 from gate.config import load
 from gate.config.schema import suggest
@@ -25,6 +26,7 @@ from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Classification, Graph, Method, Narrowing, Plan, Radius, StateWrite
 from gate.model.trace import Unaffected
 from gate.workflows import scope
+from gate.workflows.bounded_edits import BoundedEdits
 from gate.workflows.history import History
 from gate.workflows.session import Session
 
@@ -49,23 +51,25 @@ def make(
     graph, config = misses.selecting(session.state.traces.misses(), change, graph, config)
 
     history = History(session, graph, discovered if config.radius.method is Method.TRACE and not everything else ())
+    packaged = packaging.effects(change, files, found, session.tools, partial(_is_ignored, session))
+    bounded = history.bounded = BoundedEdits(session, graph, found, discovered, packaged.dependency_files)
+    graph = history.graph = bounded.extended_graph(chain.from_iterable(history.recordings.values()))
     if change.paths and (history.recordings or history.from_elsewhere):
         graph = history.graph = history.extended_graph(
-            lambda path: radius.is_prose(path, config) or path in config.radius.inert
+            lambda path: radius.is_prose(path, config) or path in config.radius.inert or path in history.graph.bounded
         )
-    packaged = packaging.effects(change, files, found, session.tools, partial(_is_ignored, session))
     engine = _WhatIf(session, config, found, graph, packaged.dependency_files)
     classification, code = engine.classify(change.paths)
 
     suites = [_suite(command, history, writes) for command in discovered]
     state = shared_state.find([write for write in writes if write.path in code], graph, suites)
 
-    stages = planner.stages_for(classification, code, config)
     if everything:
         reach = radius.everything(graph, layout, "--all")
-        stages.update(name for name in config.whole_suite if name in config.stages)
     else:
         reach = radius.find(code, classification, graph, layout, config)
+    stages = planner.stages_for(classification, code, bounded.settings, reach, config)
+    stages.update(name for name in config.whole_suite if everything and name in config.stages)
     unaffected = _unaffected(history, engine, code, state.tests) if code and narrow else {}
     with_readers = shared_state.widened(reach, state)
     planning = planner.Planner(

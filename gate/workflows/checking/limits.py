@@ -64,6 +64,7 @@ def _changed_code(context: Context, command: Command) -> list[str]:
         for path in context.plan.code
         if paths.within(path, command.folder)
         and context.config.language_of(path) in (command.language, None)
+        and (context.config.language_of(path) or path not in context.plan.graph.bounded)
         and (not command.planning.paths or path in command.planning.paths)
     ]
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 from gate.engine.comparison.requests import Run, Where
 from gate.engine.comparison.suite import OLD_VERSION_CELLS, WHOLE_SUITE, ChangedFiles, Setting, about_the_run
 from gate.engine.comparison.tests import TestFacts
-from gate.engine.radius import closure
+from gate.engine.radius import closure, reaches_a_test
 from gate.languages import runner_named
 from gate.languages.report_ids import file_among
 from gate.languages.runner import Runner
@@ -150,7 +150,8 @@ def _unchanged_files(context: Context, command: Command, head: Results) -> froze
     """The files that the base need not be asked about. Settings or data may decide which tests there are."""
     plan = context.plan
     broken = (case.outcome.failing and name not in command.collects for name, case in head.containers.items())
-    only_source = all(path in plan.graph.modules and path not in plan.graph.settings for path in plan.code)
+    code = (path for path in plan.code if path not in plan.graph.bounded or reaches_a_test(plan.graph, path))
+    only_source = all(path in plan.graph.modules and path not in plan.graph.settings for path in code)
     if context.full_baseline or head.problem or head.lacks or any(broken) or not only_source:
         return frozenset()
     return frozenset(_runner(command).unchanged(plan, command, context.changed("tests"), head))

@@ -1,11 +1,14 @@
 """Python's three manifests: which files each of them names, and what makes one invalid."""
 
+import ast
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from gate.discovery.files import Files
 from gate.formats import documents
 from gate.languages.manifests import ManifestFormat
+from gate.languages.python import syntax
 from gate.languages.python.packaging import backends, references
 from gate.languages.python.packaging.setup_script import SetupScript
 
@@ -41,8 +44,28 @@ def _setup_py_flaws(files: Files, path: str) -> Iterator[str]:
         yield "It is not valid Python."
 
 
+def _setup_py_as_data(source: bytes) -> dict[str, Any]:
+    """The arguments of `setup` that only spell out a value, and the rest of the script."""
+    tree = syntax.parsed(source)
+    if tree is None:
+        raise documents.Unreadable("not valid Python")
+    literals: dict[str, str] = {}
+    for statement in ast.walk(tree):
+        call = statement.value if isinstance(statement, ast.Expr) else None
+        if isinstance(call, ast.Call) and ast.unparse(call.func) in ("setup", "setuptools.setup") and not literals:
+            literals = {
+                word.arg: ast.dump(word.value) for word in call.keywords if word.arg and _is_literal(word.value)
+            }
+            call.keywords = [word for word in call.keywords if word.arg not in literals]
+    return {"setup": literals, "script": ast.dump(tree)}
+
+
+def _is_literal(value: ast.expr) -> bool:
+    return all(isinstance(node, ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.Load) for node in ast.walk(value))
+
+
 FORMATS = {
     "pyproject.toml": ManifestFormat(references.in_pyproject, _pyproject_flaws),
     "setup.cfg": ManifestFormat(references.in_setup_cfg),
-    "setup.py": ManifestFormat(references.in_setup_py, _setup_py_flaws, is_script=True),
+    "setup.py": ManifestFormat(references.in_setup_py, _setup_py_flaws, _setup_py_as_data, is_script=True),
 }

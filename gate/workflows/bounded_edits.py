@@ -1,0 +1,204 @@
+"""Finds the edits that reach only the readers of their file: harmless settings, and files that stand apart."""
+
+import re
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from gate import __version__
+from gate.discovery import manifests
+from gate.engine import harmless, radius
+from gate.engine.drift import Difference
+from gate.engine.packages import Layout
+from gate.formats import documents
+from gate.languages import packaging
+from gate.ledger.cache import digest
+from gate.ledger.traces import Lost
+from gate.model import paths
+from gate.model.command import TESTING, Command, Package
+from gate.model.config import Config, HarmlessSettings
+from gate.model.globs import Globs
+from gate.model.plan import Graph
+from gate.model.trace import LOOKUPS, OPENED, Recording, Trace
+from gate.workflows.session import Session
+from gate.workflows.source_versions import SourceVersions
+
+_KEPT_ANSWERS = 200
+
+
+def compared_files(files: Collection[str], config: Config) -> list[str]:
+    """The files that may be compared by key, whose content a recording must therefore keep."""
+    rules = config.radius.harmless.values()
+    patterns = {pattern for rule in rules for pattern in (*rule.keys, *rule.locks.patterns)}
+    return Globs(tuple(f"**/{pattern.lstrip('/')}" for pattern in sorted(patterns))).among(files)
+
+
+@dataclass
+class BoundedEdits:
+    session: Session
+    graph: Graph
+    packages: Sequence[Package]
+    commands: Sequence[Command]
+    dependency_files: Container[str]  # those from which a manifest takes its dependencies
+    _used_folders: dict[str, bool] = field(default_factory=dict)
+
+    @cached_property
+    def settings(self) -> dict[str, list[HarmlessSettings]]:
+        """The changed files in which only harmless settings differ, each with the rules that say so."""
+        change = self.session.change
+        rules = {name: rule for name, rule in self._config.radius.harmless.items() if not rule.past}
+        found = {}
+        for path in change.paths:
+            names = self._rules_of_edit(path, change.before.files.get(path), change.after.files.get(path), rules)
+            if names is not None:
+                found[path] = [rules[name] for name in names]
+        return found
+
+    def extended_graph(self, recordings: Iterable[Recording]) -> Graph:
+        """The graph in which the change's bounded files are marked, and lead to the code that uses their tools."""
+        dependents = dict(self.graph.dependents)
+        for path, rules in self.settings.items():
+            dependents[path] = {*dependents.get(path, ()), *self._users(rules)}
+        traces = [recording.trace for recording in recordings]
+        try:
+            apart = [path for path in self.session.change.paths if self._stands_apart(path, traces)]
+        except Lost:
+            apart = []
+        return replace(self.graph, dependents=dependents, bounded=frozenset([*self.settings, *apart]))
+
+    def holds_since(self, recording: Recording, difference: Difference) -> bool:
+        """Whether all that was done to a file since a recording can matter only to the tests that read it."""
+        path, change = difference.path, self.session.change
+        if self._stands_apart(path, [recording.trace]):
+            return True
+        if (difference.is_in_change and path not in self.settings) or _was_executed(path, recording.trace):
+            return False
+        recorded, at_base = recording.files.get(path), change.before.files.get(path)
+        if recorded == at_base:
+            return difference.is_in_change
+        return self._rules_of_edit(path, recorded, at_base, self._config.radius.harmless) is not None
+
+    def _rules_of_edit(self, path: str, old: str | None, new: str | None, rules: harmless.Rules) -> list[str] | None:
+        """The names of the rules by which the step from one blob to another is harmless. None if it is not."""
+        in_package = paths.relative(path, self._layout.of(path))
+        whole = harmless.of_whole_file(in_package, rules)
+        keys, locks = harmless.keys_of(in_package, rules), harmless.of_lockfile(in_package, rules)
+        if not (whole or keys or locks) or self._config.is_test(path) or self._has_a_stated_role(path):
+            return None
+        has_tests = any(command.kind in TESTING and command.origin.source == path for command in self.commands)
+        if whole and path not in self.graph.settings and (not has_tests or any(rules[name].past for name in whole)):
+            return whole
+        # That a manifest exists at all decides where a package begins, and where a runner looks for its settings.
+        if not (old and new and (keys or locks)) or old == new:
+            return None
+        cache, key = self.session.state.cache, digest(__version__, path, old, new, keys, locks, self._own_names)
+        if (kept := cache.get("harmless edits", key)) is None:
+            if (versions := self._documents(path, old, new)) is None:
+                return None
+            kept = [harmless.of_edit(*versions, keys)]
+            if kept[0] is None and locks:
+                unversioned = [manifests.without_versions(version, self._own_names) for version in versions]
+                kept = [locks if unversioned[0] == unversioned[1] else None]
+            cache.put("harmless edits", {key: kept}, keep=_KEPT_ANSWERS)
+        names: list[str] | None = kept[0]
+        return names
+
+    def _documents(self, path: str, old: str, new: str) -> tuple[Any, Any] | None:
+        contents = SourceVersions(self.session).read_files({old: old, new: new}, [old, new])
+        if contents is None:
+            return None
+        try:
+            return packaging.as_data(path, contents[old]), packaging.as_data(path, contents[new])
+        except documents.Unreadable:
+            return None
+
+    def _has_a_stated_role(self, path: str) -> bool:
+        """Whether the configuration, a manifest or a runner already says what the file is for."""
+        config = self._config
+        stated = [edge.paths for edge in config.radius.edges.values()]
+        stated += [command.planning.paths for command in self.commands]
+        return (
+            any(path in patterns for patterns in stated)
+            or path in self.dependency_files
+            or path in self.graph.tests
+            or path in self.session.change.after.links
+        )
+
+    def _users(self, rules: Collection[HarmlessSettings]) -> Iterator[str]:
+        """The files whose behaviour may depend on what the rules' tools make of their settings."""
+        if not rules:
+            return
+        uses, starts = map(_compiled, harmless.reading_code(rules))
+        spawns = _compiled(self._config.radius.starts_a_process)
+        for path, source in self._tested_sources.items():
+            may_start = path in self.graph.tests or self._config.is_test(path) or spawns.search(source)
+            if uses.search(source) or (may_start and starts.search(source)):
+                yield path
+        option = _compiled(harmless.plugin_option(rules))
+        runner_settings = b"\n".join(self.session.change.after.read(path) or b"" for path in self.graph.settings)
+        for command in self.commands:
+            # A script with further steps may run any of the tools.
+            if len(command.steps) > 1 or option.search(runner_settings + ascii((command.run, command.env)).encode()):
+                yield from command.collects
+
+    def _stands_apart(self, path: str, traces: Collection[Trace]) -> bool:
+        """Whether it is in a folder, as of examples or scripts, that the tests have nothing to do with."""
+        standalone, graph = self._config.radius.standalone, self.graph
+        if path not in standalone or self._has_a_stated_role(path) or path in graph.settings:
+            return False
+        if any(_was_executed(path, trace) for trace in traces):
+            return False
+        if not all(user in standalone and user not in graph.tests for user in radius.closure(graph, [path])):
+            return False
+        folder = min((above for above in paths.ancestors(path) if f"{above}/" in standalone), key=len, default=path)
+        if folder not in self._used_folders:
+            self._used_folders[folder] = self._may_be_used(folder)
+        return not self._used_folders[folder] and paths.name(path).encode() not in self._build_files
+
+    def _may_be_used(self, folder: str) -> bool:
+        """Whether tested code is in the folder, names it, or has imports that gate does not know."""
+        name = _compiled(rf"""["'`/]{re.escape(paths.name(folder))}["'`/]""")
+        return any(
+            paths.within(path, folder) or path in self.graph.flaws or name.search(source)
+            for path, source in self._tested_sources.items()
+        )
+
+    @cached_property
+    def _tested_sources(self) -> dict[str, bytes]:
+        """The content of the tests, and of all the modules that they depend on."""
+        head = self.session.change.after
+        tested = radius.dependencies(self.graph, self.graph.tests) & (self.graph.modules | self.graph.tests)
+        blobs = {path: head.files[path] for path in tested if path in head}
+        contents = head.read_blobs(blobs.values())
+        return {path: contents[blob] for path, blob in blobs.items()}
+
+    @cached_property
+    def _build_files(self) -> bytes:
+        """The text of the files that may name a script for a build or a runner to use."""
+        head, config = self.session.change.after, self._config
+        candidates = [
+            paths.join(folder, name) for folder in self._layout.folders for name in head.folders.get(folder, ())
+        ]
+        named = {*config.radius.build_files.among(candidates), *self.graph.settings}
+        return b"\n".join(head.read(path) or b"" for path in named if path not in config.radius.standalone)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.packages)
+
+    @cached_property
+    def _own_names(self) -> list[str]:
+        return sorted(name for package in self.packages for name in package.names)
+
+    @property
+    def _config(self) -> Config:
+        return self.session.config
+
+
+def _was_executed(path: str, trace: Trace) -> bool:
+    return bool(trace.touches.get(path, {}).keys() - LOOKUPS - {OPENED})
+
+
+def _compiled(pattern: str) -> re.Pattern[bytes]:
+    return re.compile(pattern.encode())
