@@ -137,7 +137,7 @@ class BoundedEdits:
                 yield path
         option = _compiled(harmless.plugin_option(rules))
         runner_settings = b"\n".join(self.session.change.after.read(path) or b"" for path in self.graph.settings)
-        for command in self.commands:
+        for command in self._test_runners:
             # A script with further steps may run any of the tools.
             if len(command.steps) > 1 or option.search(runner_settings + ascii((command.run, command.env)).encode()):
                 yield from command.collects
@@ -154,7 +154,8 @@ class BoundedEdits:
         folder = min((above for above in paths.ancestors(path) if f"{above}/" in standalone), key=len, default=path)
         if folder not in self._used_folders:
             self._used_folders[folder] = self._may_be_used(folder)
-        return not self._used_folders[folder] and paths.name(path).encode() not in self._build_files
+        in_a_script = any(len(command.steps) > 1 for command in self._test_runners)  # Its other steps may run anything.
+        return not (in_a_script or self._used_folders[folder]) and paths.name(path).encode() not in self._build_files
 
     def _may_be_used(self, folder: str) -> bool:
         """Whether tested code is in the folder, names it, or has imports that gate does not know."""
@@ -175,13 +176,18 @@ class BoundedEdits:
 
     @cached_property
     def _build_files(self) -> bytes:
-        """The text of the files that may name a script for a build or a runner to use."""
+        """The text of the files and command lines that may name a file for a build or a runner to use."""
         head, config = self.session.change.after, self._config
         candidates = [
             paths.join(folder, name) for folder in self._layout.folders for name in head.folders.get(folder, ())
         ]
         named = {*config.radius.build_files.among(candidates), *self.graph.settings}
-        return b"\n".join(head.read(path) or b"" for path in named if path not in config.radius.standalone)
+        texts = [head.read(path) or b"" for path in named if path not in config.radius.standalone]
+        return b"\n".join([*texts, *(ascii((command.run, command.env)).encode() for command in self._test_runners)])
+
+    @property
+    def _test_runners(self) -> list[Command]:
+        return [command for command in self.commands if command.runner]
 
     @cached_property
     def _layout(self) -> Layout:
