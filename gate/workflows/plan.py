@@ -53,7 +53,7 @@ def make(
     history = History(session, graph, discovered if config.radius.method is Method.TRACE and not everything else ())
     packaged = packaging.effects(change, files, found, session.tools, partial(_is_ignored, session))
     bounded = history.bounded = BoundedEdits(session, graph, found, discovered, packaged.dependency_files)
-    graph = history.graph = bounded.extended_graph(chain.from_iterable(history.recordings.values()))
+    graph = history.graph = bounded.extended_graph(chain(*history.recordings.values(), history.from_elsewhere))
     if change.paths and (history.recordings or history.from_elsewhere):
         graph = history.graph = history.extended_graph(
             lambda path: radius.is_prose(path, config) or path in config.radius.inert or path in history.graph.bounded

@@ -19,7 +19,7 @@ def test_a_version_reaches_only_the_test_that_opened_the_manifest(project):
 
 def test_a_trace_outlives_harmless_edits(project):
     files = {WORKFLOW: "jobs: {a: {steps: [{run: pytest}]}}\n", "examples/data.csv": "1\n"}
-    project.library(HUB | files, '[tool.ruff]\nline-length = 80\n')
+    project.library(HUB | files, "[tool.ruff]\nline-length = 80\n")
     project.edit("pyproject.toml", "80", "90").check("--all", "--only", "test", exits=0)  # git never gets this version
     project.edit(*BUMP).edit(WORKFLOW, "pytest", "pytest -x").commit({"examples/data.csv": "2\n", "tools/new.py": ""})
     assert ran(project.edit(*HARMLESS)) == 1
