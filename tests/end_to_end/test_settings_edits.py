@@ -8,7 +8,7 @@ WORKFLOW = ".github/workflows/ci.yml"
 
 
 def ran(project, exits=0):
-    return project.check("--only", "test", exits=exits)["tests"]["ran"]
+    return project.check("--only", "test", "--base", "HEAD", exits=exits)["tests"]["ran"]
 
 
 def test_a_version_reaches_only_the_test_that_opened_the_manifest(project):
