@@ -28,6 +28,7 @@ _COMMANDS = (
     "verify",
     "flip",
     "review",
+    "replay",
     "run",
     "evidence",
     "quality",

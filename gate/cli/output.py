@@ -38,6 +38,10 @@ def report_options(function: options.Function) -> options.Function:
     return _output_options(_REPORT_FORMATS)(function)
 
 
+def replay_options(function: options.Function) -> options.Function:
+    return _output_options(("text", "json", "html"))(function)
+
+
 def _output_options(formats: tuple[str, ...]) -> Callable[[options.Function], options.Function]:
     return options.combined(
         options.format_choice(formats),
@@ -81,15 +85,19 @@ class Outputs:
         return _EXIT_STATUSES[report.judgement.verdict]
 
     def write(self, session: Session | None, result: Plan | Report) -> None:
-        show(_render(self.format_name, result, Style(self.verbose, has_colour(sys.stdout))))
+        self.write_with(lambda format_name, style: _render(format_name, result, style))
+        if session:
+            session.leave_out(file.path for file in self.files)  # they are no part of the next change
+
+    def write_with(self, render: Callable[[str, Style], str]) -> None:
+        """`render` gives the output in the format that it is asked for."""
+        show(render(self.format_name, Style(self.verbose, has_colour(sys.stdout))))
         for file in self.files:
             try:
                 file.path.parent.mkdir(parents=True, exist_ok=True)
-                file.path.write_text(_render(file.format_name, result, Style(self.verbose)), encoding="utf-8")
+                file.path.write_text(render(file.format_name, Style(self.verbose)), encoding="utf-8")
             except OSError as error:
                 raise _write_error(f"--output: cannot write {file.path}", error) from None
-        if session:
-            session.leave_out(file.path for file in self.files)  # they are no part of the next change
 
 
 def progress() -> Progress:

@@ -22,8 +22,7 @@ def make(
     The objects are borrowed, or if `independent` copied. Returns the submodules that `source` does not have.
     """
     git_dir = _new_repository(source, commit, folder)
-    # The source's own git writes the files, so that its filters apply and a partial clone can fetch what it lacks.
-    replace(source, root=folder).run(*trees.WHOLE, "read-tree", "--reset", "-u", snapshot.tree, index=git_dir / "index")
+    _write_files(source, snapshot, folder)
     if independent:
         for store in _with_alternates(source.stores):
             folders.copy([*store.glob("[0-9a-f][0-9a-f]"), *store.glob("pack")], git_dir / "objects", keep_links=False)
@@ -35,6 +34,23 @@ def make(
     for path in snapshot.submodules:
         absent += _make_submodule(source, snapshot, path, folder, independent)
     return absent
+
+
+def switch(source: Repository, old: Snapshot, new: Snapshot, commit: str, folder: Path) -> None:
+    """Move a clone that borrows its objects to another commit. It keeps its ignored files, and loses any other edit."""
+    for path in old.submodules:
+        folders.remove(folder / path)
+    _write_files(source, new, folder)
+    (folder / ".git/HEAD").write_text(commit + "\n")
+    opened(folder, source).run("clean", "-ffdq")
+    for path in new.submodules:
+        _make_submodule(source, new, path, folder, independent=False)
+
+
+def _write_files(source: Repository, snapshot: Snapshot, folder: Path) -> None:
+    """The source's own git writes the files, so that its filters apply and a partial clone can fetch what it lacks."""
+    index = folder / ".git/index"
+    replace(source, root=folder).run(*trees.WHOLE, "read-tree", "--reset", "-u", snapshot.tree, index=index)
 
 
 def opened(folder: Path, source: Repository) -> Repository:

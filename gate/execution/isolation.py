@@ -48,6 +48,12 @@ class Environment(Protocol):
     def make_overlay(self, target: Path, side: Side) -> None:
         """Make a thin environment at `target` that has this one's packages and imports the code of `side`."""
 
+    def make_stand_in(self, target: Path, origin: Path, root: Path) -> None:
+        """Make a thin environment at `target` that is as if the project had been installed from `root`, not `origin`.
+
+        Unlike an overlay it belongs to no side, so a check can take it for the project's own environment.
+        """
+
     def is_interpreter(self, link: Path) -> bool:
         """Whether a link is one of the names of the interpreter, which may well be installed elsewhere."""
 

@@ -39,8 +39,10 @@ def relocated_script(script: Path, old: Path, new: Path) -> bytes | None:
     if script.is_symlink() or not script.is_file() or script.stat().st_size > _LARGEST_SCRIPT:
         return None
     content = script.read_bytes()
-    if b"\0" in content:
-        return None
+    return None if b"\0" in content else relocated(content, old, new)
+
+
+def relocated(content: bytes, old: Path, new: Path) -> bytes:
     whole_name = re.escape(os.fsencode(old)) + rb"(?![\w.-])"
     return re.sub(whole_name, lambda _: os.fsencode(new), content)
 

@@ -106,6 +106,14 @@ class Side:
         """The environment that has `program` in its `bin` folder."""
         return self.environment_at(Path(program).parent.parent)
 
+    def place_for(self, home: Path) -> Path:
+        """An environment inside the working tree has the same place in the clone, where scripts may look for it."""
+        if home.is_relative_to(self.origin):
+            same_place = self.root / home.relative_to(self.origin)
+            if not same_place.exists():
+                return same_place
+        return self.private / f"env{len(self.environments)}"
+
     def locate(self, word: str) -> str:
         """This side's counterpart of an absolute path in the working tree or in one of the user's environments."""
         if not (self.is_clone and word.startswith("/")):

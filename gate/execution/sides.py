@@ -217,18 +217,9 @@ class Sides:
         for program in sorted(filter(None, programs)):
             environment = side.environment_of(program)
             if environment and environment.home not in side.environments:
-                target = _place_for_overlay(side, environment.home)
+                target = side.place_for(environment.home)
                 environment.make_overlay(target, side)
                 side.environments[environment.home] = target
-
-
-def _place_for_overlay(side: Side, home: Path) -> Path:
-    """An environment inside the working tree has the same place in the clone, where scripts may look for it."""
-    if home.is_relative_to(side.origin):
-        same_place = side.root / home.relative_to(side.origin)
-        if not same_place.exists():
-            return same_place
-    return side.private / f"env{len(side.environments)}"
 
 
 def _restore_files(root: Path, files: Mapping[str, bytes | None]) -> None:

@@ -32,6 +32,11 @@ class Globs:
         return None
 
 
+def exactly(path: str) -> str:
+    """A pattern that matches this path from the root, and no other."""
+    return "/" + re.sub(r"([\\*?\[\]{ ])", r"\\\1", path)
+
+
 def flaw(pattern: str) -> str | None:
     """Why `pattern` cannot match what its author meant, if it cannot."""
     bare = pattern.removeprefix("!")

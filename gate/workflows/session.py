@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -35,12 +35,14 @@ class Options:
     base_policy: bool = False
     given: Base | None = None  # the base itself, with no merge base taken
     objects: Path | None = None  # a further store to read from
+    env: Mapping[str, str] | None = None  # the variables, in place of gate's own
+    loaded: load.Loaded | None = None  # the configuration, in place of the repository's own
 
 
 @contextmanager
 def opened(options: Options, leave_alone: bool = False) -> Iterator["Session"]:
     """With `leave_alone`, not even .gate/ is written."""
-    repo = repository.find(options.folder, os.environ)
+    repo = repository.find(options.folder, options.env or os.environ)
     repo = repo.writing_to(options.objects) if options.objects else repo
     state = State(repo.root, trusted=not (leave_alone or repo.tracks(FOLDER)))
     try:
@@ -102,6 +104,8 @@ class Session:
 
     @cached_property
     def loaded(self) -> load.Loaded:
+        if self.options.loaded:
+            return self.options.loaded
         return self._base_and_policy[1] if self.options.base_policy else self._load(self._from_disk)
 
     @cached_property

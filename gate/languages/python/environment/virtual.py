@@ -37,6 +37,18 @@ class VirtualEnvironment:
 
         Whatever a command installs in the overlay leaves the user's environment alone.
         """
+        for folder, shared_sites in self._make_thin(target).items():
+            (folder / "_gate.pth").write_text(_start_up_line(shared_sites, side))
+
+    def make_stand_in(self, target: Path, origin: Path, root: Path) -> None:
+        for folder, shared_sites in self._make_thin(target).items():
+            (folder / "_gate_stand_in.pth").write_text(_stand_in_line(shared_sites, origin, root))
+            # These copies come first on sys.path, so they are imported in place of the originals.
+            for finder in (file for site in shared_sites for file in site.glob("_*editable*.py")):
+                (folder / finder.name).write_bytes(relocation.relocated(finder.read_bytes(), origin, root))
+
+    def _make_thin(self, target: Path) -> dict[Path, list[Path]]:
+        """Make an environment with no packages. Returns its site folders, each with those that it stands for."""
         (target / "bin").mkdir(parents=True)
         for entry in self.home.iterdir():
             if entry.is_file():
@@ -52,11 +64,12 @@ class VirtualEnvironment:
                 (target / "bin" / program.name).symlink_to(program)
 
         sites = sorted({site.resolve() for site in self.home.glob("lib*/*/site-packages")})
-        for version in {site.parent.name for site in sites}:
-            folder = target / "lib" / version / "site-packages"
-            folder.mkdir(parents=True)
-            shared_sites = [site for site in sites if site.parent.name == version]
-            (folder / "_gate.pth").write_text(_start_up_line(shared_sites, side))
+        shared: dict[Path, list[Path]] = {}
+        for site in sites:
+            folder = target / "lib" / site.parent.name / "site-packages"
+            folder.mkdir(parents=True, exist_ok=True)
+            shared.setdefault(folder, []).append(site)
+        return shared
 
     def relocate(self, side: Side, files: Sequence[str]) -> None:
         """In an environment that was copied to `side`, make the scripts and the editable installs lead there."""
@@ -76,6 +89,19 @@ def _start_up_line(shared_sites: Sequence[Path], side: Side) -> str:
         "import _gate_side",
         "sys.path.pop()",
         f"_gate_side.activate({str(side.private)!a})",
+    ]
+    return "; ".join(statements) + "\n"
+
+
+def _stand_in_line(shared_sites: Sequence[Path], origin: Path, root: Path) -> str:
+    """A line for a .pth file that adds the shared packages, and moves the folders of editable installs to `root`."""
+    is_source = f"(path + '/').startswith({f'{origin}/'!a}) and 'site-packages' not in path"
+    moved = f"{str(root)!a} + path[{len(str(origin))}:]"
+    statements = [
+        "import site, sys",
+        "known = len(sys.path)",
+        *(f"site.addsitedir({str(site)!a})" for site in shared_sites),
+        f"sys.path[known:] = [{moved} if {is_source} else path for path in sys.path[known:]]",
     ]
     return "; ".join(statements) + "\n"
 
