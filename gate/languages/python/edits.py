@@ -7,14 +7,13 @@ difference between the trees is structural.
 import ast
 import io
 import tokenize
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from gate.languages.python import added_names, syntax
-from gate.languages.python.graph.facts import parse
+from gate.languages.python.graph.facts import compiler_warnings, parse
 from gate.model.trace import Edit, Function
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -95,19 +94,12 @@ def _loads_as_well(old: bytes, new: bytes, version: tuple[int, int] | None) -> b
     try:
         if version:
             parse(new, version)
-        new_warnings = _compiler_warnings(new)
+        new_warnings = compiler_warnings(new)
         if _encoding(old) != _encoding(new):
             return False
-        return not new_warnings or new_warnings <= _compiler_warnings(old)
+        return not new_warnings or new_warnings <= compiler_warnings(old)
     except (SyntaxError, ValueError, RecursionError):
         return False
-
-
-def _compiler_warnings(source: bytes) -> set[str]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        compile(source, "<gate>", "exec", dont_inherit=True)
-    return {str(warning.message) for warning in caught}
 
 
 def _encoding(source: bytes) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gate.model.config import PythonGraph
 
-VERSION = (5, sys.version_info[:2])  # what parses depends on the interpreter
+VERSION = (6, sys.version_info[:2])  # what parses depends on the interpreter
 
 # A whole string such as "pkg.module", "pkg.module:function" or "name = pkg.module:function".
 _DOTTED_NAME = re.compile(r"(?:[\w.-]+\s*=\s*)?(\.*[^\W\d]\w*(?:\.\w+)*)(?::[\w.]*)?")
@@ -74,12 +74,47 @@ class Facts:
 
 
 def parse(source: bytes, version: tuple[int, int] | None = None) -> ast.Module:
+    """Syntax that is newer than this interpreter is lowered. With `version`, it must be syntax that this Python has."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the project's invalid escapes are not gate's to report
+        return _parse(source, version)
+
+
+def compiler_warnings(source: bytes) -> set[str]:
+    """Raises SyntaxError for what parses and does not compile, such as a `return` outside a function."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         try:
-            return ast.parse(source, feature_version=version and min(version, sys.version_info[:2]))
-        except (ValueError, RecursionError, MemoryError) as error:
-            raise SyntaxError(str(error) or "too deeply nested") from None
+            compile(source, "<gate>", "exec", dont_inherit=True)
+        except SyntaxError:
+            compile(_parse(source, None), "<gate>", "exec", dont_inherit=True)
+    return {str(warning.message) for warning in caught}
+
+
+def _parse(source: bytes, version: tuple[int, int] | None) -> ast.Module:
+    own_version = sys.version_info[:2]
+    try:
+        try:
+            return ast.parse(source, feature_version=version and min(version, own_version))
+        except SyntaxError as error:
+            if version and version <= own_version:
+                raise
+            return _lowered(source, version, error)
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise SyntaxError(str(error) or "too deeply nested") from None
+
+
+def _lowered(source: bytes, version: tuple[int, int] | None, error: SyntaxError) -> ast.Module:
+    from gate.languages.python.newer_syntax import lowering  # few projects need it
+
+    try:
+        tree, needs = lowering.lower(source)
+    except SyntaxError as later:
+        is_further_on = (later.lineno or 0) > (error.lineno or 0)
+        raise (later if is_further_on else error) from None
+    if needs <= sys.version_info[:2] or (version and version < needs):
+        raise error
+    return tree
 
 
 def read(source: bytes, settings: PythonGraph) -> Facts:

@@ -2,12 +2,12 @@
 
 import ast
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gate.discovery.files import Files
+from gate.languages.python.graph.facts import parse
 from gate.model import paths
 
 
@@ -83,9 +83,8 @@ class SetupScript:
 
     def _load(self, path: str) -> None:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(self._files.snapshot.read(path) or b"")
-        except (SyntaxError, ValueError, RecursionError) as error:
+            tree = parse(self._files.snapshot.read(path) or b"")
+        except SyntaxError as error:
             if path == self._path:
                 self.syntax_error = str(error)
             return

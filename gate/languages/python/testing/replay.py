@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gate.languages.python.newer_syntax import lowering
 from gate.languages.python.syntax import Definition, Import, bound_names, definitions, module_name, parsed
 from gate.model import paths
 from gate.model.change import Change
@@ -80,7 +81,7 @@ def tolerant(source: bytes, removed: frozenset[str], moved: dict[str, str]) -> b
     if tree is None or not any(isinstance(node, ast.alias) for node in ast.walk(tree)):
         return source
     tree.body = list(_guarded(tree.body, moved))
-    return ast.unparse(tree).encode()
+    return lowering.unparse(tree).encode()
 
 
 def is_docstring(statement: ast.stmt) -> bool:
@@ -148,4 +149,4 @@ def restore_doctests(before: bytes | None, after: bytes | None) -> Doctests:
             rest = owners[name].body if new_text is None else owners[name].body[1:]
             owners[name].body = [ast.Expr(ast.Constant(old_text)), *rest]
             differs = True
-    return Doctests(ast.unparse(new).encode() if differs else None, tuple(lost))
+    return Doctests(lowering.unparse(new).encode() if differs else None, tuple(lost))
