@@ -1,5 +1,6 @@
 """Throwaway git repositories, and gate run in them: as a program, or in this process where that is enough."""
 
+import copy
 import json
 import os
 import shutil
@@ -91,6 +92,13 @@ def configured(text=""):
 def cells(report):
     """The cells that have any test."""
     return {cell: tests for cell, tests in report["tests"].items() if cell != "ran" and tests}
+
+
+def checkout(project, name):
+    other = copy.copy(project)
+    other.root = project.home / name
+    project.git("clone", "-q", ".", other.root)
+    return other
 
 
 def only_tests(project, *args, exits):

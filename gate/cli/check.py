@@ -6,11 +6,10 @@ from typing import Unpack
 import click
 
 from gate.cli import options, output
-from gate.cli.plan import make_plan
 from gate.engine.shards import Shard
 from gate.model.finding import Finding
 from gate.model.plan import Method
-from gate.workflows import check
+from gate.workflows import check, pipeline
 from gate.workflows import session as sessions
 
 
@@ -43,6 +42,8 @@ def _parse_shard(context: click.Context, parameter: click.Parameter, value: str 
 @click.option("--no-run", is_flag=True, help="Run nothing: judge by the recorded evidence alone.")
 @click.option("--rerun", is_flag=True, help="Ignore the recorded evidence.")
 @click.option("--shard", metavar="I/N", callback=_parse_shard, help="Run only part I of N, as one job of a CI matrix.")
+@click.option("--traces", metavar="FILE", help="Use the traces in FILE, if it exists. --audit saves new ones there.")
+@click.option("--audit", is_flag=True, help="Run everything, and report broken tests that selection would have missed.")
 @output.report_options
 def command(
     baseline: str,
@@ -53,6 +54,8 @@ def command(
     no_run: bool,
     rerun: bool,
     shard: Shard | None,
+    traces: str | None,
+    audit: bool,
     **shared: Unpack[options.Shared],
 ) -> int:
     """Run the plan, compare with the base, and give a verdict.
@@ -63,28 +66,25 @@ def command(
     """
     if no_run and rerun:
         raise click.UsageError("--no-run and --rerun contradict each other; give one of them.")
-    if shard and shared["radius"] == Method.TRACE:
-        raise click.UsageError(
-            "Shards select by graph, because each job may have other traces; leave --radius trace out."
-        )
     check_options = check.CheckOptions(
         leniency=options.leniency(shared),
         full_baseline=baseline == "full",
         jobs=jobs,
-        fail_fast=fail_fast,
+        fail_fast=fail_fast and not audit,
         timeout=timeout,
         no_run=no_run,
         rerun=rerun,
         shard=shard,
+        audit=audit,
     )
+    method = Method(shared["radius"]) if shared["radius"] else None
+    job = pipeline.Job(options.narrowing(shared), shared["everything"] or audit, method, traces)
     outputs = output.Outputs.requested(shared)
     with sessions.opened(options.session_options(shared)) as session:
         check.refuse_bad_usage(session, check_options)
-        if shard and not shared["radius"] and session.config.radius.method is Method.TRACE:
-            shared["radius"] = Method.GRAPH
         reviewed = _read_findings(session, findings) if findings else []
         with output.progress() as progress:
-            report = check.run(session, make_plan(session, shared), check_options, progress, reviewed)
+            report = pipeline.run(session, job, check_options, progress, reviewed)
         return outputs.conclude(session, report)
 
 

@@ -25,6 +25,11 @@ class Piece:
     share: Share
     comparison: Comparison | None  # if it was made against this base
 
+    @property
+    def divided(self) -> frozenset[str]:
+        """The files of which it has only one shard's tests."""
+        return self.comparison.divided if self.comparison else frozenset()
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -54,7 +59,23 @@ def share_of(comparison: Comparison, trusts_traces: bool) -> Share:
     """The files that a check answered for. Those that it left to traces count only where traces are in use."""
     if trusts_traces:
         return Share(comparison.share.files | comparison.unaffected, comparison.share.rest)
-    return Share(comparison.share.files, comparison.share.rest and not comparison.unaffected)
+    return Share(comparison.share.files, comparison.share.rest and not (comparison.unaffected or comparison.narrowed))
+
+
+def joined(file: str, pieces: Iterable[Piece], trusts_traces: bool) -> list[Piece]:
+    """The pieces that together answer for a file which shards divided. There are none if each left some test out."""
+    parts: list[Piece] = []
+    waiting: set[str] | None = None  # the tests that every part so far has left to another
+    for piece in pieces:
+        if not (piece.comparison and file in piece.divided) or (piece.comparison.narrowed and not trusts_traces):
+            continue
+        deferred = {test for test in piece.comparison.deferred if file_of(test) == file}
+        if waiting is None or not waiting <= deferred:
+            parts.append(piece)
+            waiting = deferred if waiting is None else waiting & deferred
+        if not waiting:
+            return parts
+    return []
 
 
 def is_in_doubt(comparison: Comparison) -> bool:

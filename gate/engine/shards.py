@@ -1,10 +1,23 @@
-"""One deterministic share of a plan, for one job of a CI matrix."""
+"""Dividing a plan among the jobs of a CI matrix, so that each takes about as long.
 
-from dataclasses import dataclass
+A split gives a job to every test file, whether or not it is selected. Each job then runs what its own plan needs of its
+own files. So jobs that select differently still leave no test between them.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import ceil
+from statistics import mean
 from typing import NamedTuple
 
-from gate.model.command import Command, Share
+from gate.model.command import Command, Focus, Share
+from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Plan
+from gate.model.results import file_of
+
+Times = Mapping[str, float]  # seconds by test. A file's own entry stands for tests that cannot be run apart.
+Identity = tuple[object, ...]  # of a command
 
 
 @dataclass(frozen=True)
@@ -17,45 +30,185 @@ class Shard:
 
 
 class _TestFile(NamedTuple):
-    command: int  # its place in the plan
+    command: Identity
     path: str
 
 
-def share_of(plan: Plan, shard: Shard) -> tuple[Command, ...]:
-    """Test files are dealt out evenly. Any other command goes whole to one job, starting from the last."""
-    own_files = [file for file, job in _deal(plan, shard.count).items() if job == shard.index - 1]
-    commands, whole_commands = [], 0
-    for index, command in enumerate(plan.commands):
-        if command.runner:
-            files = frozenset(file.path for file in own_files if file.command == index)
-            # The first job also runs whatever gate did not foresee.
-            if share := Share(files, rest=shard.index == 1 and (command.needs.rest or bool(files))):
-                commands.append(command.for_share(share))
-        else:
-            if shard.index == shard.count - whole_commands % shard.count:
+@dataclass
+class Split:
+    """Which job, counted from 0, has each piece of work. What is not listed goes to the first."""
+
+    files: dict[_TestFile, int] = field(default_factory=dict)
+    tests: dict[_TestFile, dict[str, int]] = field(default_factory=dict)  # of the files that are divided
+    commands: dict[Identity, int] = field(default_factory=dict)  # those without a runner, which go whole
+
+    def jobs_of(self, command: Command, path: str) -> Collection[int]:
+        file = _TestFile(command.identity, path)
+        return set(self.tests[file].values()) if file in self.tests else {self.files.get(file, 0)}
+
+
+@dataclass(frozen=True)
+class _Work:
+    """One test file. Its weights are in milliseconds, or are 1 for each file if no time is known."""
+
+    file: _TestFile
+    is_selected: bool
+    weight: int  # of its selected tests, or of all of them if the file is not selected
+    tests: Mapping[str, int]  # each test's part of that, if the file may be divided
+
+
+def split(plan: Plan, times: Times, count: int, shortest_divided: float = 0) -> Split:
+    """`plan` and `times` must not depend on anything that only one job has."""
+    work = list(_weighed(plan, times))
+    new_names = _new_names(plan, work)
+    selected = [item for item in work if item.is_selected and item.file not in new_names]
+    total = sum(item.weight for item in selected)
+    dealer = _Dealer([0] * min(count, max(len(work), len(times), 1)))
+
+    # Tests that may leave state for each other run in one process.
+    dealer.give([item for item in selected if item.file.path in plan.shared_state.tests])
+    # Changed files stay together while there is room, so that a test which moved between them is recognised.
+    changed = set(plan.change.paths)
+    dealer.fill_in_order([item for item in dealer.undealt(selected) if item.file.path in changed], total)
+
+    large = max(total / count / 2, shortest_divided * 1000)
+    divisible = [item for item in dealer.undealt(selected) if item.tests and item.weight > large]
+    dealer.deal([item for item in dealer.undealt(selected) if not (item.tests and item.weight > large)])
+    for item in divisible:
+        dealer.pour(item, total / count)
+    # A job whose traces do not apply runs these as well.
+    dealer.deal([item for item in dealer.undealt(work) if item.file not in new_names])
+
+    result = dealer.split
+    result.files |= {old: result.files[new] for old, new in new_names.items()}
+    whole_commands = (command for command in plan.commands if not command.runner)
+    result.commands = {command.identity: count - 1 - place % count for place, command in enumerate(whole_commands)}
+    return result
+
+
+def share_of(plan: Plan, split: Split, shard: Shard) -> tuple[Command, ...]:
+    """The commands that one job runs."""
+    commands = []
+    for command in plan.commands:
+        if not command.runner:
+            if split.commands.get(command.identity, 0) == shard.index - 1:
                 commands.append(command)
-            whole_commands += 1
+        elif (own := _own_part(plan, command, split, shard)).needs.files or (own.needs.rest and command.needs.rest):
+            commands.append(own)
     return tuple(commands)
 
 
-def _deal(plan: Plan, count: int) -> dict[_TestFile, int]:
-    """Each test file's job, counted from 0."""
-    renames, changed = plan.change.renames, set(plan.change.paths)
-    suites = ((index, command) for index, command in enumerate(plan.commands) if command.runner)
-    files = [_TestFile(index, path) for index, command in suites for path in sorted(command.needs.files)]
-    known = set(files)
-    new_names = {file: _TestFile(file.command, renames[file.path]) for file in files if file.path in renames}
-    new_names = {old: new for old, new in new_names.items() if new in known}
-    files = [file for file in files if file not in new_names]
+def left_to_traces(plan: Plan, split: Split, shard: Shard) -> Iterator[Command]:
+    """The commands of which this job runs nothing, because traces leave out its whole part.
 
-    room = [len(range(job, len(files), count)) for job in range(min(count, len(files)))]
-    jobs, job = {}, 0
-    for file in sorted(files, key=lambda file: file.path not in changed):
-        while not room[job]:
-            job = (job + 1) % len(room)
-        jobs[file] = job
-        room[job] -= 1
-        # Changed files stay together while there is room, so that a test which moved between them is recognised.
-        if file.path not in changed:
-            job = (job + 1) % len(room)
-    return jobs | {old: jobs.get(new, 0) for old, new in new_names.items()}
+    The last job may be unable to use those traces, so this job must say so in a record.
+    """
+    taken = {command.identity for command in (*share_of(plan, split, shard), *plan.left_out)}
+    planned = {command.identity: command for command in plan.commands}
+    for command, unaffected in plan.unaffected.items():
+        if command.identity not in taken:
+            focused = planned.get(command.identity) or replace(command, focus=Focus(files=(), unaffected=unaffected))
+            own = _own_part(plan, focused, split, shard)
+            if own.focus.unaffected.files or own.needs.rest:
+                yield own
+
+
+def rejoined(command: Command, findings: Iterable[Finding]) -> Command | None:
+    """The command with all the tests of each divided file whose result is in doubt, if there is such a file.
+
+    A test may need an earlier one of its file. Apart from it, it fails on both sides, and that would hide a regression.
+    """
+    decided = (Cell.REGRESSED, Cell.NEW_FAILING)
+    doubts = {found.path for found in findings if found.source is Source.TEST and found.cell not in decided}
+    deferred = frozenset(test for test in command.focus.deferred if file_of(test) not in doubts)
+    return (
+        None
+        if deferred == command.focus.deferred
+        else replace(command, focus=replace(command.focus, deferred=deferred))
+    )
+
+
+def _own_part(plan: Plan, command: Command, split: Split, shard: Shard) -> Command:
+    job, unaffected = shard.index - 1, command.focus.unaffected
+    known = command.needs.files | unaffected.files
+    own = {path for path in known if job in split.jobs_of(command, path)}
+    files = command.needs.files & own
+    if files:
+        files |= own & plan.shared_state.loaded
+    divided = (split.tests.get(_TestFile(command.identity, path), {}) for path in own)
+    deferred = frozenset(test for jobs in divided for test, other in jobs.items() if other != job)
+    # The first job also answers for whatever gate did not foresee.
+    share = Share(files, rest=shard.index == 1)
+    unaffected = replace(unaffected, files=unaffected.files & own)
+    return replace(command, focus=replace(command.focus, share=share, unaffected=unaffected, deferred=deferred))
+
+
+def _weighed(plan: Plan, times: Times) -> Iterator[_Work]:
+    by_file: dict[str, dict[str, int]] = defaultdict(dict)
+    for test in sorted(times):
+        by_file[file_of(test)][test] = max(1, round(times[test] * 1000))
+    usual = round(mean(sum(tests.values()) for tests in by_file.values())) if by_file else 1
+
+    planned = {command.identity: command for command in plan.commands}
+    for identity, command in ({command.identity: command for command in plan.discovered} | planned).items():
+        if not command.runner:
+            continue
+        needed = command.needs.files if identity in planned else frozenset()
+        left_out = command.focus.unaffected.tests
+        for path in sorted(command.collects | needed):
+            tests = by_file.get(path, {})
+            if path in needed:
+                tests = {test: 0 if test in left_out else weight for test, weight in tests.items()}
+            weight = max(1, sum(tests.values())) if tests else usual
+            may_divide = command.traits.selects_tests and path not in tests
+            yield _Work(_TestFile(identity, path), path in needed, weight, tests if may_divide else {})
+
+
+def _new_names(plan: Plan, work: Sequence[_Work]) -> dict[_TestFile, _TestFile]:
+    """A renamed file's old name goes to the job that has its new one."""
+    renames, files = plan.change.renames, {item.file for item in work}
+    pairs = ((file, file._replace(path=renames[file.path])) for file in files if file.path in renames)
+    return {old: new for old, new in pairs if new in files}
+
+
+@dataclass
+class _Dealer:
+    loads: list[int]  # by job
+    split: Split = field(default_factory=Split)
+
+    def undealt(self, work: Iterable[_Work]) -> list[_Work]:
+        return [item for item in work if item.file not in self.split.files and item.file not in self.split.tests]
+
+    def give(self, together: Iterable[_Work], job: int | None = None) -> None:
+        job = self._idlest() if job is None else job
+        for item in together:
+            self.split.files[item.file] = job
+            self.loads[job] += item.weight
+
+    def deal(self, work: Iterable[_Work]) -> None:
+        """The longest first, each to the job that has the least so far."""
+        for item in sorted(work, key=lambda item: -item.weight):
+            self.give([item])
+
+    def fill_in_order(self, work: Iterable[_Work], total: int) -> None:
+        """Each job takes files up to its even part of what remains of `total`, before the next takes any."""
+        job, count = 0, len(self.loads)
+        for item in work:
+            while job < count - 1 and self.loads[job]:
+                if self.loads[job] + item.weight <= ceil((total - sum(self.loads[:job])) / (count - job)):
+                    break
+                job += 1
+            self.give([item], job)
+
+    def pour(self, item: _Work, even_load: float) -> None:
+        """Neighbouring tests go to one job until that has its even load, since they often share fixtures."""
+        job, jobs = self._idlest(), {}
+        for test, weight in item.tests.items():
+            if weight and self.loads[job] + weight / 2 > even_load:
+                job = self._idlest()
+            jobs[test] = job
+            self.loads[job] += weight
+        self.split.tests[item.file] = jobs
+
+    def _idlest(self) -> int:
+        return self.loads.index(min(self.loads))

@@ -6,19 +6,31 @@ import json
 import sqlite3
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gate.errors import GateError
-from gate.ledger import drafts, ledger, records, stored
-from gate.ledger.export_format import FORMAT, SCHEMA, EndLine, Header, OverrideLine, RecordLine, SourceLine, TraceLine
+from gate.ledger import drafts, ledger, records, stored, trace_format, traces
+from gate.ledger.export_format import (
+    FORMAT,
+    SCHEMA,
+    EndLine,
+    Header,
+    MissLine,
+    OverrideLine,
+    RecordLine,
+    SourceLine,
+    TraceLine,
+)
 from gate.ledger.journal import StoredOverride
 from gate.ledger.stored import Stored
 from gate.ledger.trace_format import StoredSummary
 from gate.model.config import Evidence
+from gate.model.plan import Miss
+from gate.model.results import file_of
 
 _MAX_BYTES = 1 << 30
 _LONGEST_HEADER = 1000
@@ -33,17 +45,18 @@ _DAMAGE = (
 _EXPORT_AGAIN = "Export it again with `gate evidence export`."
 
 
-def export(folder: Path, target: Path) -> Counter[str]:
+def export(folder: Path, target: Path, secrets: Collection[str] = ()) -> Counter[str]:
     """Write the ledger to `target`. Returns the number of entries of each kind."""
-    counts: Counter[str] = Counter()
-    with (
-        drafts.replacing(target) as draft,
-        closing(ledger.connect(folder)) as db,
-        gzip.open(draft, "wt", compresslevel=1) as out,
-    ):
+    with closing(ledger.connect(folder)) as db:
         db.execute("BEGIN")  # A consistent view, whatever other gates write meanwhile.
+        return write(target, _lines(db, secrets))
+
+
+def write(target: Path, lines: Iterable[Stored]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    with drafts.replacing(target) as draft, gzip.open(draft, "wt", compresslevel=1) as out:
         print(stored.to_json(Header(FORMAT, SCHEMA)), file=out)
-        for line in _lines(db):
+        for line in lines:
             entry = stored.to_data(line)
             counts[entry["kind"]] += 1
             print(json.dumps(entry), file=out)
@@ -67,26 +80,44 @@ def take_in(folder: Path, files: Sequence[tuple[str, Path]], settings: Evidence)
     counts: Counter[str] = Counter()
     with records.writing(folder) as db:
         for name, file in files:
-            try:
-                for entry in _read(name, file):
-                    if _import_entry(db, entry):
-                        counts[entry["kind"]] += 1
-            except EOFError:
-                raise GateError(f"{name}: it is cut short; nothing was imported", _EXPORT_AGAIN) from None
-            except _DAMAGE:
-                problem = f"{name}: it is damaged, or is not an export of gate's; nothing was imported"
-                raise GateError(problem, _EXPORT_AGAIN) from None
-            except OSError as error:
-                raise GateError(f"{name}: {error.strerror}; nothing was imported", "Check the path.") from None
+            with reading(name):
+                counts.update(entry["kind"] for entry in entries(name, file) if import_entry(db, entry))
         records.prune(db, settings)
     return counts
 
 
-def _lines(db: sqlite3.Connection) -> Iterator[Stored]:
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turns whatever a bad file causes into an error for the user."""
+    try:
+        yield
+    except EOFError:
+        raise GateError(f"{name}: it is cut short; nothing was imported", _EXPORT_AGAIN) from None
+    except _DAMAGE:
+        problem = f"{name}: it is damaged, or is not an export of gate's; nothing was imported"
+        raise GateError(problem, _EXPORT_AGAIN) from None
+    except OSError as error:
+        raise GateError(f"{name}: {error.strerror}; nothing was imported", "Check the path.") from None
+
+
+def _lines(db: sqlite3.Connection, secrets: Collection[str]) -> Iterator[Stored]:
     for summary, details in db.execute("SELECT summary, details FROM records ORDER BY ended"):
         yield RecordLine(summary, details)
     for blob, content in db.execute("SELECT blob, content FROM sources"):
         yield SourceLine(blob, content)
+    yield from trace_lines(db, secrets)
+    for (entry,) in db.execute("SELECT entry FROM misses"):
+        yield miss_line(traces.parse_miss(entry), secrets)
+    for timestamp, entry in db.execute("SELECT at, entry FROM overrides ORDER BY at"):
+        yield OverrideLine(timestamp, json.loads(entry))
+
+
+def miss_line(miss: Miss, secrets: Collection[str]) -> MissLine:
+    """Selection needs only the test's file, so that will do for a test whose id shows a secret."""
+    return MissLine(file_of(miss.test) if any(secret in miss.test for secret in secrets) else miss.test, miss.documents)
+
+
+def trace_lines(db: sqlite3.Connection, secrets: Collection[str]) -> Iterator[TraceLine]:
     recordings = db.execute("SELECT id, uid, command, tree, tests, used, summary FROM recordings")
     for number, uid, command, tree, tests, used, summary in recordings:
         touches = db.execute("SELECT path, functions FROM touches WHERE recording = ?", (number,))
@@ -97,15 +128,13 @@ def _lines(db: sqlite3.Connection) -> Iterator[Stored]:
             tree=tree,
             tests=tests,
             used=used,
-            summary=summary,
+            summary=trace_format.masked(summary, secrets),
             touches=touches.fetchall(),
             sources=[blob for (blob,) in sources],
         )
-    for timestamp, entry in db.execute("SELECT at, entry FROM overrides ORDER BY at"):
-        yield OverrideLine(timestamp, json.loads(entry))
 
 
-def _read(name: str, file: Path) -> Iterator[dict[str, Any]]:
+def entries(name: str, file: Path) -> Iterator[dict[str, Any]]:
     """The entries between the header and the last line. Raises EOFError if there is no last line."""
     with gzip.open(file, "rb") as stream:
         header = stored.from_json(stream.readline(_LONGEST_HEADER), Header)
@@ -135,7 +164,7 @@ def _refuse_oversized(name: str, file: Path) -> None:
                 )
 
 
-def _import_entry(db: sqlite3.Connection, entry: dict[str, Any]) -> bool:
+def import_entry(db: sqlite3.Connection, entry: dict[str, Any]) -> bool:
     """Returns whether the entry was new to the ledger."""
     match entry["kind"]:
         case "record":
@@ -144,6 +173,9 @@ def _import_entry(db: sqlite3.Connection, entry: dict[str, Any]) -> bool:
             return _import_source(db, stored.from_data(entry, SourceLine))
         case "trace":
             return _import_trace(db, stored.from_data(entry, TraceLine))
+        case "miss":
+            line = stored.from_data(entry, MissLine)
+            return traces.insert_miss(db, Miss(line.test, line.documents))
         case "override":
             return _import_override(db, stored.from_data(entry, OverrideLine))
     return False  # A later gate may add other kinds.

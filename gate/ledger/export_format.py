@@ -1,12 +1,12 @@
 """The lines of an export, in schema 1. See stored.py before changing a field.
 
-An export is gzipped JSON Lines: a header, a line for each record, source, trace and override, and a line that counts
-those. Each line after the header has a `kind`. What the ledger keeps as packed bytes is copied as it is.
+An export is gzipped JSON Lines: a header, a line for each record, source, trace, miss and override, and a line that
+counts those. Each line after the header has a `kind`. What the ledger keeps as packed bytes stays packed.
 """
 
 from typing import Any
 
-from gate.ledger.stored import Stored, Timestamp
+from gate.ledger.stored import Seconds, Stored, Timestamp
 
 FORMAT = "gate-evidence"
 SCHEMA = 1
@@ -41,6 +41,15 @@ class TraceLine(Stored, tag_field="kind", tag="trace"):
 class OverrideLine(Stored, tag_field="kind", tag="override"):
     at: Timestamp
     entry: dict[str, Any]  # a StoredOverride, with any keys that a later gate has added
+
+
+class MissLine(Stored, tag_field="kind", tag="miss"):
+    test: str
+    documents: tuple[str, ...]
+
+
+class TimesLine(Stored, tag_field="kind", tag="times"):
+    seconds: dict[str, Seconds]  # by test or by file
 
 
 class EndLine(Stored, tag_field="kind", tag="end"):

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Literal, NamedTuple
 
-from gate.ledger.stored import CommandLine, Stored, Timestamp
+from gate.ledger.stored import CommandLine, Seconds, Stored, Timestamp
 from gate.model.command import Share
 from gate.model.finding import Action, Cell, Class, Finding, Severity, Source
 from gate.model.record import Comparison, Details, Environment, Record, RunSummary
 from gate.model.results import Case, Outcome, Results
 
 _LONGEST_MESSAGE = 300
-_PASSED = Case(Outcome.PASSED)
 
 # An outcome's own value is wording for messages, which may change. The values of the other enums here are fixed,
 # because they are also in gate's JSON output.
@@ -156,10 +156,11 @@ def _stored_case(case: Case) -> StoredCase:
     return _UnpassedCase(_OUTCOME_NAMES[case.outcome], case.message[:_LONGEST_MESSAGE], case.signature, case.site)
 
 
-def _model_case(stored: StoredCase) -> Case:
+def _model_case(stored: StoredCase, seconds: float = 0.0) -> Case:
     if isinstance(stored, int):
-        return _PASSED
-    return Case(_OUTCOMES[stored.outcome], stored.message, signature=stored.signature, site=stored.site)
+        return Case(Outcome.PASSED, seconds=seconds)
+    outcome = _OUTCOMES[stored.outcome]
+    return Case(outcome, stored.message, signature=stored.signature, site=stored.site, seconds=seconds)
 
 
 class StoredResults(Stored):
@@ -172,6 +173,7 @@ class StoredResults(Stored):
     skipped_subtests: Mapping[str, tuple[str, ...]] = {}
     scopes: tuple[str, ...] = ()
     families: Mapping[str, str] = {}
+    seconds: tuple[Seconds, ...] = ()  # in the order of `cases`
 
     @staticmethod
     def of(results: Results) -> "StoredResults":
@@ -184,10 +186,12 @@ class StoredResults(Stored):
             skipped_subtests={test: case.skipped_subtests for test, case in cases.items() if case.skipped_subtests},
             scopes=tuple(sorted(results.scopes)),
             families={test: case.family for test, case in cases.items() if case.family},
+            seconds=tuple(round(max(0, case.seconds), 4) for case in cases.values()),
         )
 
     def to_model(self) -> Results:
-        cases = {test: _model_case(case) for test, case in self.cases.items()}
+        seconds = chain(self.seconds, repeat(0.0))
+        cases = {test: _model_case(case, next(seconds)) for test, case in self.cases.items()}
         for test, family in self.families.items():
             cases[test] = replace(cases[test], family=family)
         for test, labels in self.skipped_subtests.items():
@@ -310,6 +314,8 @@ class StoredComparison(Stored):
     clean: bool
     idle: str | None
     attempts: list[StoredRun]
+    deferred: tuple[str, ...] = ()
+    narrowed: bool = False
 
     @staticmethod
     def of(comparison: Comparison) -> "StoredComparison":
@@ -326,6 +332,8 @@ class StoredComparison(Stored):
             clean=comparison.clean,
             idle=comparison.idle,
             attempts=[StoredRun(run.side, run.purpose, run.exit, run.sha256) for run in comparison.attempts],
+            deferred=tuple(sorted(comparison.deferred)),
+            narrowed=comparison.narrowed,
         )
 
     def to_model(self) -> Comparison:
@@ -342,6 +350,8 @@ class StoredComparison(Stored):
             clean=self.clean,
             idle=self.idle,
             attempts=tuple(RunSummary(run.side, run.purpose, run.exit, run.sha256) for run in self.attempts),
+            deferred=frozenset(self.deferred),
+            narrowed=self.narrowed,
         )
 
 

@@ -19,6 +19,7 @@ _LATEST = 1 << 35
 
 # Seconds since 1970, within the range that can still be shown as a date.
 Timestamp = Annotated[float, msgspec.Meta(gt=-_LATEST, lt=_LATEST)]
+Seconds = Annotated[float, msgspec.Meta(ge=0, lt=_LATEST)]
 CommandLine = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 
 

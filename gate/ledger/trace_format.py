@@ -4,10 +4,11 @@
 """
 
 import json
+import re
 import sys
 import zlib
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 from gate.model.trace import Interpreter, Recording, Touch, Trace, Variables
@@ -84,6 +85,28 @@ def unpack_summary(packed: bytes, number: int, tree: str, touches: Mapping[str, 
         number=number,
         recorder_version=summary.get("recorder_version", 1),
     )
+
+
+def without_spawns(packed: bytes) -> bytes:
+    """A summary without the command lines that tests started. Selection does not need them."""
+    summary = json.loads(zlib.decompress(packed))
+    summary.pop("spawns", None)
+    return zlib.compress(json.dumps(summary).encode(), level=1)
+
+
+def masked(packed: bytes, secrets: Collection[str]) -> bytes:
+    """A summary with *** for each secret in a test's name or a command line."""
+    if not secrets:
+        return packed
+    pattern = re.compile("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))))
+    summary: StoredSummary = json.loads(zlib.decompress(packed))
+    ids = (test.partition("::") for test in summary["tests"])
+    summary["tests"] = [file + separator + pattern.sub("***", name) for file, separator, name in ids]
+    summary["spawns"] = [
+        (test, [[pattern.sub("***", word) for word in argv] for argv in started])
+        for test, started in summary.get("spawns", [])
+    ]
+    return zlib.compress(json.dumps(summary).encode(), level=1)
 
 
 def pack_touches(touches: Mapping[int, Touch]) -> bytes:

@@ -124,6 +124,7 @@ class Focus:
     argv: tuple[str, ...] | None = None  # the command line that names them, if it can
     unaffected: Unaffected = field(default_factory=Unaffected)  # the tests that traces leave out
     share: Share | None = None  # the part for this run, if other shards or earlier records cover the rest
+    deferred: frozenset[str] = frozenset()  # tests in the files of that part which other shards run
 
 
 @dataclass(frozen=True)

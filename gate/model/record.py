@@ -5,12 +5,13 @@ gate/ledger/record_format.py says how these are stored. A new field must be adde
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypedDict
 
 from gate.model.command import Share
 from gate.model.finding import Finding
 from gate.model.report import Cells
-from gate.model.results import Results
+from gate.model.results import Results, file_of
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,13 @@ class Comparison:
     clean: bool  # the head exited 0
     idle: str | None  # why nothing was exercised, if that calls for a finding
     attempts: tuple[RunSummary, ...]  # the runs on both sides
+    # The tests that it left to other shards. It answers for the rest of their files, which are in neither set above.
+    deferred: frozenset[str] = frozenset()
+    narrowed: bool = False  # traces left tests out
+
+    @cached_property
+    def divided(self) -> frozenset[str]:
+        return frozenset(map(file_of, self.deferred))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gate import languages
-from gate.engine.shards import Shard, share_of
+from gate.engine.shards import Shard, Split, left_to_traces, share_of
 from gate.errors import GateError
 from gate.execution.launch import Launcher
 from gate.execution.side import CHECKING
@@ -17,7 +17,7 @@ from gate.model.change import Head
 from gate.model.command import Command, typed
 from gate.model.config import Allowance
 from gate.model.finding import DIAGNOSTIC_SOURCES, TEST_CELLS, Cell, Finding, Source, Verdict
-from gate.model.plan import Plan
+from gate.model.plan import Method, Plan
 from gate.model.progress import Progress
 from gate.model.record import Record
 from gate.model.report import Cells, Judgement, Report, Reused
@@ -42,6 +42,9 @@ class CheckOptions:
     no_run: bool = False
     rerun: bool = False
     shard: Shard | None = None
+    split: Split = field(default_factory=Split)  # of the work among all shards
+    trusts_traces: bool = False  # what records say that traces left out counts, even if this plan uses none
+    audit: bool = False
     by_an_agent: bool = False  # it can write a commit's trailer itself
 
 
@@ -60,14 +63,15 @@ def run(
     """`reviewed` is what --findings brings."""
     whole_plan = plan
     if options.shard:
-        plan = replace(plan, commands=share_of(plan, options.shard))
+        plan = replace(plan, commands=share_of(plan, options.split, options.shard))
     context = context_for(session, plan, options, progress)
 
     def blocks(findings: list[Finding]) -> bool:
         return _judge(session, plan, [*reviewed, *findings], options.leniency).verdict is Verdict.BLOCK
 
     build_problems = list(audit.stale_builds(context)) if plan.commands else []
-    reuse = None if options.rerun else Reuse(context, may_run=not options.no_run)
+    trusts_traces = options.trusts_traces or plan.radius.method is Method.TRACE
+    reuse = None if options.rerun else Reuse(context, not options.no_run, trusts_traces)
     try:
         done = schedule.carry_out(context, reuse, blocks, options.fail_fast)
     finally:
@@ -79,6 +83,9 @@ def run(
     if context.launcher.runs:
         build_problems += audit.failed_builds(context)
 
+    if options.audit and not options.no_run:  # Each shard audits its own tests, and its record has the misses.
+        done = audit.selection(context, done)
+
     findings = [*plan.findings, *reviewed, *done.findings]
     findings += [finding for part in measured_limits.values() for finding in part.findings]
     findings += [finding for finding in build_problems if finding not in findings]
@@ -89,6 +96,9 @@ def run(
     gaps = Gaps(context, [], measured=False) if options.shard else _coverage_gaps(context, done)
     findings += effects.findings + gaps.findings
     compared = {command: part for command, part in (*done.shares, *measured_limits.items()) if part.compared}
+    if options.shard and not options.no_run:
+        idle = left_to_traces(whole_plan, options.split, options.shard)
+        compared |= {command: Contribution(vouches=True, clean=True) for command in idle}
     findings += keeping.keep(context, compared, build_problems, effects.tree_after)
 
     trailer = None if options.by_an_agent else _override_trailer(session)
@@ -126,6 +136,8 @@ def _coverage_gaps(context: Context, done: Contributions) -> Gaps:
     """A reused record that has lost its trace closes no gap."""
     heads, lacks_a_trace = [], False
     for command, part in done.shares:
+        if part.left_to_traces:
+            continue
         if part.reused and command.traits.records_traces and not (part.head and part.head.trace):
             lacks_a_trace = True
         elif part.head:

@@ -21,6 +21,8 @@ from gate.reports import results
 from gate.workflows import recording, run
 from gate.workflows.session import Session
 
+_SHORTEST_SECRET = 8
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -38,11 +40,16 @@ def listing(session: Session) -> Listing:
 
 def export(session: Session, target: Path) -> Counter[str]:
     with _ledger(session) as folder:
-        if target.is_file() and target.stat().st_size and not exchange.is_export(target):
-            raise GateError(f"{target} exists and is not an export", "Name another file, or remove it.")
-        counts = exchange.export(folder, target)
+        refuse_to_overwrite(target)
+        counts = exchange.export(folder, target, secrets(session))
     session.leave_out([target])
     return counts
+
+
+def refuse_to_overwrite(target: Path) -> None:
+    """An export may replace only another export."""
+    if target.is_file() and target.stat().st_size and not exchange.is_export(target):
+        raise GateError(f"{target} exists and is not an export", "Name another file, or remove it.")
 
 
 def take_in(session: Session, names: Sequence[str]) -> Counter[str]:
@@ -91,14 +98,24 @@ def _read_report(session: Session, report: str, folder: str, snapshot: Snapshot)
     return Results(with_native_ids(reported.cases), with_native_ids(reported.containers))
 
 
-@contextmanager
-def _ledger(session: Session) -> Iterator[Path]:
+def secrets(session: Session) -> set[str]:
+    """The values of the variables in `evidence.secrets`. A short one would match too much ordinary text."""
+    names = session.config.evidence.secrets
+    return {value for name, value in session.repo.env.items() if name in names and len(value) >= _SHORTEST_SECRET}
+
+
+def ledger_folder(session: Session) -> Path:
     if not session.state.folder:
         raise GateError(
             f"{ledger.UNTRUSTED}, so it holds no evidence",
             "Remove it from git, and make it writable.",
         )
+    return session.state.folder
+
+
+@contextmanager
+def _ledger(session: Session) -> Iterator[Path]:
     try:
-        yield session.state.folder
+        yield ledger_folder(session)
     except sqlite3.Error as error:
         raise GateError(f"{ledger.PATH}: {error}; it is left as it was", ledger.REMEDY) from None

@@ -1,6 +1,5 @@
 """Records, their reuse, and shards."""
 
-import copy
 import hashlib
 import json
 import shutil
@@ -8,8 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ADD, ADD_SOURCE, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells, stopping, validator
-from ruamel.yaml import YAML
+from harness import ADD, ADD_SOURCE, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells, checkout, stopping, validator
 
 PYTEST = ["python", "-m", "pytest"]
 SCRIPT = {"gate.yaml": "commands: {it: {kind: test, run: sh it.sh}}", "it.sh": "true", ".gitignore": ".env\n"}
@@ -22,13 +20,6 @@ def records(project):
     document = json.loads(project.gate("evidence", "list", "--format", "json").exits(0).out)
     validator("evidence").validate(document)
     return document["records"]
-
-
-def checkout(project, name):
-    other = copy.copy(project)
-    other.root = project.home / name
-    project.git("clone", "-q", ".", other.root)
-    return other
 
 
 def test_run_passes_everything_through(project):
@@ -214,33 +205,9 @@ def test_shards_give_the_verdict_of_one_run(project):
     assert "stale" in stopping(last.check(*base, "--no-run", "--max-regressions", "9", "--allow-missing", exits=3))
     last.gate("evidence", "import", *project.home.glob("*.evidence")).exits(0)
     judged = last.check(*base, "--no-run", exits=1, env={"TZ": "Asia/Tokyo"})
-    assert (cells(judged), judged["unverifiable"], ran) == (cells(whole), whole["unverifiable"], whole["tests"]["ran"])
+    assert (cells(judged), judged["unverifiable"]) == (cells(whole), whole["unverifiable"])
+    assert ran == whole["tests"]["ran"] - 2  # The second job's own traces leave out its two tests of `negate`.
     assert project.check(*base, "--shard", "90/99", exits=0)["runs"] == []
-
-
-@pytest.mark.parametrize("system", ["github", "gitlab"])
-def test_the_example_pipelines_reach_a_verdict(project, system):
-    pipeline = YAML(typ="safe").load(Path(__file__).parents[2] / f"examples/ci/{system}.yml")
-    base = project.library().git("rev-parse", "HEAD").strip()
-    project.edit(*BREAK).commit({})
-
-    def job(name, index):
-        stated = pipeline.get("jobs", pipeline)[name]
-        lines = stated.get("script") or [step.get("run", "") for step in stated["steps"]]
-        script = "\n".join(line for line in lines if line.startswith("gate ")).replace("--fetch", f"--base {base}")
-        place = checkout(project, f"job{index}")
-        variables = f"SHARD={index} SHARDS=2 CI_NODE_INDEX={index} CI_NODE_TOTAL=2 RUNNER_TEMP=."
-        start = f"export CI=true {variables}; gate() {{ '{sys.executable}' -P -m gate \"$@\"; }}"
-        if name == "verdict":
-            shutil.copytree(project.home / "evidence", place.root / "evidence")
-        done = place.run("sh", "-c", f"{start}\n{script}")
-        shutil.copytree(place.root / "evidence", project.home / "evidence", dirs_exist_ok=True)
-        return done
-
-    job("shard", 1).exits(0)
-    job("shard", 2).exits(0)
-    out = job("verdict", 3).exits(1).out
-    assert ADD in out and "no evidence" not in out
 
 
 def test_a_pass_elsewhere_does_not_undo_a_regression(project):

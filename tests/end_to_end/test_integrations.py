@@ -28,7 +28,7 @@ def test_the_action_copes_with_a_checkout_of_one_commit(project, event, edit, ve
     job.git("clone", "-q", "--depth=1", "--branch", "work" if event == "push" else "trial", project.root.as_uri(), ".")
     (job.temp / "gate").symlink_to(job.home)
 
-    step = YAML(typ="safe").load(ROOT / "action.yml")["runs"]["steps"][-1]
+    (step,) = (it for it in YAML(typ="safe").load(ROOT / "action.yml")["runs"]["steps"] if it.get("id") == "check")
     env = {"CI": "true", "RUNNER_TEMP": str(job.temp), "ARGUMENTS": "--jobs 1\n--verbose"}
     env |= {"GITHUB_EVENT_PATH": str(project.home / "event.json"), "GITHUB_OUTPUT": str(job.temp / "output")}
     done = job.run("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"], env=env).exits(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from gate.engine import misses
 from gate.engine.comparison.tests import TESTLESS
 from gate.engine.packages import Layout
 from gate.engine.radius import closure
@@ -16,8 +17,27 @@ from gate.model.plan import Plan
 from gate.model.report import Debt
 from gate.model.results import Outcome
 from gate.model.words import short_list
+from gate.workflows import plan as plans
 from gate.workflows.checking.context import Context
 from gate.workflows.checking.contributions import Contribution, Contributions
+
+
+def selection(context: Context, done: Contributions) -> Contributions:
+    """Adds a finding for each broken test that selection would have left out, and has it selected from now on.
+
+    It must come before this check's own traces are kept, since the selection would not have had them.
+    """
+    broken = [(command, part, finding) for command, part in done.shares for finding in misses.broken(part.findings)]
+    if not broken:
+        return done
+    selected = plans.make(context.session, context.plan.narrowing)
+    missed = []
+    for command, part, finding in broken:
+        if not misses.is_selected(selected, command, finding):
+            part.findings.append(misses.reported(finding))
+            missed.append(misses.miss_of(selected, finding.subject))
+    context.session.state.traces.add_misses(missed)
+    return Contributions(done.shares_by_command)
 
 
 def stale_builds(context: Context) -> Iterator[Finding]:

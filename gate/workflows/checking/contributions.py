@@ -29,6 +29,7 @@ class Contribution:
     recording: str | None = None  # that record's trace
     compared: bool = False  # by this check, so that there is something new to record
     partial: bool = False  # it stands for work that has no evidence
+    left_to_traces: bool = False  # nothing ran, because traces left out all of a shard's tests
     idle: str | None = None  # why nothing was exercised, if that calls for a finding
 
     @classmethod

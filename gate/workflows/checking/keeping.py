@@ -87,10 +87,14 @@ def _comparison(
     context: Context, command: Command, part: Contribution, runs: Sequence[Run], shared: Sequence[Finding]
 ) -> Comparison:
     left_out = command.focus.unaffected
-    unaffected = left_out.files.union(map(file_of, left_out.tests)) & command.collects
-    share = command.needs - Share(unaffected)
+    partly = command.needs.files.intersection(map(file_of, left_out.tests))
+    answered = command.needs.files | left_out.files
+    deferred = frozenset(test for test in command.focus.deferred if file_of(test) in answered)
+    divided = frozenset(map(file_of, deferred))
+    unaffected = ((left_out.files | partly) & command.collects) - divided
+    share = command.needs - Share(unaffected | divided)
     if part.head and part.head.stopped:  # It answers for no file.
-        share, unaffected = Share(), frozenset()
+        share, unaffected, deferred = Share(), frozenset(), frozenset()
     return Comparison(
         settings=settings(context, command),
         share=share,
@@ -104,4 +108,6 @@ def _comparison(
         clean=part.clean,
         idle=part.idle,
         attempts=tuple(RunSummary(run.side, run.purpose, str(run.exit), run.sha256) for run in runs),
+        deferred=deferred,
+        narrowed=bool(left_out),
     )

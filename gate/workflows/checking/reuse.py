@@ -16,7 +16,6 @@ from gate.model import paths
 from gate.model.change import Head
 from gate.model.command import Command, Share
 from gate.model.finding import Cell, Finding, Source
-from gate.model.plan import Method
 from gate.model.record import Details, Record
 from gate.model.results import Outcome, Results, file_of
 from gate.model.words import counted
@@ -31,6 +30,7 @@ from gate.workflows.checking.gaps import Gaps
 class Reuse:
     context: Context
     may_run: bool
+    trusts_traces: bool  # what an earlier check left to traces counts as answered
     problem: str | None = None
     _details: dict[str, Details | None] = field(default_factory=dict)
     _current: dict[object, bool] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class Reuse:
         pieces, left = [], command.needs
         for index, record in enumerate(self._records):
             piece = self._piece(command, record) if left else None
-            if piece is None or not piece.share & left:
+            if piece is None or not (piece.share & left or piece.divided & left.files):
                 continue
             piece = replace(piece, share=piece.share & left)
             later, earlier = self._records[:index], self._records[index:]
@@ -49,7 +49,13 @@ class Reuse:
                 left -= piece.share
         if left and not command.runner:
             return [], command.needs
-        return pieces, left
+        # Only the job that gathers shards puts a divided file together. Any other check can run it.
+        for file in () if self.may_run else left.files & {file for piece in pieces for file in piece.divided}:
+            whole = Share(frozenset([file]))
+            if parts := {part.record.id for part in evidence.joined(file, pieces, self.trusts_traces)}:
+                pieces = [replace(it, share=it.share | whole) if it.record.id in parts else it for it in pieces]
+                left -= whole
+        return [piece for piece in pieces if piece.share], left
 
     def contribution(self, command: Command, piece: Piece, superseded: Collection[str]) -> Contribution:
         """What a piece adds as it stands, less the files that later runs answer for. The base is not asked."""
@@ -61,6 +67,7 @@ class Reuse:
             if command.reader and (doubt := unasked.doubt(self.context, command, head)):
                 part.findings.append(doubt)
         else:
+            superseded = {*superseded, *(piece.divided - piece.share.files)}
             findings = [
                 finding
                 for finding in comparison.findings
@@ -74,6 +81,7 @@ class Reuse:
                 vouches=comparison.vouches,
                 clean=comparison.clean,
                 idle=comparison.idle,
+                left_to_traces=comparison.narrowed and head is None,
             )
         part.head, part.reused = head, piece.record
         return part
@@ -95,7 +103,7 @@ class Reuse:
         if _needs_a_check(command):
             remedy = "Run `gate check`."
         elif is_partly_answered and any(record.imported for record in self._records):
-            remedy = "Run `gate check`, or import the missing shard's export."
+            remedy = "Run `gate check`, or import the missing shard's export. Give all shards the same --traces file."
         else:
             remedy = f"Run `gate check`, or `{command.typed(('gate', 'run', '--', *command.argv))}`."
         return Finding(Source.EVIDENCE, Cell.STALE, command.typed(), f"{what} has no evidence: {why}.", remedy=remedy)
@@ -130,7 +138,7 @@ class Reuse:
                 return None
             if context.full_baseline and not comparison.full_baseline:
                 return None
-            share = evidence.share_of(comparison, trusts_traces=context.plan.radius.method is Method.TRACE)
+            share = evidence.share_of(comparison, self.trusts_traces)
             return Piece(record, details, share, comparison)
         if record.failed or context.full_baseline or self._is_unfit(command, record, details.results):
             return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gate import process
-from gate.engine import evidence
+from gate.engine import evidence, shards
 from gate.engine.evidence import Answer, Piece, Questions
 from gate.model import paths
 from gate.model.command import STATIC, Command, Share
@@ -68,6 +68,8 @@ class _Schedule:
             part = _run(context, rest, stop=self.fail_fast)
             if part.head and part.head.stopped and not self._should_stop(part.findings):
                 part = _run(context, rest, stop=False)  # It stopped at a failure that is no blocker.
+            if whole := shards.rejoined(rest, part.findings):
+                rest, part = whole, _run(context, whole, stop=False)
             shares.append((rest, replace(part, compared=True)))
 
     def _should_stop(self, more: Sequence[Finding] = ()) -> bool:
@@ -92,7 +94,7 @@ def _reused(reuse: Reuse, command: Command, pieces: Sequence[Piece], left_out: S
         else:
             part = reuse.contribution(command, piece, superseded)
         shares.append((share, part))
-        superseded |= piece.share.files
+        superseded |= piece.share.files - piece.divided
     return shares
 
 

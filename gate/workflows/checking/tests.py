@@ -69,7 +69,9 @@ def radius_of(context: Context, command: Command) -> Selection:
     if command.focus.files is not None and command.collects.isdisjoint(plan.shared_state.tests):
         near = closure(plan.graph, plan.code, depth=1)
         first = (plan.code.intersection(command.focus.files), frozenset(near.intersection(command.focus.files)))
-    return Selection(frozenset(exclude), skip=command.focus.unaffected.tests | only_imported, first=first)
+    return Selection(
+        frozenset(exclude), skip=command.focus.unaffected.tests | command.focus.deferred | only_imported, first=first
+    )
 
 
 def _runner(command: Command) -> Runner:

@@ -1,0 +1,153 @@
+"""A check as one job of a CI pipeline: with an earlier run's traces, as a shard, or gathering the shards."""
+
+import copy
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gate.engine import misses, shards
+from gate.engine.shards import Times
+from gate.errors import GateError
+from gate.ledger import ledger, records, trace_files
+from gate.model.command import Command, Focus
+from gate.model.finding import Cell, Finding, Source
+from gate.model.plan import Method, Narrowing, Plan
+from gate.model.progress import Progress
+from gate.model.record import Record
+from gate.model.report import Report
+from gate.model.results import Case, file_of
+from gate.workflows import check, evidence, plan
+from gate.workflows.session import Session
+
+
+@dataclass(frozen=True)
+class Job:
+    narrowing: Narrowing
+    everything: bool
+    method: Method | None
+    traces: str | None  # the file that --traces names
+
+    def plan(self, session: Session, narrow: bool = True) -> Plan:
+        return plan.make(session, self.narrowing, self.everything, self.method, narrow)
+
+
+def run(
+    session: Session, job: Job, options: check.CheckOptions, progress: Progress, reviewed: Sequence[Finding] = ()
+) -> Report:
+    file = _trace_file(session, job.traces) if job.traces else None
+    target = file if options.audit and not options.shard else None
+    if target:
+        evidence.refuse_to_overwrite(target)
+    problems = list(_restore(session, job.traces, file)) if job.traces and file else []
+    if options.shard:
+        options = replace(options, split=_split(session, job, None if problems else file, options.shard.count))
+
+    selects_by_trace = (job.method or session.config.radius.method) is Method.TRACE and not job.everything
+    if options.no_run and selects_by_trace and (imported := _from_other_jobs(session)):
+        # The shards say what their traces left out. This job need not have the environment in which those apply.
+        made = _with_commands_of(imported, job.plan(session, narrow=False))
+        options = replace(options, trusts_traces=True)
+    else:
+        made = job.plan(session)
+    report = check.run(session, replace(made, findings=(*made.findings, *problems)), options, progress, reviewed)
+    if target:
+        _save(session, target)
+    return report
+
+
+def _trace_file(session: Session, name: str) -> Path:
+    """Refuses a file that is part of the repository, since the change could have written it."""
+    file, root = session.options.folder / name, session.repo.root
+    evidence.ledger_folder(session)
+    for path in {file.parent.resolve() / file.name, file.resolve()}:
+        if path.is_relative_to(root) and session.repo.tracks(path.relative_to(root).as_posix().lower()):
+            raise GateError(
+                f"--traces {name}: git tracks this file, so a change could use it to leave out any test",
+                "Remove it from git, and keep it in your CI system's cache.",
+            )
+    if file.is_dir():
+        raise GateError(f"--traces {name}: it is a folder", "Name a file.")
+    session.leave_out([file])
+    return file
+
+
+def _restore(session: Session, name: str, file: Path) -> Iterator[Finding]:
+    """A cache may be empty or damaged. That costs time, and nothing else."""
+    if not file.exists():
+        return
+    try:
+        trace_files.restore(evidence.ledger_folder(session), name, file)
+    except (GateError, sqlite3.Error) as error:
+        why = error.problem.removeprefix(f"{name}: ") if isinstance(error, GateError) else error
+        message = f"Its traces cannot be used ({why}), so more tests may run."
+        yield Finding(Source.EVIDENCE, Cell.UNREADABLE, name, message, remedy="An audit writes a new file.")
+
+
+def _split(session: Session, job: Job, file: Path | None, count: int) -> shards.Split:
+    """It rests on the change and the file of traces alone, and not on this machine's ledger or environment."""
+    folder = session.scratch / "split"
+    folder.mkdir()
+    times = trace_files.restore(folder, file.name, file) if file and file.exists() else {}
+    shared = copy.copy(session)
+    shared.state = copy.copy(session.state)
+    with closing(trace_files.AssumedTraces(folder)) as shared.state.traces:
+        return shards.split(job.plan(shared), times, count, session.config.runs.split_seconds)
+
+
+def _records(session: Session) -> list[Record]:
+    """The records of checks on the head, newest first. The check itself reports a ledger that cannot be read."""
+    with suppress(sqlite3.Error):
+        if folder := session.state.folder:
+            found = records.read(folder, session.evidence_tree(session.change.after))
+            return [record for record in found if record.source == "check"]
+    return []
+
+
+def _from_other_jobs(session: Session) -> list[Record]:
+    return [record for record in _records(session) if record.imported and record.base == session.change.before.tree]
+
+
+def _with_commands_of(imported: Sequence[Record], made: Plan) -> Plan:
+    """A shard may have run a member's suite where this plan has only its workspace's. Its failures still count."""
+    failed = {(record.argv, record.folder, record.env) for record in imported if record.failed}
+    known = {command.identity for command in (*made.commands, *made.left_out)}
+    more: dict[object, Command] = {}
+    for command in made.discovered:
+        if command.runner and command.identity not in known and (command.run, command.folder, command.env) in failed:
+            files = tuple(file for file in made.radius.tests if file in command.collects)
+            if files:
+                more[command.identity] = replace(command, focus=Focus(files))
+    return replace(made, commands=(*made.commands, *more.values()))
+
+
+def _save(session: Session, file: Path) -> None:
+    """Only the traces of this tree are saved, so that the file does not grow, and nothing old is handed on."""
+    traces, kept = session.state.traces, _records(session)
+    if traces.problem:
+        return  # The report says so.
+    uids = {record.recording for record in kept if record.recording}
+    secrets = evidence.secrets(session)
+    traced = {test for uid in uids if (recording := traces.named(uid)) for test in recording.trace.tests}
+    shown = {test for test in traced if not any(secret in test for secret in secrets)}
+    folder = evidence.ledger_folder(session)
+    try:
+        times = _times(folder, kept, shown)
+        trace_files.save(folder, file, uids, times, misses.after(traces.misses(), session.change), secrets)
+    except (OSError, sqlite3.Error) as error:
+        raise GateError(f"cannot save the traces in {file}: {error}", f"Check that path and {ledger.PATH}.") from None
+    session.leave_out([file])
+
+
+def _times(folder: Path, kept: Sequence[Record], traced: set[str]) -> Times:
+    """A test that failed or has no trace is counted under its file, which keeps shards from dividing that file."""
+    cases: dict[str, Case] = {}
+    for record in reversed(kept):
+        if (details := records.details(folder, record)) and details.results:
+            cases |= details.results.cases
+    times: dict[str, float] = defaultdict(float)
+    for test, case in cases.items():
+        times[test if test in traced and not case.outcome.failing else file_of(test)] += case.seconds
+    return times
