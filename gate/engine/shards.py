@@ -53,6 +53,7 @@ class _Work:
 
     file: _TestFile
     is_selected: bool
+    is_foreseen: bool  # the command is expected to collect it
     weight: int  # of its selected tests, or of all of them if the file is not selected
     tests: Mapping[str, int]  # each test's part of that, if the file may be divided
 
@@ -65,8 +66,10 @@ def split(plan: Plan, times: Times, count: int, shortest_divided: float = 0) -> 
     total = sum(item.weight for item in selected)
     dealer = _Dealer([0] * min(count, max(len(work), len(times), 1)))
 
+    # A job without traces knows nothing of a file that only they show to have tests, so it cannot be given one.
+    dealer.give([item for item in selected if not item.is_foreseen], job=0)
     # Tests that may leave state for each other run in one process.
-    dealer.give([item for item in selected if item.file.path in plan.shared_state.tests])
+    dealer.give([item for item in dealer.undealt(selected) if item.file.path in plan.shared_state.tests])
     # Changed files stay together while there is room, so that a test which moved between them is recognised.
     changed = set(plan.change.paths)
     dealer.fill_in_order([item for item in dealer.undealt(selected) if item.file.path in changed], total)
@@ -161,7 +164,8 @@ def _weighed(plan: Plan, times: Times) -> Iterator[_Work]:
                 tests = {test: 0 if test in left_out else weight for test, weight in tests.items()}
             weight = max(1, sum(tests.values())) if tests else usual
             may_divide = command.traits.selects_tests and path not in tests
-            yield _Work(_TestFile(identity, path), path in needed, weight, tests if may_divide else {})
+            file = _TestFile(identity, path)
+            yield _Work(file, path in needed, path in command.collects, weight, tests if may_divide else {})
 
 
 def _new_names(plan: Plan, work: Sequence[_Work]) -> dict[_TestFile, _TestFile]:

@@ -104,3 +104,9 @@ def test_the_readers_of_shared_state_stay_together(plan):
     state = SharedState({StateWrite("tests/test_1.py", 1, "A.clear()", "lib/sums.py", WriteStatus.CHANGED): readers})
     dealt = split(replace(plan, shared_state=state), random_times(plan, random.Random(0)), 4)
     assert len({job for file in readers for job in dealt.jobs_of(plan.commands[0], file)}) == 1
+
+
+def test_the_first_job_has_every_file_that_only_traces_know(plan):
+    files = ("tests/a.txt", "tests/b.txt", "tests/c.txt")
+    dealt = split(focused(plan, Focus(files)), {f"{file}::it": 5 for file in files}, 3)
+    assert {job for file in files for job in dealt.jobs_of(plan.commands[0], file)} == {0}

@@ -52,12 +52,15 @@ COMPARISON = Comparison(
         False,
         "idle",
         (RunSummary("head", "tests", "exited 1", "sha"),),
+        frozenset({"c.py::elsewhere"}),
+        True,
     ),
 )
 CASES = {f"{NOT_UTF_8}::{outcome}": Case(outcome) for outcome in Outcome if outcome is not Outcome.NOT_RUN}
 CASES["a.py::x"] = Case(
     Outcome.FAILED, "message", signature="signature", site="site", family="a.py::all", skipped_subtests=("i=1",)
 )
+CASES["a.py::slow"] = Case(Outcome.PASSED, seconds=1.5)
 DETAILS = Details(
     Results(CASES, {"b.py": Case(Outcome.UNLOADABLE)}, {"scope"}, "problem", environment="digest"), COMPARISON
 )
