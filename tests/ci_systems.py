@@ -78,7 +78,7 @@ class System:
         if has_packages:
             self.install(job, environment)
         job.env = self.project.env | {"PATH": f"{environment}/bin:{self.project.env['PATH']}", "TMPDIR": str(job.temp)}
-        job.env |= {"CI": "true", "HOSTNAME": folder.name}
+        job.env |= {"CI": "true", "HOSTNAME": folder.name} | ({"VIRTUAL_ENV": str(environment)} if has_packages else {})
         return job
 
     def install(self, job, environment):

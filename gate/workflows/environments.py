@@ -53,6 +53,17 @@ def of_every_variable(session: Session, graph: Graph) -> str:
     return _digest_for_traces(session, (), variables, homes)
 
 
+def key(session: Session, command: Command) -> str:
+    """What a command's recordings are kept under, wherever its interpreter is. `of_trace` tells interpreters apart."""
+    program, interpreter = command.run[0], command.interpreter or ""
+    path = os.path.normpath(session.repo.root / command.folder / program)
+    if interpreter in (program, path):
+        program = "<interpreter>"
+    elif os.path.dirname(path) == os.path.dirname(interpreter):
+        program = os.path.basename(program)
+    return digest((program, *command.run[1:]), command.folder, command.env)
+
+
 def portable(session: Session, command: Command, trace: Trace) -> Trace:
     """The trace with its folders of packages named so that they are found in a virtual environment at another path."""
     home = languages.toolchain_of(command).home(_machine(session), command)

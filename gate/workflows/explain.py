@@ -93,6 +93,9 @@ def _selection(session: Session, plan: Plan, test: str) -> Iterator[str]:
     """Whether a test or a test file is selected, then what the graph says of it, then what its trace says."""
     is_selected = any(_runs(command, plan, test) for command in plan.commands)
     yield _decision(session, plan, test, is_selected)
+    if is_selected and any(file_of(miss.test) == file_of(test) for miss in session.state.traces.misses()):
+        yield "An audit found that selection had missed a test of this file, so it runs for every change to code."
+        return
     writes = [write for write, readers in plan.shared_state.readers.items() if file_of(test) in readers]
     if is_selected and writes:
         for write in writes[:_MOST_LINES]:

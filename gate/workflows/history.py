@@ -11,7 +11,6 @@ from gate.engine.drift import Difference, DriftFacts, SourceEdit
 from gate.engine.trace_selection import ByGraph, UnaffectedTests
 from gate.languages import language_of_runner
 from gate.languages.source import SourceAnalysis
-from gate.ledger.cache import digest
 from gate.ledger.traces import Lost
 from gate.model.command import Command
 from gate.model.plan import Graph
@@ -52,7 +51,8 @@ def keep(session: Session, graph: Graph, command: Command, trace: Trace, exclude
     every_variable = environments.of_every_variable(session, graph) if trace.variables.all_read_by else ""
     recording = Recording(trace, head.tree, files, ignored, excluded & graph.tests, environment, every_variable)
     settings = compared_files(head.files, config)
-    return session.state.traces.add(_key(command), recording, head.read_blobs, config.radius.recordings, settings)
+    key = environments.key(session, command)
+    return session.state.traces.add(key, recording, head.read_blobs, config.radius.recordings, settings)
 
 
 def changed_ignored_files(session: Session, recording: Recording) -> list[str]:
@@ -137,7 +137,7 @@ class History:
 
     def _usable(self, command: Command) -> Iterator[Recording]:
         base = self.session.change.before.tree
-        for recording in self.session.state.traces.recordings(_key(command), base):
+        for recording in self.session.state.traces.recordings(environments.key(self.session, command), base):
             if recording.recorder_version != RECORDER_VERSION:
                 continue
             here = environments.of_trace(self.session, self.graph, command, recording.trace)
@@ -217,7 +217,3 @@ def _analysis(command: Command, path: str) -> SourceAnalysis | None:
     """A runner traces the functions of its own language only. To it, any other source file is opaque."""
     language = language_of_runner(command.runner)
     return language.source_analysis(path) if language else None
-
-
-def _key(command: Command) -> str:
-    return digest(command.run, command.folder, command.env)

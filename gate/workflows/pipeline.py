@@ -6,19 +6,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from gate.engine import misses, shards
+from gate.engine.evidence import failures
 from gate.engine.shards import Times
 from gate.errors import GateError
 from gate.ledger import ledger, records, trace_files
-from gate.model.command import Command, Focus
+from gate.model.command import Focus
 from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Method, Narrowing, Plan
 from gate.model.progress import Progress
-from gate.model.record import Record
+from gate.model.record import Details, Record
 from gate.model.report import Report
-from gate.model.results import Case, file_of
+from gate.model.results import Case, Outcome, file_of
 from gate.workflows import check, evidence, plan
 from gate.workflows.session import Session
 
@@ -48,7 +50,7 @@ def run(
     selects_by_trace = (job.method or session.config.radius.method) is Method.TRACE and not job.everything
     if options.no_run and selects_by_trace and (imported := _from_other_jobs(session)):
         # The shards say what their traces left out. This job need not have the environment in which those apply.
-        made = _with_commands_of(imported, job.plan(session, narrow=False))
+        made = _with_failures_of(session, imported, job.plan(session, narrow=False))
         options = replace(options, trusts_traces=True)
     else:
         made = job.plan(session)
@@ -110,17 +112,32 @@ def _from_other_jobs(session: Session) -> list[Record]:
     return [record for record in _records(session) if record.imported and record.base == session.change.before.tree]
 
 
-def _with_commands_of(imported: Sequence[Record], made: Plan) -> Plan:
-    """A shard may have run a member's suite where this plan has only its workspace's. Its failures still count."""
-    failed = {(record.argv, record.folder, record.env) for record in imported if record.failed}
-    known = {command.identity for command in (*made.commands, *made.left_out)}
-    more: dict[object, Command] = {}
-    for command in made.discovered:
-        if command.runner and command.identity not in known and (command.run, command.folder, command.env) in failed:
-            files = tuple(file for file in made.radius.tests if file in command.collects)
-            if files:
-                more[command.identity] = replace(command, focus=Focus(files))
-    return replace(made, commands=(*made.commands, *more.values()))
+def _with_failures_of(session: Session, imported: Sequence[Record], made: Plan) -> Plan:
+    """A shard's traces may have led it to a test that this plan does not have. A failure there still counts."""
+    failed = [(record, set(map(file_of, failures(_details(session, record))))) for record in imported if record.failed]
+    commands = {command.identity: command for command in made.commands}
+    left_out = {command.identity for command in made.left_out}
+    for found in made.discovered if failed else ():
+        command = commands.get(found.identity) or replace(found, focus=Focus(files=()))
+        if not command.runner or command.focus.files is None or command.identity in left_out:
+            continue
+        invocation = partial(session.tools.invocation, job=command)
+        more = {
+            file
+            for record, files in failed
+            if (record.folder, record.env) == (command.folder, command.env)
+            if invocation(record.argv) == invocation(command.run)
+            for file in files & command.collects
+        }
+        if more - command.needs.files:
+            commands[command.identity] = replace(command, focus=Focus(tuple(sorted(more | command.needs.files))))
+    return replace(made, commands=tuple(commands.values()))
+
+
+def _details(session: Session, record: Record) -> Details:
+    with suppress(sqlite3.Error):
+        return records.details(evidence.ledger_folder(session), record) or Details()
+    return Details()
 
 
 def _save(session: Session, file: Path) -> None:
@@ -134,19 +151,19 @@ def _save(session: Session, file: Path) -> None:
     shown = {test for test in traced if not any(secret in test for secret in secrets)}
     folder = evidence.ledger_folder(session)
     try:
-        times = _times(folder, kept, shown)
+        times = _times(session, kept, shown)
         trace_files.save(folder, file, uids, times, misses.after(traces.misses(), session.change), secrets)
     except (OSError, sqlite3.Error) as error:
         raise GateError(f"cannot save the traces in {file}: {error}", f"Check that path and {ledger.PATH}.") from None
     session.leave_out([file])
 
 
-def _times(folder: Path, kept: Sequence[Record], traced: set[str]) -> Times:
+def _times(session: Session, kept: Sequence[Record], traced: set[str]) -> Times:
     """A test that failed or has no trace is counted under its file, which keeps shards from dividing that file."""
     cases: dict[str, Case] = {}
     for record in reversed(kept):
-        if (details := records.details(folder, record)) and details.results:
-            cases |= details.results.cases
+        if results := _details(session, record).results:
+            cases |= {test: case for test, case in results.cases.items() if case.outcome is not Outcome.DESELECTED}
     times: dict[str, float] = defaultdict(float)
     for test, case in cases.items():
         times[test if test in traced and not case.outcome.failing else file_of(test)] += case.seconds

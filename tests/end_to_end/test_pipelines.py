@@ -183,3 +183,12 @@ def test_a_file_of_traces_holds_no_secret(project):
     text = str([lines, [zlib.decompress(b64decode(line["summary"])) for line in lines if "summary" in line]])
     assert "test_it[***]" in text and "hunter" not in text
     assert {line.get("kind") for line in lines} == {None, "trace", "source", "times", "end"}
+
+
+def test_the_last_job_counts_a_failure_that_its_own_plan_would_not_ask_about(project):
+    project.library(QUICK | HIDDEN).commit({"docs/rate.md": "6\n"})
+    job, last, base = checkout(project, "job"), checkout(project, "last"), ("--base", project.base)
+    job.check(*base, "--all", exits=1)
+    job.call("evidence", "export", project.home / "it.evidence").exits(0)
+    last.call("evidence", "import", project.home / "it.evidence").exits(0)
+    assert cells(last.check(*base, "--no-run", exits=1)) == {"regressed": [RATE]}
