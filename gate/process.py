@@ -83,6 +83,7 @@ class Child:
     process: Any = None
     failure: str = ""  # why it never started
     relays: Sequence["_Relay"] = ()
+    _expired: threading.Event = field(default_factory=threading.Event)
 
     def wait(self, timeout: float | None, marker: str | None = None) -> Exit:
         """The time limit starts now. Processes with `marker` in their environment are ended even outside the group."""
@@ -90,8 +91,7 @@ class Child:
             return Exit(None, failure=self.failure)
         group = self.process.pid
         started = time.monotonic()
-        expired = threading.Event()
-        timer = threading.Timer(timeout or 0, _expire, (group, expired))
+        timer = threading.Timer(timeout or 0, self.expire)
         timer.daemon = True
         with shielded():
             try:
@@ -109,7 +109,13 @@ class Child:
                 _state.release(group)
                 hashes = tuple(relay.finish() for relay in self.relays)
         raise_if_stopped()
-        return Exit(self.process.exit_code, seconds, expired.is_set(), stragglers=stragglers, hashes=hashes)
+        return Exit(self.process.exit_code, seconds, self._expired.is_set(), stragglers=stragglers, hashes=hashes)
+
+    def expire(self) -> None:
+        """End it as if it had reached its time limit. Another thread may be in `wait`."""
+        if self.process is not None:
+            self._expired.set()
+            _end_group(self.process.pid)
 
     def dismiss(self) -> None:
         """End a process that has nothing to clean up."""
@@ -326,11 +332,6 @@ def _restore_signals() -> None:
     """Undo, in a new child, what gate and its interpreter have done to the handling of signals."""
     for number in (*_STOP_SIGNALS, signal.SIGPIPE):
         signal.signal(number, signal.SIG_DFL)
-
-
-def _expire(group: int, expired: threading.Event) -> None:
-    expired.set()
-    _end_group(group)
 
 
 def _end_group(group: int, forwarded: int = signal.SIGTERM) -> None:

@@ -18,9 +18,11 @@ runs:
   restarts: 25 # the same for Go and Rust, where any panic or abort kills the runner
   # The exit statuses with which tools report failures. A script that ends with another has a further problem.
   failure_codes: [1, 2, 8, 100, 101, 123] # xargs turns any of these into 123
-  # A hang is confirmed with this multiple of the test's time at the base, and at least hang_floor seconds.
+  # A test counts as hung after this multiple of its usual time, and never before the seconds that follow.
   hang_factor: 10
-  hang_floor: 30
+  hang_first: 20 # in the head's first run, for a Python test whose time an earlier check recorded
+  hang_again: 3 # in each further attempt, for a Python test that has already had hang_first seconds
+  hang_floor: 30 # in each further attempt, for any other test
   # At the time limit, a test that has used this share of it counts as hung. Otherwise the suite is only slow.
   hang_share: 0.25
   keep_logs: 5 # the number of checks whose output stays in .gate/logs

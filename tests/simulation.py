@@ -63,6 +63,7 @@ class Simulated:
     cloned: dict | None = None  # the head in a clone, if that differs
     edited: frozenset = frozenset()
     kept: dict | None = None
+    old_failures: frozenset = frozenset()
     dependencies: frozenset = frozenset()
     flakes: Flakes = field(default_factory=lambda: configured().flakes)
     is_lost: Callable = field(default=lambda run: False)  # which runs give no results
@@ -78,6 +79,7 @@ class Simulated:
             Setting(self.flakes, configured().runs),
             edits=edits_model.TestEdits(dict.fromkeys(changed_tests, b""), self.edited),
             kept_base=None if self.kept is None else Results(self.kept),
+            old_failures=self.old_failures,
             test_files=test_files,
         )
 

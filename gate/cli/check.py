@@ -1,6 +1,7 @@
 """`gate check` runs the plan, compares with the base, and gives a verdict."""
 
 import re
+from dataclasses import replace
 from typing import Unpack
 
 import click
@@ -84,6 +85,7 @@ def command(
         check.refuse_bad_usage(session, check_options)
         reviewed = _read_findings(session, findings) if findings else []
         with output.progress() as progress:
+            check_options = replace(check_options, on_first_blocker=progress.announce)
             report = pipeline.run(session, job, check_options, progress, reviewed)
         return outputs.conclude(session, report)
 

@@ -1,7 +1,8 @@
 """Telling a break from a flake: what one test's attempts amount to, or which attempts it needs next.
 
 A test that always fails at the head and never at the base is settled by a fixed number of attempts. Once either side is
-mixed, the head is tried `extend_to` times, and the base until chance is ruled out or no longer can be.
+mixed, the head is tried `extend_to` times unless it can no longer fail often enough, and the base until chance is
+ruled out or no longer can be.
 """
 
 from collections.abc import Sequence
@@ -59,7 +60,10 @@ def decide(attempts: Sequence[Attempt], policy: Flakes, new: bool = False) -> Ce
         return Retry(BASE_ALONE)  # Is it a flake, or does it always fail alone?
 
     # Running it alone proves nothing if it does not run that way, or always fails or always passes that way.
-    needs_company = None in head_alone + base_alone or _Score.of(base_alone).always_fails
+    # The base's first run has other files loaded, so a test that needs one of them passes there and then never again.
+    later = base_alone[1:] if base_alone[:1] == [False] else []
+    passed_only_at_first = len(later) >= max(policy.extend_to, 2) and all(later) and all(head_alone)
+    needs_company = None in head_alone + base_alone or _Score.of(base_alone).always_fails or passed_only_at_first
     passes_alone = len(head_alone) >= max(policy.head_failures - 1, 1) and not any(head_alone)
     in_batch = needs_company or passes_alone
     at_head = head_in_batch if in_batch else head_in_batch + head_alone
@@ -68,7 +72,7 @@ def decide(attempts: Sequence[Attempt], policy: Flakes, new: bool = False) -> Ce
         return Cell.UNVERIFIED
     head, base = _Score.of(at_head), _Score.of(at_base)
     if base.always_fails:
-        return Cell.STILL_FAILING
+        return Cell.FLAKY if passed_only_at_first else Cell.STILL_FAILING
     if head.always_fails:
         return _after_only_failures(head, attempts, in_batch, policy, new)
     if base.failures:
@@ -111,7 +115,8 @@ def _after_only_failures(
 def _after_mixed_results(
     head: _Score, attempts: Sequence[Attempt], in_batch: bool, policy: Flakes, new: bool
 ) -> Cell | Retry:
-    if head.attempts < policy.extend_to:
+    attempts_left = policy.extend_to - head.attempts
+    if attempts_left > 0 and not new and head.failures + attempts_left >= policy.race_failures:
         return Retry(Way(in_batch, at_head=True))
     base_way = Way(in_batch, at_head=False)
     at_base = _results(attempts, base_way)

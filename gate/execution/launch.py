@@ -21,7 +21,7 @@ from gate.ledger.state import State
 from gate.model.command import Command
 from gate.model.config import Config, Runs
 from gate.model.progress import Count, Progress
-from gate.model.results import Exit, Results, Run
+from gate.model.results import Exit, Run
 
 _EXCERPT_BYTES = 1 << 14
 _FIRST_LINES = 48
@@ -64,7 +64,8 @@ def _lines(output: bytes) -> list[str]:
 class Standby:
     """A runner that was started early, and that waits for `hold` to close before it loads anything of the project."""
 
-    key: object  # which run it can serve
+    root: Path  # of its side
+    command: Command
     folder: Path
     hold: IO[bytes]  # a locked file, to which the runner writes once it is ready
     started: Started
@@ -86,6 +87,7 @@ class Launcher:
     progress: Progress
     runs: list[Run] = field(default_factory=list)
     numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))  # for unique file names
+    running: list[Started] = field(default_factory=list)  # apart from the standbys
     standbys: list[Standby] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -103,9 +105,9 @@ class Launcher:
         """Where a runner may keep compiled files from one check to the next."""
         return self.state.bytecode(self.settings.keep_bytecode) or self.scratch
 
-    def take_standby(self, key: object) -> Standby | None:
+    def take_standby(self, side: Side, command: Command) -> Standby | None:
         with self._lock:
-            found = next((standby for standby in self.standbys if standby.key == key), None)
+            found = next((standby for standby in self._standbys_of(command) if standby.root == side.root), None)
             if found:
                 self.standbys.remove(found)
         return found
@@ -115,12 +117,16 @@ class Launcher:
         with self._lock:
             return len([standby for standby in self.standbys if not standby.is_waiting])
 
-    def dismiss_standbys(self) -> None:
-        for standby in self.standbys:
-            standby.started.child.dismiss()
-            standby.hold.close()
-            standby.started.log.unlink(missing_ok=True)
-        self.standbys.clear()
+    def dismiss_standbys(self, command: Command) -> None:
+        with self._lock:
+            for standby in self._standbys_of(command):
+                self.standbys.remove(standby)
+                standby.started.child.dismiss()
+                standby.hold.close()
+                standby.started.log.unlink(missing_ok=True)
+
+    def _standbys_of(self, command: Command) -> list[Standby]:
+        return [standby for standby in self.standbys if standby.command.identity == command.identity]
 
     def limit(self, command: Command) -> float | None:
         return self.timeout or command.timeout or self.settings.timeout
@@ -150,7 +156,8 @@ class Job:
     shorter: float | None = None  # a time limit below the command's own
     is_ignored: Callable[[str], bool] = bool  # whether a file that a clone lacks is an ignored one that it may need
     attended: bool = False  # it is the user's own run: their variables and streams, and no time limit
-    watch: Callable[[list[str], Results], None] | None = None  # told often of new failures, while the run goes on
+    on_failure: Callable[[str], None] | None = None  # told of each failing test or file, while the run goes on
+    test_limit: Callable[[str], float | None] | None = None  # each test's own time limit; see Traits.times_tests
 
     @property
     def limit(self) -> float | None:
@@ -185,8 +192,12 @@ class Job:
         """Wait for a process to end, and add it to the list of runs, where its command is given as `shown`."""
         launcher, side, log = self.launcher, self.side, started.log
         began = time.time()
-        with launcher.progress(f"{side.name}: {self.purpose}", count):
-            ended = started.child.wait(self.limit)
+        launcher.running.append(started)
+        try:
+            with launcher.progress(f"{side.name}: {self.purpose}", count):
+                ended = started.child.wait(self.limit)
+        finally:
+            launcher.running.remove(started)
         if not (self.attended and ended.ok):  # the user's own run keeps its success
             folders = [launcher.scratch.parent, side.root, log.parent]
             outputs = [log, *filter(os.path.isfile, launcher.scratch.glob("run*/*"))]

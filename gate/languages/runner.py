@@ -51,7 +51,7 @@ class Runner:
     observe: Callable[[Job], Results | None] = _run_unchanged
     """Runs the command for `gate run`, exactly as the user typed it. None keeps only its exit status."""
 
-    stand_by: Callable[[Job], None] = lambda job: None
+    stand_by: Callable[[Job], None] | None = None
     """Starts a process for a later `run` on this side, if the runner can wait before it loads the project."""
 
     skip_causes: Callable[[Plan, Collection[str]], Iterable[str]] = _changed_settings

@@ -68,6 +68,7 @@ class Traits:
     selects_tests: bool = False  # it can list tests without running them, and run any of them by id
     records_traces: bool = False  # of what each test executes and opens, and of the environment that it ran in
     takes_turns: bool = False  # several of its runs can start at once, while only one of them executes tests
+    times_tests: bool = False  # it can end a run when one test reaches a time limit of its own
 
 
 @dataclass(frozen=True)

@@ -416,6 +416,8 @@ class Runs:
     restarts: int = 0
     failure_codes: tuple[int, ...] = ()
     hang_factor: float | None = None
+    hang_first: float = 0
+    hang_again: float = 0
     hang_floor: float = 0
     hang_share: float = 0
     keep_logs: int = 1

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import chain
 
@@ -147,6 +147,11 @@ class Results:
     def function_of(self, test: str) -> str:
         case = self.cases.get(test)
         return case.family if case and case.family else function_of(test)
+
+    def without(self, files: frozenset[str]) -> "Results":
+        cases = {test: case for test, case in self.cases.items() if file_of(test) not in files}
+        containers = {name: case for name, case in self.containers.items() if file_of(name) not in files}
+        return replace(self, cases=cases, containers=containers)
 
     def entries(self) -> Iterator[tuple[str, Case]]:
         """The cases, then the containers."""

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
+from gate.model.finding import Finding
 from gate.model.progress import Count
 from gate.render import escape
 
 _DELAY_SECONDS = 1.0  # a quicker command shows no bar
 _TICK_SECONDS = 0.2
 _BAR_WIDTH = 20
+_LONGEST_SUMMARY = 200
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -23,6 +25,7 @@ class Progress:
         self._stream = stream
         self._is_terminal = is_terminal
         self._tasks: list[tuple[str, Count | None]] = []
+        self._announcements: list[str] = []  # that the next redrawing will show
         self._started = time.monotonic()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._redraw_until_stopped, daemon=True)
@@ -47,9 +50,20 @@ class Progress:
         finally:
             self._tasks.remove((label, count))
 
+    def announce(self, finding: Finding) -> None:
+        """Show a finding ahead of the report. A terminal leaves it out if the report follows at once."""
+        summary = finding.message.partition("\n")[0][:_LONGEST_SUMMARY]
+        line = escape.line(f"gate: {finding.cell} {finding.subject}: {summary}".removesuffix(": ")) + "\n"
+        if self._is_terminal:
+            self._announcements.append(line)
+        else:
+            self._write(line)
+
     def _redraw_until_stopped(self) -> None:
         drawn = False
         while not self._stop.wait(_TICK_SECONDS if drawn else _DELAY_SECONDS):
+            while self._announcements:
+                self._write(_CLEAR_LINE + self._announcements.pop(0))
             parts = [_describe(label, count) for label, count in list(self._tasks)] or ["working"]
             line = escape.line(f"{time.monotonic() - self._started:3.0f} s  {' · '.join(parts)}")
             width = shutil.get_terminal_size().columns - 1

@@ -1,7 +1,7 @@
 """gate check: carry out the plan, and let the rules judge what came of it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -24,6 +24,7 @@ from gate.model.report import Cells, Judgement, Report, Reused
 from gate.model.results import Run
 from gate.workflows import ruling
 from gate.workflows.checking import audit, keeping, limits, schedule
+from gate.workflows.checking.alert import FirstBlocker
 from gate.workflows.checking.context import Context
 from gate.workflows.checking.contributions import Contribution, Contributions
 from gate.workflows.checking.gaps import Gaps
@@ -46,6 +47,7 @@ class CheckOptions:
     trusts_traces: bool = False  # what records say that traces left out counts, even if this plan uses none
     audit: bool = False
     by_an_agent: bool = False  # it can write a commit's trailer itself
+    on_first_blocker: Callable[[Finding], None] | None = None  # told of it as soon as it is confirmed
 
 
 def refuse_bad_usage(session: Session, options: CheckOptions) -> None:
@@ -64,18 +66,16 @@ def run(
     whole_plan = plan
     if options.shard:
         plan = replace(plan, commands=share_of(plan, options.split, options.shard))
-    context = context_for(session, plan, options, progress)
 
     def blocks(findings: list[Finding]) -> bool:
         return _judge(session, plan, [*reviewed, *findings], options.leniency).verdict is Verdict.BLOCK
 
+    alert = FirstBlocker(blocks, options.on_first_blocker)
+    context = replace(context_for(session, plan, options, progress), on_confirmed=alert.consider)
     build_problems = list(audit.stale_builds(context)) if plan.commands else []
     trusts_traces = options.trusts_traces or plan.radius.method is Method.TRACE
     reuse = None if options.rerun else Reuse(context, not options.no_run, trusts_traces)
-    try:
-        done = schedule.carry_out(context, reuse, blocks, options.fail_fast)
-    finally:
-        context.launcher.dismiss_standbys()
+    done = schedule.carry_out(context, reuse, blocks, options.fail_fast)
     measured_limits: dict[Command, Contribution] = {}
     is_first_shard = options.shard is None or options.shard.index == 1  # it measures for all of them
     if is_first_shard and not (options.fail_fast and blocks(done.findings)):

@@ -98,7 +98,7 @@ def test_a_test_that_fails_only_once_is_flaky(project):
     test = "\n    def test_race():\n        assert attempt() != ('head', 1)"
     report = project.library({"tests/test_race.py": COUNTING + test}).edit(*HARMLESS).check(exits=0)
     assert cells(report) == {"flaky": ["tests/test_race.py::test_race"]}
-    assert report["findings"][0]["head"] == "failed 1 of 10"
+    assert report["findings"][0]["head"] == "failed 1 of 8"
 
 
 def test_a_test_that_needs_its_neighbour_is_not_excused_by_failing_alone(project):

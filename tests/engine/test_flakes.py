@@ -49,7 +49,8 @@ def settle(head_alone, head_batch="F", base_alone="P", base_batch="P", new=False
     [
         pytest.param({"head_alone": "F"}, (Cell.REGRESSED, 3, 9), id="plain"),
         pytest.param({"head_alone": "F", "new": True}, (Cell.NEW_FAILING, 3, 0), id="new"),
-        pytest.param({"head_alone": "P", "head_batch": "P"}, (Cell.FLAKY, 10, 1), id="failed-once"),
+        pytest.param({"head_alone": "P", "head_batch": "P"}, (Cell.FLAKY, 8, 1), id="failed-once"),
+        pytest.param({"head_alone": "PF", "new": True}, (Cell.FLAKY, 3, 0), id="new-and-mixed"),
         pytest.param({"head_alone": "P"}, (Cell.REGRESSED, 5, 10), id="only-in-its-batch"),
         pytest.param({"head_alone": "P", "base_batch": "F"}, (Cell.STILL_FAILING, 4, 2), id="batch-fails-at-base-too"),
         pytest.param({"head_alone": "PF"}, (Cell.REGRESSED, 10, 29), id="new-race"),

@@ -24,13 +24,19 @@ Rerun = Callable[[Sequence[Batch]], Sequence[Mapping[str, Attempt]]]  # no batch
 
 
 def confirm(
-    attempts: Attempts, new: Collection[str], rerun: Rerun, policy: Flakes, witnesses: Collection[str] = ()
+    attempts: Attempts,
+    new: Collection[str],
+    rerun: Rerun,
+    policy: Flakes,
+    witnesses: Collection[str] = (),
+    on_certain: Callable[[str, Cell], None] = lambda test, cell: None,
 ) -> dict[str, Cell]:
     """Settle each test of `attempts`, and add to its attempts. The `new` ones have no base to ask.
 
     Of many suspects a sample is tried first. It can confirm the rest, but never clear them.
+    `on_certain` is told of a break that is settled while other tests still need attempts.
     """
-    confirmation = _Confirmation(attempts, new, rerun, {test: [] for test in witnesses})
+    confirmation = _Confirmation(attempts, new, rerun, on_certain, {test: [] for test in witnesses})
     sample = _sample(attempts, policy.sample)
     confirmation.begin(sample, policy)
     cells = confirmation.settle(sample, policy)
@@ -69,6 +75,7 @@ class _Confirmation:
     attempts: Attempts
     new: Collection[str]
     rerun: Rerun
+    on_certain: Callable[[str, Cell], None]
     witnessed: Attempts = field(default_factory=dict)
 
     def begin(self, tests: list[str], policy: Flakes) -> None:
@@ -86,6 +93,7 @@ class _Confirmation:
             cells = {test: step for test, step in steps.items() if isinstance(step, Cell)}
             if not retries:
                 return cells
+            self._tell_what_is_certain(cells)
             cheapest = min(retry.way for retry in retries.values())
             waiting = tuple(test for test, retry in retries.items() if retry.way == cheapest)
             times = min(retries[test].times for test in waiting)
@@ -110,6 +118,15 @@ class _Confirmation:
             if function_of(test) in raced_before and False in _failures(self.attempts[test], at_head=True):
                 settled[test] = Cell.FLAKY
         return settled
+
+    def _tell_what_is_certain(self, cells: Mapping[str, Cell]) -> None:
+        """A break stays in doubt while another case of its function may turn out to be flaky."""
+        breaks = {test: cell for test, cell in cells.items() if cell in (Cell.REGRESSED, Cell.NEW_FAILING)}
+        others = [*(self.attempts.keys() - breaks.keys()), *self._wavering(True), *self._wavering(False)]
+        doubtful_functions = set(map(function_of, others))
+        for test, cell in breaks.items():
+            if function_of(test) not in doubtful_functions:
+                self.on_certain(test, cell)
 
     def _decide(self, test: str, policy: Flakes) -> Cell | Retry:
         return decide(self.attempts[test], policy, test in self.new)

@@ -81,8 +81,9 @@ class Failures:
         """Those of `tests`, which fail on both sides, that do not fail at the base merely for want of other tests."""
         suite, facts, base = self.suite, self.suite.facts, self.base
         doubtful = [test for test in tests if test not in self.renamed and base[test].outcome is Outcome.FAILED]
+        doubtful = [test for test in doubtful if test not in suite.had_company]
         needs_every_file = not all(flips.same_failure(base[test], self.head[test]) for test in doubtful)
-        is_narrowed = bool(facts.radius.skip or facts.radius.exclude & facts.test_files)
+        is_narrowed = bool(suite.base_is_narrow or facts.radius.skip or facts.radius.exclude & facts.test_files)
         if doubtful and not is_narrowed:
             doubtful = _after_an_unrun_test(base, doubtful, anywhere=needs_every_file)
         if not doubtful or not facts.command.traits.selects_tests:  # the other runners run whole files
@@ -135,7 +136,8 @@ class Failures:
 
     def _confirm(self) -> None:
         suite = self.suite
-        suspects = Suspects(suite, self._attempts, Where.HEAD, suite.facts.radius, self.head, self.base, self._new)
+        radius = suite.facts.radius
+        suspects = Suspects(suite, self._attempts, Where.HEAD, radius, self.head, self.base, self._new, self._foretell)
         for test, cell in suspects.confirm(suite.facts.setting.flakes).items():
             after, attempts = self.head[test], self._attempts[test]
             base = str(self.base[test].outcome) if test in self._new else tally(attempts, at_head=False)
@@ -146,6 +148,12 @@ class Failures:
             if cell is Cell.UNVERIFIED:
                 remedy = "The test did not run when gate tried it again, so run it yourself."
             suite.report(cell, test, after, base=base, head=head, remedy=remedy)
+            self._foretell(test, cell)
+
+    def _foretell(self, test: str, cell: Cell) -> None:
+        """Lets the user see a break while the comparison asks for more runs."""
+        if cell in (Cell.REGRESSED, Cell.NEW_FAILING):
+            self.suite.inquiry.confirmed[test] = self.suite.finding(cell, test, self.head[test])
 
     def _still_failing(self, test: str, difference: str = "") -> None:
         before, after = self._before(test), self.head[test]

@@ -32,6 +32,7 @@ class Run:
     purpose: str = ""
     selection: Selection = field(default_factory=Selection)
     time_limit: float | None = None  # below the command's own
+    test_limits: frozenset[tuple[str, float]] = frozenset()  # for single tests, where the runner times them
     repeat: int = 0  # how many equal runs were asked for before this one
 
 
@@ -40,6 +41,7 @@ class Request:
     """Runs that do not depend on each other's results."""
 
     runs: tuple[Run, ...]
+    confirmed: tuple[Finding, ...] = ()  # the breaks that no further run can clear
 
 
 @dataclass
@@ -68,6 +70,7 @@ class Inquiry(Generic[Answer]):
     def __init__(self, answers: Mapping[Run, Answer]) -> None:
         self._answers = answers
         self._asked: Counter[Run] = Counter()
+        self.confirmed: dict[str, Finding] = {}  # by subject
 
     def ask(self, run: Run) -> Answer:
         return self.ask_together([run])[0]
@@ -78,7 +81,7 @@ class Inquiry(Generic[Answer]):
             numbered.append(replace(run, repeat=self._asked[run]))
             self._asked[run] += 1
         if unanswered := tuple(run for run in numbered if run not in self._answers):
-            raise Unanswered(Request(unanswered))
+            raise Unanswered(Request(unanswered, tuple(self.confirmed.values())))
         return [self._answers[run] for run in numbered]
 
 

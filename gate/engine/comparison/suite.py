@@ -1,9 +1,10 @@
 """What the parts of a comparison of tests share: the facts, the runs that they ask for, and the findings so far."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from gate.engine import hangs
 from gate.engine.comparison import confirmation
 from gate.engine.comparison.confirmation import Attempts, Batch
 from gate.engine.comparison.requests import Conclusion, Inquiry, Run, Where
@@ -57,6 +58,7 @@ class SuiteFacts:
     radius: Selection = field(default_factory=Selection)  # what the head's run was asked for
     edits: TestEdits = field(default_factory=TestEdits)
     kept_base: Results | None = None  # from an earlier check, and good only as a list of tests
+    old_failures: frozenset[str] = frozenset()  # as earlier checks found them, and good only as a guess
     unchanged_files: frozenset[str] = frozenset()  # their source shows that the base has the same tests
     test_files: frozenset[str] = frozenset()  # of the whole project
     doctest_files: frozenset[str] = frozenset()  # those of them that are source as well
@@ -70,6 +72,8 @@ class Suite:
     pairing: Pairing = field(default_factory=Pairing)
     base: Where = Where.BASE  # the side that speaks for the base
     company: set[str] = field(default_factory=set)  # tests that need others, and the files of those others
+    base_is_narrow: bool = False  # it has not loaded all the files that the head did
+    had_company: frozenset[str] = frozenset()  # tests that the base has already run among their neighbours
     conclusion: Conclusion = field(default_factory=Conclusion)
 
     def run(self, where: Where, purpose: str, selection: Selection) -> Results:
@@ -101,21 +105,22 @@ class Suite:
         differs: bool = False,
     ) -> None:
         """Add a finding about one test. `case` is the result that explains it."""
-        finding = Finding(
+        finding = self.finding(cell, test, case)
+        self.conclusion.findings.append(
+            finding.but(message=message or case.message, base=base, head=head, differs=differs, remedy=remedy)
+        )
+
+    def finding(self, cell: Cell, test: str, case: Case) -> Finding:
+        return Finding(
             Source.TEST,
             cell,
             test or WHOLE_SUITE,
-            message or case.message,
+            case.message,
             path=file_of(test) or None,
             line=None if cell in OLD_VERSION_CELLS else case.line,
             tool=self.facts.command.runner,
-            base=base,
-            head=head,
-            differs=differs,
             detail=case.detail,
-            remedy=remedy,
         )
-        self.conclusion.findings.append(finding)
 
     def doubt(self, cell: Cell, message: str, remedy: str) -> None:
         self.conclusion.findings.append(about_the_run(self.facts.command, cell, message, remedy))
@@ -141,10 +146,11 @@ class Suspects:
     first: Results
     before: Results
     new: Collection[str] = ()  # those that the base does not have
+    on_certain: Callable[[str, Cell], None] = lambda test, cell: None
 
     def confirm(self, policy: Flakes) -> dict[str, Cell]:
         witnesses = confirmation.witnesses(self.attempts.keys() - set(self.new), self.first, policy)
-        return confirmation.confirm(self.attempts, self.new, self._rerun, policy, witnesses)
+        return confirmation.confirm(self.attempts, self.new, self._rerun, policy, witnesses, self.on_certain)
 
     def _rerun(self, batches: Sequence[Batch]) -> list[dict[str, Attempt]]:
         overlap = self._may_overlap(batches)
@@ -161,21 +167,39 @@ class Suspects:
         select = self.suite.in_batch if batch.way.in_batch else self.suite.alone
         selection = replace(select(batch.tests, self.within), take_turns=overlap)
         where = self.where if batch.way.at_head else self.suite.base
-        return Run(where, f"confirming {counted(len(batch.tests), 'test')}", selection, self._time_limit(batch))
+        run = Run(where, f"confirming {counted(len(batch.tests), 'test')}", selection)
+        if self.suite.facts.command.traits.times_tests and (limits := self._test_limits(batch)):
+            return replace(run, test_limits=limits)
+        return replace(run, time_limit=self._time_limit(batch))
+
+    def _test_limits(self, batch: Batch) -> frozenset[tuple[str, float]]:
+        """Both sides get the same limits, so that a test which is sometimes slow is seen to be flaky."""
+        settings = self.suite.facts.setting.runs
+        return frozenset(
+            (test, hangs.confirming_limit(settings, self.first.cases[test], self.before[test]))
+            for test in batch.tests
+            if settings.hang_factor and test in self.first.cases and self._newly_hangs(test)
+        )
+
+    def _newly_hangs(self, test: str) -> bool:
+        return (self.before[test].outcome, self.first[test].outcome) == (Outcome.PASSED, Outcome.HUNG)
 
     def _time_limit(self, batch: Batch) -> float | None:
         """A hang is confirmed with a multiple of the time that the tests take at the base."""
         settings = self.suite.facts.setting.runs
         suspects = [test for test in batch.tests if test in self.attempts]
-        outcomes = {(self.before[test].outcome, self.first[test].outcome) for test in suspects}
-        if batch.way != HEAD_ALONE or outcomes != {(Outcome.PASSED, Outcome.HUNG)} or not settings.hang_factor:
+        if batch.way != HEAD_ALONE or not settings.hang_factor or not all(map(self._newly_hangs, suspects)):
             return None
         return max(settings.hang_floor, settings.hang_factor * sum(self.before[test].seconds for test in batch.tests))
 
     def _may_overlap(self, batches: Sequence[Batch]) -> bool:
         """Starting the runner is most of a short run, and that part can overlap if no run waits long for its turn."""
         setting = self.suite.facts.setting
-        cases = [self.first[test] for batch in batches for test in batch.tests]
+        cases = [
+            self.before[test] if self._newly_hangs(test) and not batch.way.at_head else self.first[test]
+            for batch in batches
+            for test in batch.tests
+        ]
         waiting = sum(math.inf if case.outcome is Outcome.HUNG else case.seconds for case in cases)
         longest = (setting.time_limit or math.inf) * setting.runs.hang_share * _WAITING_MARGIN
         return setting.can_overlap and len(batches) > 1 and waiting < longest

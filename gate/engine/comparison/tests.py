@@ -1,5 +1,6 @@
 """Comparing tests: the head has run, and the base is asked only what that leaves open."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from gate.engine import flips, pairing
@@ -79,7 +80,7 @@ def _base_answer(suite: Suite) -> _BaseAnswer:
         return _BaseAnswer(kept)
 
     # The base need not load the files whose tests are known and raise no question.
-    if kept and not head.fails and facts.command.traits.selects_tests:
+    if kept and facts.command.traits.selects_tests:
         known_files = frozenset(map(file_of, kept.cases)) - open_files
         known = _within(kept, known_files)
     else:
@@ -88,12 +89,32 @@ def _base_answer(suite: Suite) -> _BaseAnswer:
     if known_files and known_files >= facts.command.collects - facts.radius.exclude and not (head.fails or open_files):
         answer = _BaseAnswer(known)
     else:
-        answer = _ask_the_base(suite, _question(facts, known_files))
-        results = answer.results
-        cases, containers = results.cases | known.cases, results.containers | known.containers
-        answer = replace(answer, results=replace(results, cases=cases, containers=containers))
+        answer = _ask_about_the_rest(suite, known, known_files)
+        if (
+            suite.base_is_narrow
+            and head.fails
+            and not suite.had_company
+            and _needs_the_other_files(answer.results, kept)
+        ):
+            answer = _ask_about_the_rest(suite, Results(), frozenset())
     suite.conclusion.base_tests = answer.results
     return answer
+
+
+def _ask_about_the_rest(suite: Suite, known: Results, known_files: frozenset[str]) -> _BaseAnswer:
+    question = _question(suite.facts, known_files)
+    suite.base_is_narrow = bool(known_files) and suite.facts.command.traits.selects_tests
+    answer = _as_failing_as_before(suite, question) or _ask_the_base(suite, question)
+    results = answer.results
+    cases, containers = results.cases | known.cases, results.containers | known.containers
+    return replace(answer, results=replace(results, cases=cases, containers=containers))
+
+
+def _needs_the_other_files(narrow: Results, kept: Results | None) -> bool:
+    """A file may load, or its tests survive, only once another has been imported. That must excuse no failure."""
+    unloaded = narrow.containers.keys() - (kept.containers if kept else ())
+    cut_short = any(case.outcome in (Outcome.CRASHED, Outcome.HUNG) for case in narrow.cases.values())
+    return bool(narrow.problem or unloaded or cut_short)
 
 
 def _kept_listing(facts: SuiteFacts) -> Results | None:
@@ -138,6 +159,35 @@ def _question(facts: SuiteFacts, known_files: frozenset[str]) -> Selection:
     whole_files = {file_of(test) for test, case in cases.items() if case.outcome.failing} & facts.changed.paths
     settled = (test for test, case in cases.items() if _is_quiet(case) and file_of(test) not in whole_files)
     return replace(question, skip=question.skip.union(settled))
+
+
+def _as_failing_as_before(suite: Suite, question: Selection) -> _BaseAnswer | None:
+    """Asks the question with the whole suite imported, and with the known old failures among their neighbours.
+
+    That spares them a run of their own. The answer is None if they prove not to be old.
+    """
+    facts, head = suite.facts, suite.facts.head
+    failing = frozenset(test for test in facts.old_failures if head[test].outcome.failing)
+    is_plain = facts.command.traits.selects_tests and not (facts.changed.dependencies or facts.setting.full_baseline)
+    files = set(map(file_of, failing))
+    if not (is_plain and failing and files.isdisjoint(question.skip)):
+        return None
+    neighbours, waiting = set(), defaultdict[str, list[str]](list)
+    for test in head.cases:
+        if (file := file_of(test)) in files:
+            waiting[file].append(test)
+            if test in failing:
+                neighbours.update(waiting.pop(file))
+    whole_suite = replace(question, exclude=frozenset(), skip=(question.skip - neighbours) | question.exclude, first=())
+    results = suite.run(Where.BASE, "tests", whole_suite)
+    if results.problem or not all(_fails_alike(results[test], head[test]) for test in failing):
+        return None
+    suite.had_company = failing
+    return _BaseAnswer(results.without(question.exclude))
+
+
+def _fails_alike(before: Case, after: Case) -> bool:
+    return before.outcome is after.outcome is Outcome.FAILED and flips.same_failure(before, after)
 
 
 def _ask_the_base(suite: Suite, question: Selection) -> _BaseAnswer:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from gate.languages.source import SourceAnalysis
     from gate.model.config import Config
 
-_TRAITS = Traits(selects_tests=True, records_traces=True, takes_turns=True)
+_TRAITS = Traits(selects_tests=True, records_traces=True, takes_turns=True, times_tests=True)
 _RUNNERS = {
     "pytest": RunnerEntry(f"{__name__}.pytest.runner", _TRAITS),
     "unittest": RunnerEntry(f"{__name__}.unittest.runner", _TRAITS),

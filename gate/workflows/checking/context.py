@@ -1,6 +1,6 @@
 """What the parts of one check share."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from gate.model import paths
 from gate.model.command import Command
 from gate.model.config import Config
 from gate.model.edits import TestEdits
+from gate.model.finding import Finding
 from gate.model.plan import Plan
 from gate.workflows.session import Session
 
@@ -26,6 +27,7 @@ class Context:
     full_baseline: bool
     jobs: int
     rerun: bool  # nothing that was kept is used
+    on_confirmed: Callable[[Iterable[Finding]], None] = lambda findings: None  # before the check has ended
 
     @property
     def config(self) -> Config:

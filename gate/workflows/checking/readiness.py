@@ -1,13 +1,22 @@
-"""Getting the base and the confirming runs ready on a spare core, from the head's first failure that is news."""
+"""Starting, on spare cores, the runners that a comparison is likely to ask for.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+Starting a runner is most of a short run. One that stands by has loaded nothing of the project, so it disturbs no test.
+Each serves one run, and so every attempt still has its own hash seed, memory layout and random state.
+"""
 
-from gate.execution.side import Side
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from gate import process
+from gate.engine.comparison.requests import Where
+from gate.execution.launch import Job
 from gate.languages.runner import Runner
 from gate.model.command import Command
-from gate.model.results import Results
 from gate.workflows.checking.context import Context
+
+_POLL_SECONDS = 0.01
 
 
 @dataclass
@@ -15,24 +24,62 @@ class Readiness:
     context: Context
     command: Command
     runner: Runner
-    is_news: Callable[[str, Results], bool]
-    _wanted: list[Side] | None = None
+    job_on: Callable[[Where], Job]  # it makes the side, if that does not exist yet
+    foresee: Callable[[], Iterable[Where]]  # the sides that will need a run even if no test fails
+    _expected: list[Where] = field(default_factory=list)  # one for each run, in the order in which they will be needed
+    _started: Counter[Where] = field(default_factory=Counter)
+    _served: Counter[Where] = field(default_factory=Counter)
+    _has_foreseen: bool = False
 
-    def watch(self, failures: list[str], so_far: Results) -> None:
-        """Called often while the head runs. Runners start one by one, so that the head keeps its own core."""
+    @contextmanager
+    def preparing(self) -> Iterator[None]:
+        """Surrounds the head's run and the comparison."""
         context = self.context
-        if context.jobs == 1 or context.config.baseline.setup or not context.plan.change.files:
+        clones_run_commands = context.config.baseline.setup or context.sides.ignored.builds.commands
+        if context.jobs == 1 or clones_run_commands or not (self.runner.stand_by and context.plan.change.files):
+            yield
             return
-        if self._wanted is None and any(self.is_news(test, so_far) for test in failures):
-            flakes, sides = context.config.flakes, context.sides
-            self._wanted = [sides.base()] * flakes.first_base_passes + [sides.head()] * (flakes.head_failures - 1)
-        if self._wanted and context.launcher.standbys_starting() < context.jobs - 1:
-            self._start_next()
+        try:
+            with process.meanwhile(self._use_a_spare_core, _POLL_SECONDS):
+                yield
+        finally:
+            context.launcher.dismiss_standbys(self.command)
 
-    def finish(self) -> None:
-        while self._wanted:
+    def expect(self, runs: Iterable[Where]) -> None:
+        """At least these runs will be made, counting those that have been."""
+        self._expected += (Counter(runs) - Counter(self._expected)).elements()
+
+    def expect_confirmation(self, where: Where) -> None:
+        """A test has failed on this side, and is thought to pass at the base."""
+        flakes = self.context.config.flakes
+        is_replay = where is Where.HEAD_WITH_BASE_TESTS
+        self.expect([Where.BASE])
+        self.expect([where] * (flakes.head_failures if is_replay else flakes.head_failures - 1))
+        self.expect([Where.BASE] * (flakes.first_base_passes + 1 if is_replay else flakes.base_passes))
+
+    def note_run(self, where: Where) -> None:
+        """A run is beginning. If no runner stands by for it, it starts its own."""
+        self._served[where] += 1
+
+    def _use_a_spare_core(self) -> None:
+        launcher = self.context.launcher
+        if not launcher.running or len(launcher.running) + launcher.standbys_starting() >= self.context.jobs:
+            return
+        if not self._has_foreseen:
+            self._has_foreseen = True
+            for where in self.foresee():
+                self.expect([where])
+                self._start_next()
+        else:
             self._start_next()
 
     def _start_next(self) -> None:
-        if self._wanted:
-            self.runner.stand_by(self.context.job(self._wanted.pop(0), self.command, ""))
+        needed: Counter[Where] = Counter()
+        for where in list(self._expected):
+            needed[where] += 1
+            if needed[where] > (provided := max(self._started[where], self._served[where])):
+                job, served = self.job_on(where), self._served[where]
+                self._started[where] = provided + 1
+                if self.runner.stand_by and served <= provided:  # A run may have begun while its side was being made.
+                    self.runner.stand_by(job)
+                return

@@ -18,10 +18,12 @@ _OVERLAPPING_RUNS = 3  # or as many as there are jobs. They mostly wait for thei
 def conclude(context: Context, facts: Facts[Answer], make: Callable[[Run], Answer]) -> Conclusion:
     answers: dict[Run, Answer] = {}
     while isinstance(step := compare(facts, answers), Request):
+        context.on_confirmed(step.confirmed)
         may_overlap = all(run.selection.take_turns for run in step.runs)
         at_once = max(context.jobs, _OVERLAPPING_RUNS) if may_overlap else 1
         made = process.side_by_side([partial(make, run) for run in step.runs], at_once)
         answers.update(zip(step.runs, made, strict=True))
+    context.on_confirmed(step.findings)
     return step
 
 

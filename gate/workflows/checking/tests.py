@@ -1,14 +1,17 @@
 """Running a test command at the head, and gathering the facts from which the engine compares it with the base."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property
 
-from gate.engine.comparison.requests import Run, Where
+from gate.engine.comparison.requests import Conclusion, Run, Where
 from gate.engine.comparison.suite import OLD_VERSION_CELLS, WHOLE_SUITE, ChangedFiles, Setting, about_the_run
 from gate.engine.comparison.tests import TestFacts
+from gate.engine.hangs import Patience
 from gate.engine.radius import closure, reaches_a_test
+from gate.execution.launch import Job
 from gate.languages import runner_named
 from gate.languages.report_ids import file_among
 from gate.languages.runner import Runner
@@ -17,10 +20,10 @@ from gate.model import paths
 from gate.model.command import Command
 from gate.model.edits import TestEdits
 from gate.model.finding import Cell, Finding, Source
-from gate.model.results import Results, Selection, file_of
+from gate.model.results import Outcome, Results, Selection, file_of
 from gate.model.words import counted
 from gate.workflows import environments
-from gate.workflows.checking import serving
+from gate.workflows.checking import past, serving
 from gate.workflows.checking.answers import Answers
 from gate.workflows.checking.context import Context
 from gate.workflows.checking.contributions import Contribution
@@ -29,17 +32,23 @@ from gate.workflows.checking.readiness import Readiness
 
 def compare(context: Context, command: Command, stop: bool = False, known: Results | None = None) -> Contribution:
     """With `stop`, the head's run ends at its first failure. With `known` results, the head does not run."""
-    radius = radius_of(context, command)
-    head = _run_the_head(context, command, radius, stop) if known is None else _without(known, radius.exclude)
-    if head.listed and command.runner and not command.traits.records_traces:
-        head.environment = digest(environments.of_command(context.session, command.run, command))
-    answers, change = Answers(context, command, head.environment), context.plan.change
-    facts = _facts(context, command, radius, head, answers)
-    conclusion = serving.conclude(context, facts, partial(_run, context, command, facts.edits))
+    runs = _Runs(context, command)
+    radius, change = runs.radius, context.plan.change
+    with runs.readiness.preparing():
+        head = runs.at_the_head(stop) if known is None else known.without(radius.exclude)
+        if head.listed and command.runner and not command.traits.records_traces:
+            head.environment = digest(environments.of_command(context.session, command.run, command))
+        conclusion = serving.conclude(context, _facts(runs, head), runs.make)
+        if known is None and _was_cut_short_in_vain(head, conclusion):
+            head = runs.at_the_head(stop, times_tests=False)
+            conclusion = serving.conclude(context, _facts(runs, head), runs.make)
 
+    answers = Answers(context, command, head.environment)
     if conclusion.base_tests and not context.moves:  # after a move, its ids are not the base's own
         answers.keep(change.before, radius.exclude, conclusion.base_tests)
     answers.keep(change.after, radius.exclude, head)
+    if known is None and command.traits.selects_tests:
+        past.keep(context, command, runs.past, head, conclusion.findings)
     findings = [_completed(context, command, finding) for finding in conclusion.findings]
     findings += _stale_tests(context, command, head)
     findings += _other_ways(context, command, findings)
@@ -78,40 +87,87 @@ def _runner(command: Command) -> Runner:
     return runner_named(command.reader)
 
 
-def _run_the_head(context: Context, command: Command, radius: Selection, stop: bool) -> Results:
-    @cache
-    def kept(environment: str) -> Results | None:
-        return Answers(context, command, environment).recall(context.plan.change.before, radius.exclude)
+class _Runs:
+    """Makes the runs of one command's comparison, and has the likely ones got ready while the head runs."""
 
-    def is_news(test: str, so_far: Results) -> bool:
-        before = kept(so_far.environment)
-        return before is None or not before[test].outcome.failing
+    def __init__(self, context: Context, command: Command) -> None:
+        self.context, self.command, self.runner = context, command, _runner(command)
+        self.past = past.recall(context, command)
+        self.radius = radius_of(context, command)
+        if self.radius.first and self.past.breaks:
+            self.radius = replace(self.radius, first=(frozenset(map(file_of, self.past.breaks)), *self.radius.first))
+        self.readiness = Readiness(context, command, self.runner, self._job_on, self._foresee)
+        self.kept_base = cache(self._recall_the_base)
 
-    readiness = Readiness(context, command, _runner(command), is_news)
-    job = replace(context.job(context.sides.head(), command, "tests"), watch=readiness.watch)
-    results = _runner(command).run(job, replace(radius, record=True, stop=stop))
-    readiness.finish()
-    return results
+    @cached_property
+    def edits(self) -> TestEdits:
+        return self.context.test_edits(self.runner)
+
+    def at_the_head(self, stop: bool, times_tests: bool = True) -> Results:
+        context = self.context
+        job = context.job(context.sides.head(), self.command, "tests")
+        job = replace(job, on_failure=self._on_failure, test_limit=self._test_limit if times_tests else None)
+        return self.runner.run(job, replace(self.radius, record=True, stop=stop))
+
+    def make(self, run: Run) -> Results:
+        self.readiness.note_run(run.where)
+        job = replace(self._job_on(run.where), purpose=run.purpose, shorter=run.time_limit)
+        if run.test_limits:
+            job = replace(job, test_limit=dict(run.test_limits).get)
+        if run.where is Where.HEAD_WITH_BASE_TESTS:
+            job = replace(job, on_failure=lambda test: self.readiness.expect_confirmation(run.where))
+        moves, started = self.context.moves, time.monotonic()
+        if self._is_before_a_move(run.where):
+            results = moves.results(self.runner.run(job, moves.selection(run.selection)))
+        else:
+            results = self.runner.run(job, run.selection)
+        return replace(results, seconds=time.monotonic() - started)
+
+    def _job_on(self, where: Where) -> Job:
+        context, command = self.context, self.command
+        base_tests = self.edits.restore if where is Where.HEAD_WITH_BASE_TESTS else None
+        side = serving.side_for(context, command, where, base_tests)
+        return context.job(side, context.moves.command(command) if self._is_before_a_move(where) else command, "")
+
+    def _is_before_a_move(self, where: Where) -> bool:
+        return bool(self.context.moves and self.command.runner and where in (Where.BASE, Where.BASE_FROM_LOCKFILE))
+
+    def _recall_the_base(self, environment: str) -> Results | None:
+        if self.context.moves:
+            return None
+        answers = Answers(self.context, self.command, environment)
+        return answers.recall(self.context.plan.change.before, self.radius.exclude)
+
+    def _foresee(self) -> Iterator[Where]:
+        kept = self.kept_base(self.past.environment)
+        quiet = (Outcome.PASSED, Outcome.NOT_RUN, Outcome.DESELECTED)
+        if kept is None or any(case.outcome not in quiet for _, case in kept.entries()) or self.edits.lost:
+            yield Where.BASE
+        changes_code = not self.context.plan.code.issubset(self.context.changed("tests"))
+        if self.edits.restore and (self.edits.lost or (self.edits.edited and changes_code)):
+            yield Where.HEAD_WITH_BASE_TESTS
+
+    def _on_failure(self, test: str) -> None:
+        if test not in self.past.old_failures:
+            self.readiness.expect_confirmation(Where.HEAD)
+
+    def _test_limit(self, test: str) -> float | None:
+        return self._patience.limit(test, load=os.getloadavg()[0] / (os.cpu_count() or 1))
+
+    @cached_property
+    def _patience(self) -> Patience:
+        return Patience(self.context.config.runs, self.past.seconds, self.edits.edited)
 
 
-def _run(context: Context, command: Command, edits: TestEdits, run: Run) -> Results:
-    side, moves = serving.side_for(context, command, run.where, edits.restore), context.moves
-    started = time.monotonic()
-    if moves and command.runner and run.where in (Where.BASE, Where.BASE_FROM_LOCKFILE):
-        job = context.job(side, moves.command(command), run.purpose, run.time_limit)
-        results = moves.results(_runner(command).run(job, moves.selection(run.selection)))
-    else:
-        results = _runner(command).run(context.job(side, command, run.purpose, run.time_limit), run.selection)
-    return replace(results, seconds=time.monotonic() - started)
+def _was_cut_short_in_vain(head: Results, conclusion: Conclusion) -> bool:
+    """Whether tests were left unrun because others were taken for hung, and those have proved to be only slow."""
+    hung = {test for test, case in head.cases.items() if case.outcome is Outcome.HUNG and case.seconds}
+    cells = {finding.cell for finding in conclusion.findings if finding.subject in hung}
+    return bool(head.problem) and cells == {Cell.FLAKY}
 
 
-def _without(results: Results, files: frozenset[str]) -> Results:
-    cases = {test: case for test, case in results.cases.items() if file_of(test) not in files}
-    containers = {name: case for name, case in results.containers.items() if file_of(name) not in files}
-    return replace(results, cases=cases, containers=containers)
-
-
-def _facts(context: Context, command: Command, radius: Selection, head: Results, answers: Answers) -> TestFacts:
+def _facts(runs: _Runs, head: Results) -> TestFacts:
+    context, command, radius = runs.context, runs.command, runs.radius
     plan, sides = context.plan, context.sides
     changed = ChangedFiles(
         paths=frozenset(plan.change.paths),
@@ -139,8 +195,9 @@ def _facts(context: Context, command: Command, radius: Selection, head: Results,
         changed,
         setting,
         radius,
-        edits=context.test_edits(_runner(command)),
-        kept_base=None if context.moves else answers.recall(plan.change.before, radius.exclude),
+        edits=runs.edits,
+        kept_base=runs.kept_base(head.environment),
+        old_failures=runs.past.old_failures,
         unchanged_files=_unchanged_files(context, command, head) - radius.exclude,
         test_files=plan.graph.tests,
         doctest_files=plan.graph.doctests,

@@ -171,6 +171,16 @@ class _Reporter:
         self._emit("start", self.ids.get(nodeid, nodeid))
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        """A shared fixture falls to whichever test comes first, so it does not count against that test's time limit."""
+        is_shared = fixturedef.scope != "function"
+        if is_shared:
+            self._emit("shared_setup", False)
+        yield
+        if is_shared:
+            self._emit("shared_setup", True)
+
+    @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
         outcome = yield
         if call.excinfo and not outcome.excinfo and outcome.get_result().failed:
@@ -251,14 +261,7 @@ def _ignores(path: str) -> bool | None:
 
 def _likeliest_first(listed: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
     """Moves the files that are likeliest to fail to the front. Each entry is an id with pytest's item."""
-    ranks: dict[str, int] = {}
-    for rank, files in enumerate(REQUEST.first):
-        for file in files:
-            ranks.setdefault(file, rank)
-    if not ranks:
-        return listed
-    last_rank = len(REQUEST.first)
-    return sorted(listed, key=lambda entry: ranks.get(entry[0].partition("::")[0], last_rank))
+    return sorted(listed, key=lambda entry: REQUEST.rank(entry[0].partition("::")[0]))
 
 
 def _examine(item: Any, excinfo: Any) -> _Error:

@@ -37,7 +37,7 @@ class Request:
         self.files = _optional_set(fields["files"])
         self.only = _optional_set(fields["only"])
         self.until = _optional_set(fields["until"])
-        self.first: list[list[str]] = fields["first"]
+        self.first = [set(files) for files in fields["first"]]
         self.removed: list[str] = fields["removed"]
         self.stop: bool = fields["stop"]
         self.record: bool = fields["record"]
@@ -58,6 +58,10 @@ class Request:
             while chosen and not _is_among(listed[chosen[-1]], self.until):
                 chosen.pop()
         return chosen
+
+    def rank(self, file: str) -> int:
+        """The files that are likeliest to fail have the lowest."""
+        return next((rank for rank, files in enumerate(self.first) if file in files), len(self.first))
 
     def _skips(self, test: str) -> bool:
         return test in self.skip or test.partition("::")[0] in self.skip

@@ -152,6 +152,8 @@ class Loading:
         self.has_listed = True
 
         kept = {id(test) for test in tests_in(suite) if _stands_for_a_file(test) and self._report_file(test)}
+        if self._skips_imports and REQUEST.first:  # Django has reasons of its own for its order.
+            _likeliest_first(suite)
         tests = _wanted_tests(suite)
         ids = [_unique(_id(test), self._id_counts) for test in tests]
         for number, (test, test_id) in enumerate(zip(tests, ids), self._listed_count):
@@ -206,6 +208,17 @@ def _wanted_tests(suite: Any) -> list[Any]:
     """A test object that is in the suite twice is listed once."""
     tests = {id(test): test for test in tests_in(suite) if not _stands_for_a_file(test)}
     return [test for test in tests.values() if REQUEST.wants_file(_file_of(test))]
+
+
+def _likeliest_first(suite: Any) -> int:
+    """Moves the files that are likeliest to fail to the front of each plain suite, and returns the lowest rank.
+
+    The tests of a file, of a package and of a suite of the project's own class stay together.
+    """
+    files = set(map(_file_of, tests_in(suite)))
+    if len(files) > 1 and type(suite) is unittest.TestSuite:
+        suite._tests[:] = sorted(suite._tests, key=_likeliest_first)
+    return min(map(REQUEST.rank, files), default=len(REQUEST.first))
 
 
 def _prune(suite: Any, kept: set[int]) -> bool:

@@ -1,6 +1,5 @@
 """The pytest runner."""
 
-import re
 from collections.abc import Collection
 
 from gate.engine.focusing import operand
@@ -16,7 +15,6 @@ from gate.model.command import Command
 from gate.model.results import file_of
 
 _PLUGIN = "_gate_pytest"
-_WITHOUT_A_WRAPPER = re.compile(r"(python[\d.]* -m )?py\.?test")
 
 
 def _argv(job: Job) -> list[str] | None:
@@ -34,15 +32,6 @@ def _argv(job: Job) -> list[str] | None:
 _PYTEST = Framework("pytest", _argv)
 
 
-def stand_by(job: Job) -> None:
-    argv = None if job.side.problem else _argv(job)
-    if argv is None:
-        return
-    program = " ".join(map(paths.name, argv[: argv.index(_PLUGIN) - 1]))
-    if _WITHOUT_A_WRAPPER.fullmatch(program):  # A wrapper may do anything before it starts pytest.
-        _PYTEST.stand_by(job, argv)
-
-
 def reproduce(command: Command, tests: Collection[str]) -> str:
     words = [word for index, word in enumerate(command.run) if index not in command.arguments.operands]
     for test in filter(None, tests):
@@ -57,7 +46,7 @@ RUNNER = Runner(
     reproduce=reproduce,
     test_edits=test_edits,
     observe=_PYTEST.observe,
-    stand_by=stand_by,
+    stand_by=_PYTEST.stand_by,
     skip_causes=skip_causes,
     expected_tests=expected.tests,
     limit_settings=limit_settings,

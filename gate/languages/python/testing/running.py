@@ -13,6 +13,7 @@ from gate import process
 from gate.execution.launch import Finished, Job, Standby
 from gate.languages.common.cases import make_case
 from gate.languages.python.testing.session import Session
+from gate.model import paths
 from gate.model.limits import Measurement
 from gate.model.results import Case, Outcome, Results, Selection
 
@@ -20,6 +21,8 @@ WHOLE_RUN = "::(the whole run)"  # the only test of a run that went around the p
 
 _FAILED, _NO_TESTS = 1, 5  # exit statuses
 _POLL_SECONDS = 0.02
+_SHORTEST_LIMIT_SECONDS = 0.5  # no limit is worked out for a test that is quicker
+_WITHOUT_A_WRAPPER = r"(python[\d.]* -m )?(py\.?test|unittest) "
 _WHOLE_SUITE = ""  # as the name of a container
 
 
@@ -67,13 +70,16 @@ class Framework:
         argv = self.argv(job) or list(job.command.run)
         return self._attempt(job, argv, Selection(record=True, passive=True)).results
 
-    def stand_by(self, job: Job, argv: list[str]) -> None:
+    def stand_by(self, job: Job) -> None:
         """Starts a process whose plugin waits for the lock on a file, which a later run releases."""
+        argv = None if job.side.problem else self.argv(job)
+        if argv is None or not re.match(_WITHOUT_A_WRAPPER, " ".join([paths.name(argv[0]), *argv[1:], ""])):
+            return  # A wrapper may do anything before it starts the runner.
         folder = job.launcher.private_folder()
         hold = open(folder / "hold", "wb")  # noqa: SIM115
         fcntl.lockf(hold, fcntl.LOCK_EX)
         started = job.start(argv, self._variables(job, folder) | {"GATE_HOLD": str(folder / "hold")})
-        job.launcher.standbys.append(Standby(_standby_key(job), folder, hold, started))
+        job.launcher.standbys.append(Standby(job.side.root, job.command, folder, hold, started))
 
     def _variables(self, job: Job, folder: Path) -> dict[str, str]:
         variables = {
@@ -89,14 +95,14 @@ class Framework:
         self, job: Job, argv: list[str], selection: Selection, fatal: frozenset[str] = frozenset()
     ) -> _Attempt:
         """`fatal` names what ended earlier processes of this run."""
-        session, done = self._execute(job, argv, selection, fatal)
+        session, done, overdue = self._execute(job, argv, selection, fatal)
         results = session.finish()
         if not session.started and job.is_missing(done):
             return _Attempt(Results(problem=done.exit.failure or done.tail(), listed=False, missing_runner=True))
         if self.may_go_around_the_plugin and done.exit.ok and not (session.collected or session.loading):
             return _Attempt(_by_exit_status(session, results))
 
-        stopped_at = self._stopped_at(job, session, done)
+        stopped_at = overdue or self._stopped_at(job, session, done)
         if session.collected:
             results.cases.update(stopped_at)
         else:
@@ -108,15 +114,22 @@ class Framework:
 
     def _execute(
         self, job: Job, argv: list[str], selection: Selection, fatal: frozenset[str]
-    ) -> tuple[Session, Finished]:
+    ) -> tuple[Session, Finished, dict[str, Case]]:
+        """The last result is the tests that it was ended for, because they reached their own time limits."""
+        overdue: dict[str, Case] = {}
+
         def watch() -> None:
-            failures = session.new_failures()
-            if job.watch:
-                job.watch(failures, session.results)
+            if not overdue and (found := _overdue(job, session)):
+                overdue.update(found)
+                started.child.expire()
+            for test in session.new_failures():
+                if job.on_failure:
+                    job.on_failure(test)
 
         with process.shielded():
             # A standby was started without the variables that tracing and measuring need.
-            standby = None if selection.record or selection.measure else job.launcher.take_standby(_standby_key(job))
+            is_plain = not (selection.record or selection.measure)
+            standby = job.launcher.take_standby(job.side, job.command) if is_plain else None
             folder = standby.folder if standby else job.launcher.private_folder()
             (folder / "request").write_bytes(_request(job, selection, folder, fatal))
             session = Session(folder / "events", job.side, job.is_ignored)
@@ -131,7 +144,8 @@ class Framework:
                     variables["COVERAGE_FILE"] = str(folder / "coverage")
                 started = job.start(argv, variables)
             with process.meanwhile(watch, _POLL_SECONDS):
-                return session, job.finish(started, job.command.run, session.count)
+                done = job.finish(started, job.command.run, session.count)
+        return session, done, overdue
 
     def _stopped_at(self, job: Job, session: Session, done: Finished) -> dict[str, Case]:
         """The tests that were running when the process ended, or else what it was loading."""
@@ -206,8 +220,15 @@ def _combined(earlier: Results, later: Results) -> Results:
     )
 
 
-def _standby_key(job: Job) -> object:
-    return job.side.root, job.command.identity
+def _overdue(job: Job, session: Session) -> dict[str, Case]:
+    """The running tests that have reached their own time limits."""
+    overdue = {}
+    for test, seconds in session.elapsed().items():
+        limit = job.test_limit(test) if job.test_limit and seconds > _SHORTEST_LIMIT_SECONDS else None
+        if limit and seconds > limit:
+            message = f"still running after {limit:.3g} s, far longer than it usually takes"
+            overdue[test] = Case(Outcome.HUNG, message, seconds=seconds)
+    return overdue
 
 
 def _request(job: Job, selection: Selection, folder: Path, fatal: frozenset[str]) -> bytes:

@@ -3,6 +3,7 @@
 Each event has a lane, which is the runner's process that it comes from. Workers that run in parallel have one each.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -54,6 +55,7 @@ class Session(events.Events):
         self._side = side
         self._collecting_lane: str | None = None
         self._running: dict[str, str] = {}  # by lane
+        self._timed_since: dict[str, float] = {}  # by lane, while its test's own time limit applies
         self._loading: dict[str, str] = {}  # by lane
         self._obstacles: dict[str, str] = {}  # by lane: why the current result may say nothing about this side's code
         self._load_obstacles: dict[str, str] = {}  # the same by file, as unittest reports its files after loading all
@@ -84,6 +86,13 @@ class Session(events.Events):
         with self._lock:
             failures, self._new_failures = self._new_failures, []
         return failures
+
+    def elapsed(self) -> dict[str, float]:
+        """The seconds that each running test has taken, apart from those that are setting up a shared fixture."""
+        self._read()
+        with self._lock:
+            now, timed = time.monotonic(), self._timed_since
+            return {test: now - timed[lane] for lane, test in self._running.items() if lane in timed}
 
     def finish(self) -> Results:
         results = self.results
@@ -149,8 +158,15 @@ class Session(events.Events):
 
     def _on_start(self, lane: str, test: str) -> None:
         self._running[lane] = test
+        self._timed_since[lane] = time.monotonic()
         self._trace.start_test(lane, test)
         self._obstacles.pop(lane, None)
+
+    def _on_shared_setup(self, lane: str, is_over: bool) -> None:
+        if is_over:
+            self._timed_since[lane] = time.monotonic()
+        else:
+            self._timed_since.pop(lane, None)
 
     def _on_result(self, lane: str, test: str, fields: dict[str, Any]) -> None:
         """A second result for a test is about the teardown of its class, or from another test with the same id."""

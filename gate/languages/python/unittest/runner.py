@@ -55,6 +55,7 @@ RUNNER = Runner(
     reproduce=reproduce,
     test_edits=test_edits,
     observe=observe,
+    stand_by=_UNITTEST.stand_by,
     skip_causes=skip_causes,
     expected_tests=expected.tests,
 )
