@@ -1,8 +1,9 @@
 """Which functions may keep a value, and which tests then depend on the work that made it."""
 
 import ast
-import runpy
+import sys
 from array import array
+from unittest import mock
 
 import pytest
 
@@ -11,7 +12,8 @@ from gate.languages.python.environment import INJECT
 from gate.languages.python.testing.memos import LIBRARY, MEMO, Users, settle_scopes, users_of_memos
 from gate.model.trace import LASTING, LOADING, LOOKED_FOR, MEASURED, OPENED, Interpreter, Touch, Trace
 
-find = runpy.run_path(str(INJECT / "_gate_memo_syntax.py"))["find"]
+with mock.patch.object(sys, "path", [str(INJECT), *sys.path]):
+    from _gate_memo_syntax import find
 
 
 def state_of(source):
@@ -56,6 +58,7 @@ def test_a_function_that_tests_what_it_writes_is_a_memo(source, state):
         "def f(k):\n found = {}\n if k not in found: found[k] = work()",
         "def f(self, k):\n found = self.dict_class()\n if k not in found: found[k] = work()",
         "def f(k):\n if k in TABLE: return TABLE[k]\n return work()",
+        "def spans(self): return self.kept\ndef f(self, spans): self.kept = spans or []",
         "def f(k):\n if not is_valid(k): report(k)",
     ],
 )

@@ -8,9 +8,11 @@ from os import O_WRONLY
 
 import _gate_variables
 from _gate_events import emit
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
 from _gate_paths import absolute, as_text, is_standard, module_name, module_path, project_path
 from _gate_probes import LASTING, LISTED, OPENED, UNTRACED, ModuleProbe, Probe
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +70,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
             if event in _READ_EVENTS:
                 _on_read(event, args, frame)
             elif event == "exec":
-                _on_exec(args[0], frame)
+                _on_exec(args[0])
             else:
                 _on_spawn(event, args, frame)
         except RecursionError:
@@ -82,7 +84,7 @@ def _on_read(event: str, args: tuple[Any, ...], frame: FrameType | None) -> None
         return  # It opens a descriptor, or a file that it only writes.
     path = project_path(absolute(as_text(args[0] or ".")))
     if path is not None and "__pycache__" not in path and not _is_machinery(frame, event):
-        Probe.recorder.touch(path, _READ_EVENTS[event], frame)
+        Probe.recorder.touch(path, _READ_EVENTS[event])
         if event == "open" and _is_library(frame):
             Probe.recorder.add_scope(path, OPENED, LIBRARY)
 
@@ -101,14 +103,14 @@ def _on_spawn(event: str, args: tuple[Any, ...], frame: FrameType | None) -> Non
         _gate_variables.pass_on_to(argv, frame)
 
 
-def _on_exec(code: CodeType, frame: FrameType | None) -> None:
+def _on_exec(code: CodeType) -> None:
     """Notices a module of the project that was loaded without probes, as by a loader of its own."""
     is_module = code.co_name == "<module>" and code.co_filename.endswith(".py")
     if not is_module or ModuleProbe in map(type, code.co_consts):
         return
     if path := module_path(code.co_filename):
         Probe.recorder.add_scope(path, UNTRACED, LASTING)  # It stays loaded, and no later call into it can be seen.
-        Probe.recorder.touch(path, UNTRACED, frame)
+        Probe.recorder.touch(path, UNTRACED)
 
 
 def _is_machinery(frame: FrameType | None, event: str) -> bool:

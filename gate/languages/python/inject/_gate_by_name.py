@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import _frozen_importlib
 
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
 from _gate_paths import is_a_tool, is_standard, module_name, module_path, project_path
 from _gate_probes import Probe
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,14 +41,14 @@ def _on_request(name: str, frame: FrameType) -> None:
     if module is not None and path is None:
         return
     recorder, asker = Probe.recorder, _asker(frame)
-    if asker is None and not recorder.is_running_the_project(frame):
+    if asker is None and not recorder.is_running_the_project():
         return  # The runner is collecting tests.
     file = asker.f_code.co_filename if asker else ""
     by_a_library = file.startswith("/") and project_path(file) is None
     if path is None:
         recorder.asked_for[name] = by_a_library
     else:
-        recorder.ask_by_name(path, by_a_library, frame)
+        recorder.ask_by_name(path, by_a_library)
 
 
 def _asker(frame: FrameType | None) -> FrameType | None:

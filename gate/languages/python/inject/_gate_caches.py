@@ -13,10 +13,12 @@ from types import FrameType
 from typing import Any
 
 from _gate_imports import when_imported
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
 from _gate_paths import is_the_projects, module_name, module_path
 from _gate_probes import OPENED, FunctionProbe
 from _gate_recorder import ONLY_LASTING, Recorder
+
+__builtins__ = real.builtins
 
 # Functions whose result Django keeps, by module. Whatever runs or is opened beneath one may matter to any later test.
 _CACHE_FILLERS = {
@@ -77,7 +79,7 @@ def _mark_as_keeping(function: object) -> bool:
 def _is_called_by_project(frame: FrameType | None) -> bool:
     while frame is not None and module_name(frame) in ("functools", __name__):
         frame = frame.f_back
-    return frame is not None and is_the_projects(frame)
+    return is_the_projects(frame)
 
 
 def _mark_as_lasting(recorder: Recorder, names: list[str], module: Any) -> None:
@@ -137,4 +139,4 @@ def _count_as_opened(recorder: Recorder, file: object) -> None:
     if isinstance(file, str) and not file.startswith("<"):
         path = module_path(file)
         if path is not None:
-            recorder.touch(path, OPENED, real.getframe())
+            recorder.touch(path, OPENED)

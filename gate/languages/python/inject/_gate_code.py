@@ -18,8 +18,11 @@ from gc import disable, enable, isenabled
 
 import _gate_instrument
 import _gate_trace
-from _gate_originals import __builtins__, real  # noqa: F401
-from _gate_probes import BRANCH, MARKER, MemoProbe, ModuleProbe, Probe
+from _gate_memos import MemoProbe
+from _gate_originals import real
+from _gate_probes import BRANCH, MARKER, BranchProbe, FunctionProbe, ModuleProbe, Probe
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-_CACHE_VERSION = b"4 %b %d" % (MAGIC_NUMBER, sys.flags.optimize)  # Raise the number when the probes change.
+_CACHE_VERSION = b"5 %b %d" % (MAGIC_NUMBER, sys.flags.optimize)  # Raise the number when the probes change.
 _CODE_TYPE = type((lambda: None).__code__)
 _cache_folder = ""
 _untraced_imports: list[bytes] = []
@@ -138,9 +141,9 @@ def _live_probe(path: str, label: str) -> Probe | ModuleProbe:
     kind, *details = label.split(" ")
     if kind == "module":
         return ModuleProbe(path)
-    function = Probe.recorder.function_probe(path, int(details[0]))
+    function: FunctionProbe = Probe.recorder.probe(path, int(details[0]), FunctionProbe)
     if kind == "branch":
-        branch = Probe.recorder.probe(path, BRANCH + int(details[1]))
+        branch: Probe = Probe.recorder.probe(path, BRANCH + int(details[1]), BranchProbe)
         function.branches.add(branch)
         return branch
     if kind in ("use", "fill"):

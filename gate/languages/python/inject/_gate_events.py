@@ -6,9 +6,12 @@ marshal is built in, so no test can patch it or notice its import, and its versi
 from __future__ import annotations
 
 import os
-from marshal import dumps, load
-from posix import O_APPEND, O_CREAT, O_WRONLY, close, write
-from posix import open as open_descriptor
+from marshal import load
+from posix import O_APPEND, O_CREAT, O_WRONLY
+
+from _gate_originals import real
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,9 +34,9 @@ def read(path: str) -> Any:
 def emit(kind: str, *details: Any) -> None:
     """The file is open only for the moment of writing: some suites count descriptors, or close them all."""
     if _FILE:
-        record = dumps((kind, lane, *details), 2)
-        descriptor = open_descriptor(_FILE, O_WRONLY | O_APPEND | O_CREAT, 0o600)
+        record = real.dumps((kind, lane, *details), 2)
+        descriptor = real.open(_FILE, O_WRONLY | O_APPEND | O_CREAT, 0o600)
         try:
-            write(descriptor, len(record).to_bytes(4, "little") + record)
+            real.write(descriptor, len(record).to_bytes(4, "little") + record)
         finally:
-            close(descriptor)
+            real.close(descriptor)

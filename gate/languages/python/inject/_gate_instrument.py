@@ -46,8 +46,10 @@ from _ast import (
 )
 
 import _gate_memo_syntax
-from _gate_originals import __builtins__  # noqa: F401
+from _gate_originals import real
 from _gate_probes import MARKER
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

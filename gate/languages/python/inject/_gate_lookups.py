@@ -8,9 +8,11 @@ from _thread import get_ident
 
 import _gate_variables
 from _gate_audit import unseen_threads
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
 from _gate_paths import absolute, as_text, module_name, project_path
 from _gate_probes import LOOKED_FOR, MEASURED, Probe
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,18 +39,20 @@ def watch() -> None:
             setattr(accessor, name, watched)
 
 
-def _on_lookup(file: Any, caller: FrameType) -> None:
-    """`caller` is the frame that called the function of `os`."""
+def _on_lookup(file: Any) -> None:
     if get_ident() in unseen_threads:
         return
     try:
         path = project_path(absolute(as_text(file)))
         if not path or "__pycache__" in path:
             return
+        caller = real.getframe(2)  # of the function of `os`
+        if module_name(caller) == "_gate_side":  # In a clone, that module watches os.stat too, and passes the call on.
+            caller = real.getframe(3)
         only_presence = _asks_only_for_presence(caller)
         if only_presence is not None:
             # Tracebacks and reloaders take the size of modules all the time, and no test depends on that.
-            Probe.recorder.touch(path, LOOKED_FOR if only_presence or path.endswith(".py") else MEASURED, caller)
+            Probe.recorder.touch(path, LOOKED_FOR if only_presence or path.endswith(".py") else MEASURED)
     except RecursionError:
         raise
     except Exception:
@@ -77,6 +81,10 @@ class _Watched:
         self.__doc__ = original.__doc__
         self.__module__ = "os"
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self.__wrapped__)  # pyfakefs finds the copy that `from os import stat` made only if it is built in.
+
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
 
@@ -84,10 +92,8 @@ class _Watched:
         return str(self.__name__)
 
     def __call__(self, *args: Any, **options: Any) -> Any:
+        if args and hasattr(type(args[0]), "__fspath__"):
+            args = (real.fspath(args[0]), *args[1:])  # The object is asked for its path once, as without gate.
         if options.get("dir_fd") is None:
-            caller = real.getframe().f_back
-            if caller is not None and module_name(caller) == "_gate_side":
-                caller = caller.f_back  # In a clone, that module watches os.stat too, and passes the call on.
-            if caller is not None:
-                _on_lookup(args[0] if args else options.get("path"), caller)
+            _on_lookup(args[0] if args else options.get("path"))
         return self.__wrapped__(*args, **options)

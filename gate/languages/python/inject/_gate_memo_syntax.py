@@ -11,6 +11,10 @@ from __future__ import annotations
 import _ast
 import builtins
 
+from _gate_originals import real
+
+__builtins__ = real.builtins
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -21,6 +25,13 @@ if TYPE_CHECKING:
 _FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 _SUSPENSIONS = (_ast.Yield, _ast.YieldFrom, _ast.Await, _ast.AsyncWith, _ast.AsyncFor)
 _SKIPPED = (*_FUNCTIONS, _ast.ClassDef, _ast.Assert, _ast.Raise, _ast.Constant, _ast.expr_context)
+_LEAVES = frozenset(["ctx", "op", "ops", "id", "attr", "arg", "names", "type_comment", "conversion", "simple"])
+# The kinds of node that are walked, each with the fields that may hold more of them.
+_CHILDREN = {
+    kind: [field for field in kind._fields if field not in _LEAVES]
+    for kind in vars(_ast).values()
+    if isinstance(kind, type) and issubclass(kind, _ast.AST) and not issubclass(kind, _SKIPPED)
+}
 _BUILTINS = frozenset(vars(builtins))
 _STORING_METHODS = frozenset(
     {"add", "append", "appendleft", "extend", "insert", "put", "set", "store", "update"}
@@ -57,12 +68,15 @@ class Findings:
 def find(functions: Iterable[Any]) -> Findings:
     """`functions` is the node of every function and method in a module."""
     bodies = [_Body(function) for function in functions]
-    _follow_calls(bodies)
+    calls = _Calls(bodies)
+    calls.pass_on_writes()
     findings = Findings()
     for body in bodies:
-        if body.function.name in _FALLBACK_METHODS and body.written:
+        if not body.written:
+            continue
+        if body.function.name in _FALLBACK_METHODS:
             findings.fallbacks.add(body.function)
-        elif memo := body.memo():
+        elif memo := body.memo(calls.tested_by_callees(body)):
             findings.memos[body.function] = memo
     return findings
 
@@ -95,8 +109,14 @@ class _Body:
         self._locals -= self._outer
         self.written = {(*path, slot) for target, slot in self._targets for path in self.paths(target)}
         self.written.update((name, _ANY) for name in self._outer if name in self._values)
-        self.tested = self._mentioned(self._conditions)
-        self.names_in_conditions = {_called_name(node) for node in self._with_sources(self._conditions)}
+
+    def names_in_conditions(self) -> set[str]:
+        """Those that may be the names of functions, and so not its own variables."""
+        nodes = self._with_sources(self._conditions)
+        return {_called_name(node) for node in nodes if type(node) is not _ast.Name or self._may_be_a_function(node.id)}
+
+    def _may_be_a_function(self, name: str) -> bool:
+        return name not in self.parameters and name not in self._locals
 
     def all_mentioned(self) -> set[Path]:
         return self._mentioned(self.function.body)
@@ -104,8 +124,9 @@ class _Body:
     def is_shared(self, name: str) -> bool:
         return name not in self.parameters and name not in self._locals and name not in _BUILTINS
 
-    def memo(self) -> Memo | None:
-        kept = {path for path in self.written if self._is_among(path, self.tested)}
+    def memo(self, tested_by_callees: set[Path]) -> Memo | None:
+        tested = self._mentioned(self._conditions) | tested_by_callees
+        kept = {path for path in self.written if self._is_among(path, tested)}
         if not kept:
             return None
         memo = Memo(self.function)
@@ -247,33 +268,41 @@ class _Body:
             return
 
 
-def _follow_calls(bodies: list[_Body]) -> None:
+class _Calls:
     """A function also tests and writes what the module's functions that it calls do. They are matched by name."""
-    by_name: dict[str, list[_Body]] = {}
-    for body in bodies:
-        by_name.setdefault(body.function.name, []).append(body)
-    mentioned: dict[str, set[Path]] = {}
-    for body in bodies:
-        for name in body.names_in_conditions & by_name.keys():
-            if name not in mentioned:
-                mentioned[name] = {
+
+    def __init__(self, bodies: list[_Body]) -> None:
+        self._bodies = bodies
+        self._by_name: dict[str, list[_Body]] = {}
+        self._mentioned: dict[str, set[Path]] = {}
+        for body in bodies:
+            self._by_name.setdefault(body.function.name, []).append(body)
+
+    def tested_by_callees(self, body: _Body) -> set[Path]:
+        tested: set[Path] = set()
+        for name in body.names_in_conditions() & self._by_name.keys():
+            if name not in self._mentioned:
+                self._mentioned[name] = {
                     path
-                    for callee in by_name[name]
+                    for callee in self._by_name[name]
                     for path in callee.all_mentioned()
                     if path[0] in ("self", "cls") or callee.is_shared(path[0])
                 }
-            body.tested |= mentioned[name]
+            tested |= self._mentioned[name]
+        return tested
 
-    calls = [
-        (body, call, callee)
-        for body in bodies
-        for call in body.calls
-        for callee in by_name.get(_called_name(call.func), ())
-    ]
-    for _ in range(3):  # Each round reaches a write that is one call further away.
-        for body, call, callee in calls:
-            for path in list(callee.written):
-                body.written |= _as_seen_by_caller(path, body, call, callee)
+    def pass_on_writes(self) -> None:
+        calls: list[tuple[_Body, Any, _Body, set[Path]]] = [
+            (body, call, callee, set())
+            for body in self._bodies
+            for call in body.calls
+            for callee in self._by_name.get(_called_name(call.func), ())
+        ]
+        for _ in range(3):  # Each round reaches a write that is one call further away.
+            for body, call, callee, passed_on in calls:
+                for path in callee.written - passed_on:
+                    passed_on.add(path)
+                    body.written |= _as_seen_by_caller(path, body, call, callee)
 
 
 def _as_seen_by_caller(path: Path, caller: _Body, call: Any, callee: _Body) -> set[Path]:
@@ -290,18 +319,22 @@ def _as_seen_by_caller(path: Path, caller: _Body, call: Any, callee: _Body) -> s
     return {(*start, *path[1:]) if len(start) == 1 else (*start, _ANY) for start in starts}
 
 
-def _walk(nodes: list[Any]) -> Iterator[Any]:
+def _walk(nodes: list[Any]) -> list[Any]:
+    """Each node comes before the nodes inside it."""
+    found = []
     pending = list(nodes)
     while pending:
         node = pending.pop()
-        if isinstance(node, _ast.AST) and not isinstance(node, _SKIPPED):
-            yield node
-            for field in node._fields:
-                child = getattr(node, field, None)
+        fields = _CHILDREN.get(type(node))
+        if fields is not None:
+            found.append(node)
+            for field in fields:
+                child = getattr(node, field)
                 if type(child) is list:
                     pending += child
                 else:
                     pending.append(child)
+    return found
 
 
 def _conditions_of(node: Any) -> list[Any]:

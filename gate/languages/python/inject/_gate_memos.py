@@ -12,28 +12,47 @@ from __future__ import annotations
 import sys
 from _weakref import ref
 
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
+from _gate_probes import MEMO, Probe
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from types import FrameType
     from typing import Any
 
-    from _gate_probes import MemoProbe
+    from _gate_probes import FunctionProbe
     from _gate_recorder import Recorder
 
+_USED = 0  # the line of a touch of a memo's name
 # What a memo does before the first test has a name of its own, since an import cannot receive what a later test kept.
 _EARLY = " before the tests"
-_COUNTS_EVERY_REFERENCE = sys.version_info < (3, 14)
-_USED = 0  # the line of a touch of a memo's name
 # Telling exactly what runs beneath a call is slow. After this many in one scope, all the rest of the scope counts.
 _MOST_EXACT_FILLS = 200
-_IMMUTABLE = frozenset(map(id, [type(None), bool, int, float, str, bytes, tuple, frozenset]))
+_COUNTS_EVERY_REFERENCE = sys.version_info < (3, 14)
+
+_address = object.__hash__  # It does the job of `id`, which is slow because it calls every audit hook.
+_IMMUTABLE = frozenset(map(_address, [type(None), bool, int, float, str, bytes, tuple, frozenset]))
+# These read a class without asking its metaclass.
+_bases_of = vars(type)["__mro__"].__get__
+_members_of = vars(type)["__dict__"].__get__
+_has_weak_references = vars(type)["__weakrefoffset__"].__get__
 _SLOT = type(vars(type(lambda: None))["__globals__"])
 _DICT_GETTER = type(vars(type(lambda: None))["__code__"])
 _ABSENT = object()
 _UNKNOWN = object()
+
+
+class Memo:
+    """One place where values are kept: a function's own, or a variable that a module's functions have in common."""
+
+    __slots__ = ("early", "late", "was_filled_early")
+
+    def __init__(self, recorder: Recorder, name: str) -> None:
+        self.early: Probe = recorder.probe(name + _EARLY, _USED)
+        self.late: Probe = recorder.probe(name, _USED)
+        self.was_filled_early = False
 
 
 class _Owner:
@@ -41,102 +60,134 @@ class _Owner:
 
     __slots__ = ("generation", "kind", "memos", "reference", "visit")
 
-    def __init__(self, target: object, visit: int) -> None:
-        self.memos: set[str] = set()
-        self.visit = visit  # the visit to a scope in which it was first seen
-        self.generation = -1
-        self.kind = id(type(target))
-        try:
-            self.reference: Any = ref(target)
-        except TypeError:
-            self.reference = None  # A new dict at the same address is mistaken for it, which only selects more tests.
+    generation: int  # when it was last met
+    kind: int  # the address of its class
+    memos: list[Memo]
+    reference: Any  # Without one, a new dict at the same address is mistaken for it, which only selects more tests.
+    visit: int  # the visit to a scope in which it was first seen
 
-    def is_for(self, target: object) -> bool:
-        return self.kind == id(type(target)) if self.reference is None else self.reference() is target
+
+class MemoProbe(Probe):
+    """A further probe in a function that may keep a value. It calls `use` on entry, and `fill` before the work."""
+
+    __slots__ = ("_function", "_own", "_paths", "_shared", "_suspends")
+
+    def __init__(self, function: FunctionProbe, shared: list[str], owned: list[str], suspends: bool) -> None:
+        """`shared` and `owned` are as in _gate_memo_syntax.Memo, with dots between the parts of a path."""
+        super().__init__("", 0)
+        self._function = function
+        self._own = self.recorder.memos.named(f"{MEMO}{function.path}:{function.line}")
+        self._shared = [self.recorder.memos.named(f"{MEMO}{function.path}:{variable}") for variable in shared]
+        self._paths = [tuple(dotted.split(".")[1:]) for dotted in owned]
+        self._suspends = suspends
+
+    def use(self, *arguments: object) -> None:
+        """It is given the argument at which each of `owned` starts. This runs very often, so keep calls out of it."""
+        memos = self.recorder.memos
+        if not memos.is_active:
+            self.disarm()
+            return
+        if self._shared:
+            memos.use(self._shared)
+        if not arguments:
+            self.disarm()
+        previous = _ABSENT
+        for target, attributes in zip(arguments, self._paths):
+            if target is not previous:
+                previous = target
+                memos.meet(self._own, target)
+            for attribute in attributes:
+                target = _peek(target, attribute)
+                if target is _ABSENT:
+                    break
+                if target is _UNKNOWN:
+                    memos.use([self._own])
+                    break
+                # Its owner, this variable and the argument refer to it. If nothing else does, it goes with its owner.
+                if real.getrefcount(target) > 3 or not _COUNTS_EVERY_REFERENCE:
+                    memos.meet(self._own, target)
+
+    def fill(self) -> None:
+        recorder, function = self.recorder, self._function
+        if not recorder.is_in_charge:
+            self.disarm()
+            return
+        scopes = recorder.memos.scopes_for_filling([self._own, *self._shared])
+        if not scopes <= function.kept_by:
+            function.kept_by |= scopes  # Its own branches are part of the work.
+        fills = recorder.memos.fills[self] = recorder.memos.fills.get(self, 0) + 1
+        if self._suspends or fills > _MOST_EXACT_FILLS:  # The work of a coroutine may run in a task, on another stack.
+            recorder.keep_to_the_end(scopes)
+            self.disarm()
+        else:
+            recorder.begin_keeping(scopes | function.keeping, real.getframe(1))
 
 
 class Memos:
     def __init__(self, recorder: Recorder) -> None:
         self.is_active = False  # What a child process keeps ends with it, unless it was forked with the memos.
+        self.fills: dict[MemoProbe, int] = {}  # how often each function has filled its memos in this scope
         self._recorder = recorder
+        self._by_name: dict[str, Memo] = {}
         self._tests_have_begun = False
-        self._filled_early: set[str] = set()
         self._visit = 0  # counts the changes of scope
         self._owners: dict[int, _Owner] = {}
-        self._fills: dict[MemoProbe, int] = {}  # how often each function has filled its memos in this scope
+
+    def named(self, name: str) -> Memo:
+        return self._by_name.get(name) or self._by_name.setdefault(name, Memo(self._recorder, name))
 
     def change_scope(self, is_test_or_fixture: bool) -> None:
         self._tests_have_begun = self._tests_have_begun or is_test_or_fixture
         self._visit += 1
-        self._fills = {}
+        self.fills = {}
 
-    def use(self, probe: MemoProbe, arguments: tuple[object, ...]) -> None:
-        """A function is entered that may return a kept value."""
-        if self.is_active:
-            frame = real.getframe(2)
-            self._touch(probe.names[1:], frame)
-            for argument, attributes in zip(arguments, probe.paths):
-                self._meet(probe.names[0], argument, attributes, frame)
-        if not arguments or not self.is_active:
-            probe.disarm()
-
-    def fill(self, probe: MemoProbe, frame: FrameType) -> None:
-        """A function begins work whose result it may keep."""
-        if not self._recorder.is_in_charge:
-            probe.disarm()
-            return
+    def scopes_for_filling(self, memos: list[Memo]) -> frozenset[str]:
         if self._tests_have_begun:
-            scopes = frozenset(probe.names)
-        else:
-            scopes = frozenset([name + _EARLY for name in probe.names])
-            self._filled_early.update(probe.names)
-        probe.function.kept_by |= scopes  # Its own branches are part of the work.
-        fills = self._fills[probe] = self._fills.get(probe, 0) + 1
-        if probe.suspends or fills > _MOST_EXACT_FILLS:  # The work of a coroutine may run in a task, on another stack.
-            self._recorder.keep_to_the_end(scopes)
-            probe.disarm()
-        else:
-            self._recorder.begin_keeping(scopes | probe.function.keeping, frame)
+            return frozenset([memo.late.path for memo in memos])
+        for memo in memos:
+            memo.was_filled_early = True
+        return frozenset([memo.early.path for memo in memos])
 
-    def _touch(self, names: Iterable[str], frame: FrameType) -> None:
-        for path in self._paths(names):
-            self._recorder.touch(path, _USED, frame)
+    def use(self, memos: Iterable[Memo]) -> None:
+        """The code that is running may receive what these have kept."""
+        for probe in self._probes_of(memos):
+            if probe.armed or not self._tests_have_begun:
+                self._recorder.touch(probe.path, _USED)
 
-    def _paths(self, names: Iterable[str]) -> list[str]:
-        if not self._tests_have_begun:
-            return [name + _EARLY for name in names]
-        return [*names, *(name + _EARLY for name in self._filled_early.intersection(names))]
-
-    def _meet(self, name: str, target: object, attributes: tuple[str, ...], frame: FrameType) -> None:
-        """The memo `name` is about to look for a value in the object that `attributes` lead to from `target`."""
-        self._meet_owner(name, target, frame)
-        for attribute in attributes:
-            target = _peek(target, attribute)
-            if target is _ABSENT:
-                return
-            if target is _UNKNOWN:
-                self._touch([name], frame)
-                return
-            # The references are its owner's, this variable and the argument. With no others, it goes with its owner.
-            if real.getrefcount(target) > 3 or not _COUNTS_EVERY_REFERENCE:
-                self._meet_owner(name, target, frame)
-
-    def _meet_owner(self, name: str, target: object, frame: FrameType) -> None:
-        if id(type(target)) in _IMMUTABLE:
+    def meet(self, memo: Memo, target: object) -> None:
+        """The memo is about to look for a value in this object."""
+        kind = _address(type(target))
+        if kind in _IMMUTABLE:
             return
-        owner = self._owners.get(id(target))
-        if owner is None or not owner.is_for(target):
-            owner = self._owners[id(target)] = _Owner(target, self._visit)
-        elif owner.generation == self._recorder.generation and name in owner.memos:
+        recorder, address = self._recorder, _address(target)
+        owner = self._owners.get(address)
+        if owner is None or (owner.kind != kind if owner.reference is None else owner.reference() is not target):
+            owner = _Owner()
+            owner.kind, owner.visit, owner.generation, owner.memos = kind, self._visit, recorder.generation, [memo]
+            owner.reference = ref(target) if _has_weak_references(type(target)) else None
+            self._owners[address] = owner
             return
-        elif owner.visit != self._visit:
-            self._touch([name, *owner.memos], frame)
-        else:
+        is_known = memo in owner.memos
+        if is_known and owner.generation == recorder.generation:
+            return
+        if owner.visit != self._visit:
+            self.use([memo, *owner.memos])
+        elif recorder.is_keeping():
             # This scope saw the value being made, but a memo that is now being filled from it did not.
-            for path in self._paths(list(owner.memos)):
-                self._recorder.credit_keepers(self._recorder.probe(path, _USED), frame)
-        owner.memos.add(name)
-        owner.generation = self._recorder.generation
+            for probe in self._probes_of(owner.memos):
+                recorder.credit_keepers(probe)
+        if not is_known:
+            owner.memos.append(memo)
+        owner.generation = recorder.generation
+
+    def _probes_of(self, memos: Iterable[Memo]) -> list[Probe]:
+        probes = []
+        for memo in memos:
+            if self._tests_have_begun:
+                probes.append(memo.late)
+            if memo.was_filled_early or not self._tests_have_begun:
+                probes.append(memo.early)
+        return probes
 
 
 def _peek(target: object, attribute: str) -> object:
@@ -144,15 +195,23 @@ def _peek(target: object, attribute: str) -> object:
     kind = type(target)
     if issubclass(kind, type) or attribute.startswith("__"):
         return _UNKNOWN
-    members = [vars(base) for base in type.__getattribute__(kind, "__mro__")]
-    member = next((found[attribute] for found in members if attribute in found), _ABSENT)
-    dict_getter = next((found["__dict__"] for found in members if "__dict__" in found), None)
+    member: Any = _ABSENT
+    dict_getter: Any = None
+    is_computed = False
+    for base in _bases_of(kind):
+        members = _members_of(base)
+        if member is _ABSENT and attribute in members:
+            member = members[attribute]
+            if type(member) is _SLOT:
+                break
+        if dict_getter is None and "__dict__" in members:
+            dict_getter = members["__dict__"]
+        is_computed = is_computed or "__getattr__" in members
     try:
         if type(member) is _SLOT:
-            return member.__get__(target)  # type: ignore[attr-defined]
+            return member.__get__(target)
         if type(dict_getter) in (_DICT_GETTER, _SLOT):
-            return dict.__getitem__(dict_getter.__get__(target), attribute)  # type: ignore[union-attr]
+            return dict.__getitem__(dict_getter.__get__(target), attribute)
     except (AttributeError, KeyError, TypeError):
         pass
-    is_computed = any("__getattr__" in found for found in members)
     return _UNKNOWN if member is not _ABSENT or is_computed else _ABSENT

@@ -1,7 +1,7 @@
 """Python's own functions, as they were before any test could replace them.
 
 The recorder runs in the middle of tests that patch `open`, `len`, `os.getcwd` or `sys._getframe`. It must neither fail
-then nor call the replacement. A module that imports `__builtins__` from here keeps the original built-in functions.
+then nor call the replacement. Its modules set `__builtins__ = real.builtins`, and so keep the originals.
 """
 
 from __future__ import annotations
@@ -12,13 +12,15 @@ import os
 import posix
 import sys
 
-__all__ = ["__builtins__", "real"]
-__builtins__ = dict(vars(builtins))  # type: ignore[assignment]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class real:
     """They are in a class because pyfakefs replaces such functions among the globals of every module."""
 
+    builtins: Any = vars(builtins).copy()
     close = posix.close
     fspath = os.fspath
     getcwd = posix.getcwd

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import os
 
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,8 +93,8 @@ def is_standard(file: str) -> bool:
     return file.startswith(_STANDARD_LIBRARY) and "-packages" not in file
 
 
-def is_the_projects(frame: FrameType) -> bool:
-    return project_path(frame.f_code.co_filename) is not None
+def is_the_projects(frame: FrameType | None) -> bool:
+    return frame is not None and project_path(frame.f_code.co_filename) is not None
 
 
 def is_a_tool(frame: FrameType) -> bool:

@@ -6,8 +6,10 @@ test of an attribute. Most probes fire without any call, so that a profiler or a
 
 from __future__ import annotations
 
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
 from _gate_paths import is_the_projects
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,6 +72,14 @@ class Probe:
         self.armed = self.fired[self] = None
 
 
+class BranchProbe(Probe):
+    """These are collected apart from the others, because a memo or a cache does not need them armed again."""
+
+    __slots__ = ()
+
+    fired: dict[Probe, None] = {}  # noqa: RUF012
+
+
 class FunctionProbe(Probe):
     __slots__ = ("branches", "is_decorated", "keeping", "switch")
 
@@ -91,32 +101,17 @@ class FunctionProbe(Probe):
         self.switch = _ALWAYS
 
     def hit(self) -> None:
-        frame = real.getframe(1)
-        if self.is_decorated and not self.keeping and frame.f_back is not None and not is_the_projects(frame.f_back):
+        recorder = self.recorder
+        if self.is_decorated and not self.keeping and not is_the_projects(real.getframe(1).f_back):
             self.mark_as_keeping()
-        self.recorder.call(self, frame)
-
-
-class MemoProbe(Probe):
-    """A further probe in a function that may keep a value. It calls `use` on entry, and `fill` before the work."""
-
-    __slots__ = ("function", "names", "paths", "suspends")
-
-    def __init__(self, function: FunctionProbe, shared: list[str], owned: list[str], suspends: bool) -> None:
-        """`shared` and `owned` are as in _gate_memo_syntax.Memo, with dots between the parts of a path."""
-        super().__init__("", 0)
-        self.function = function
-        # The function's own memo comes first. One that is named after a variable is common to the module's functions.
-        self.names = tuple(f"{MEMO}{function.path}:{name}" for name in (function.line, *shared))
-        self.paths = [tuple(dotted.split(".")[1:]) for dotted in owned]
-        self.suspends = suspends
-
-    def use(self, *arguments: object) -> None:
-        """It is given the argument at which each of `paths` starts."""
-        self.recorder.memos.use(self, arguments)
-
-    def fill(self) -> None:
-        self.recorder.memos.fill(self, real.getframe(1))
+        if not recorder.is_in_charge:
+            recorder.report_function(self)
+        elif self.keeping:
+            recorder.begin_keeping(self.keeping, real.getframe(1))
+            recorder.note(self)
+            self.armed = True  # Each call fills the cache anew.
+        else:
+            recorder.note(self)
 
 
 class ModuleProbe:

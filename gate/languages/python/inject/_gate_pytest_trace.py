@@ -9,7 +9,10 @@ from typing import Any
 import _gate_code
 import _gate_trace
 import pytest
+from _gate_originals import real
 from _gate_scopes import Scopes
+
+__builtins__ = real.builtins
 
 Wrapper = Generator[None, Any, None]
 

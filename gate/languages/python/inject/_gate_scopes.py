@@ -8,7 +8,10 @@ from collections.abc import Iterable
 
 import _gate_trace
 from _gate_events import emit
+from _gate_originals import real
 from _gate_run import REQUEST
+
+__builtins__ = real.builtins
 
 _WAITID = getattr(os, "waitid", None)
 

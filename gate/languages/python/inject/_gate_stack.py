@@ -8,18 +8,25 @@ from __future__ import annotations
 
 from _thread import get_ident
 
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
 
+_CO_GENERATOR = 0x20
+
 
 class Call:
-    __slots__ = ("code", "inherited", "scopes")
+    __slots__ = ("callers", "code", "inherited", "scopes")
 
     def __init__(self, frame: FrameType, scopes: frozenset[str], inherited: frozenset[str]) -> None:
         self.code = frame.f_code
+        caller = frame.f_back
+        # A generator may be resumed by other callers, and new frames may then have these addresses.
+        self.callers = () if self.code.co_flags & _CO_GENERATOR else (hash(caller), hash(caller and caller.f_back))
         self.scopes = scopes  # those of the work that is done beneath it
         self.inherited = inherited  # those that already applied to all work when it began
 
@@ -43,16 +50,18 @@ class Calls:
         this_thread = get_ident()
         for thread, calls in list(self.by_thread.items()):
             caller = frame if thread == this_thread else real.current_frames().get(thread)
+            # To meet a caller of the outermost call first shows that all have ended, without going to the stack's end.
+            outside = next(iter(calls.values())).callers
             while caller is not None:
-                if hash(caller) in calls and calls[hash(caller)].code is caller.f_code:
+                address = hash(caller)
+                if address in calls and calls[address].code is caller.f_code:
+                    while next(reversed(calls)) != address:
+                        finished.append(calls.popitem()[1])
                     break
-                caller = caller.f_back
-            if caller is None:
+                caller = None if address in outside else caller.f_back
+            else:
                 finished += calls.values()
                 self.by_thread.pop(thread, None)
-            else:
-                while next(reversed(calls)) != hash(caller):
-                    finished.append(calls.popitem()[1])
         return finished
 
     def all_scopes(self) -> frozenset[str]:

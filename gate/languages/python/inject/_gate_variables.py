@@ -6,9 +6,11 @@ import os
 import sys
 
 from _gate_events import emit
-from _gate_originals import __builtins__, real  # noqa: F401
+from _gate_originals import real
 from _gate_paths import as_text, is_a_tool, is_standard, module_name, project_path
 from _gate_probes import OPENED, Probe
+
+__builtins__ = real.builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ _BOOKKEEPING = frozenset(["_patch_dict", "_unpatch_dict"])
 # With any of these options, Python does not load gate.
 _ISOLATING_OPTIONS = frozenset("IES")
 
-_reported: set[tuple[bytes, bool]] = set()
+_reported: set[tuple[bytes | None, bool]] = set()  # each name, and whether the project's own code asked for it
 
 
 def watch() -> None:
@@ -50,13 +52,16 @@ class _Watched(dict):  # type: ignore[type-arg]
 
 def _on_read(name: bytes | None) -> None:
     """None stands for a read of them all."""
+    recorder = Probe.recorder
+    # Copying the environment lists it and then asks for each name, which adds nothing.
+    if (name, True) in _reported or not recorder.probe(_EVERY_VARIABLE, OPENED).armed:
+        return
     reader = reader_of(real.getframe(2))
     if reader is None:
         return
     try:
-        # Copying the environment lists it and then asks for each name, which adds nothing.
-        if name is None or Probe.recorder.has_touched(_EVERY_VARIABLE, OPENED):
-            Probe.recorder.touch(_EVERY_VARIABLE, OPENED, reader)
+        if name is None or recorder.has_touched(_EVERY_VARIABLE, OPENED):
+            recorder.touch(_EVERY_VARIABLE, OPENED)
             return
         file = reader.f_code.co_filename
         asked_by_project = "-packages" not in file and project_path(file) is not None
@@ -70,7 +75,7 @@ def _on_read(name: bytes | None) -> None:
 def pass_on_to(argv: list[str], frame: FrameType | None) -> None:
     """A child inherits the environment, and may read any of it."""
     if not _reports_for_itself(argv) and reader_of(frame):
-        Probe.recorder.touch(_EVERY_VARIABLE, OPENED, frame)
+        Probe.recorder.touch(_EVERY_VARIABLE, OPENED)
 
 
 def reader_of(frame: FrameType | None) -> FrameType | None:
