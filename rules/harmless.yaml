@@ -17,11 +17,11 @@ radius:
            tool.poetry.version, tool.poetry.description, tool.poetry.readme, tool.poetry.license, tool.poetry.authors,
            tool.poetry.maintainers, tool.poetry.keywords, tool.poetry.classifiers, tool.poetry.urls,
            tool.poetry.homepage, tool.poetry.repository, tool.poetry.documentation, tool.setuptools.license-files,
-           tool.flit.sdist, tool.hatch.build.targets.sdist, tool.hatch.metadata.hooks.fancy-pypi-readme]
+           tool.hatch.metadata.hooks.fancy-pypi-readme]
         setup.cfg:
           [metadata.version, "metadata.*description*", metadata.summary, "metadata.license*", "metadata.author*",
            "metadata.maintainer*", metadata.keywords, "metadata.classifier*", "metadata.*url*", "metadata.home*",
-           metadata.platforms, bdist_wheel, wheel, sdist]
+           metadata.platforms]
         setup.py:
           [setup.version, "setup.*description*", "setup.license*", "setup.author*", "setup.maintainer*",
            setup.keywords, setup.classifiers, "setup.*url*", setup.platforms]
@@ -38,6 +38,15 @@ radius:
         [pip, uv, poetry, hatch, hatchling, flit, pdm, setuptools, twine, single_source, npm, pnpm, yarn, yargs, meow,
          read-pkg, read-pkg-up, read-package-up, pkginfo, "@oclif"]
       mentions: 'importlib[._]metadata|importlib import [\w\s,(]*metadata|pkg_resources|-m\W+build\b|npm_package_'
+      stages: [affected-tests]
+
+    # What goes into the files that are published, and not into an installation from the checkout.
+    distributions:
+      keys:
+        pyproject.toml: [tool.flit.sdist, tool.hatch.build.targets.sdist]
+        setup.cfg: [bdist_wheel, sdist]
+      read_by: [pip, uv, hatch, hatchling, flit, flit_core, setuptools]
+      mentions: '-m\W+build\b|\bsdist\b'
       stages: [affected-tests]
 
     linters:
@@ -68,7 +77,8 @@ radius:
       keys:
         pyproject.toml:
           [tool.mypy, tool.pydantic-mypy, tool.django-stubs, tool.pyright, tool.basedpyright, tool.pyrefly, tool.ty,
-           tool.pytype, dependency-groups.typing, dependency-groups.mypy, dependency-groups.pyright]
+           tool.pytype, dependency-groups.typing, dependency-groups.mypy, dependency-groups.pyright,
+           dependency-groups.pyrefly, dependency-groups.ty]
         setup.cfg: ["mypy*"]
       read_by: [mypy, pyright, basedpyright, pyrefly, ty, pytype]
       stages: [package-typecheck, affected-tests]
@@ -116,7 +126,8 @@ radius:
            "testenv:type*", "testenv:typing*", "testenv:mypy*", "testenv:pyright", "testenv:.pkg*", "testenv:pkg*",
            "testenv:packag*", "testenv:build", "testenv:twine*", "testenv:manifest", "testenv:release*",
            "testenv:publish*", "testenv:changelog*", "testenv:update*", pkgenv, gh, gh-actions, "testenv*.description",
-           "testenv*.package", "testenv*.wheel_build_env", "testenv*.use*develop", "tox.env*list", "tox.min*version",
+           "testenv*.package", "testenv*.wheel_build_env", "testenv*.use*develop", "testenv*.skip_install",
+           "tox.env*list", "tox.min*version",
            "tox.isolated_build*", tox.skipsdist, tox.no_package, tox.requires, tox.skip_missing_interpreters, tox.labels]
         pyproject.toml:
           ["tool.tox.env.docs*", "tool.tox.env.lint*", tool.tox.env.style, "tool.tox.env.format*", "tool.tox.env.fix*",
@@ -134,8 +145,10 @@ radius:
           [name, run-name, "on", permissions, concurrency, "jobs.*.name", "jobs.*.runs-on", "jobs.*.needs", "jobs.*.if",
            "jobs.*.permissions", "jobs.*.concurrency", "jobs.*.timeout-minutes", "jobs.*.environment", "jobs.*.outputs",
            "jobs.*.uses", "jobs.*.strategy.fail-fast", "jobs.*.strategy.max-parallel", "jobs.*.strategy.matrix.os",
-           "jobs.*.strategy.matrix.python*", "jobs.*.strategy.matrix.node*", "jobs.*.steps.name", "jobs.*.steps.id",
-           "jobs.*.steps.uses", "jobs.*.steps.with", "jobs.*.steps.timeout-minutes"]
+           "jobs.*.strategy.matrix.python*", "jobs.*.strategy.matrix.node*", "jobs.*.strategy.matrix.exclude",
+           "jobs.*.strategy.matrix.include.name", "jobs.*.strategy.matrix.include.os",
+           "jobs.*.strategy.matrix.include.python*", "jobs.*.strategy.matrix.include.node*", "jobs.*.steps.name",
+           "jobs.*.steps.id", "jobs.*.steps.uses", "jobs.*.steps.with", "jobs.*.steps.timeout-minutes"]
         ".github/actions/**": [name, description, runs.steps.name, runs.steps.uses]
         .gitlab-ci.yml: [stages, workflow.rules, "*.stage", "*.tags", "*.cache", "*.artifacts", "*.interruptible", "*.timeout"]
         .circleci/config.yml: [orbs]

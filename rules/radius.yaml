@@ -65,6 +65,8 @@ radius:
   # A file in one of those folders is part of the build if one of these names it.
   build_files:
     [pyproject.toml, setup.py, setup.cfg, hatch_build.py, pdm_build.py, meson.build, CMakeLists.txt, package.json, build.rs]
+  # Code that matches this may reach a folder beside it by that folder's name alone.
+  finds_its_folder: '__file__|__dirname|import\.meta|\bPath\b|path\b|resources|listdir|glob|walk|scandir'
   # Code in any language that matches this may start one of the tools in radius.harmless.
   starts_a_process: 'subprocess|os\.(system|popen|exec|spawn)|pexpect|plumbum|import sh\b|child_process|execa|os/exec|Command::new'
   python:

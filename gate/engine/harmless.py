@@ -49,6 +49,20 @@ def of_edit(old: Any, new: Any, keys: Mapping[str, tuple[str, ...]]) -> list[str
     return [name for name in keys if not same_without(other for other in keys if other != name)]
 
 
+def other_key(old: Any, new: Any, keys: Mapping[str, tuple[str, ...]]) -> str:
+    """The first key that differs and is not among `keys`, as far down as both documents have a table."""
+    pattern = _pattern_of(tuple(key for of_rule in keys.values() for key in of_rule))
+    old, new = _without(old, pattern), _without(new, pattern)
+    way = []
+    while isinstance(old, dict) and isinstance(new, dict):
+        key = next((key for key in (*new, *old) if repr(old.get(key)) != repr(new.get(key))), None)
+        if key is None:
+            break
+        way.append(str(key))
+        old, new = old.get(key), new.get(key)
+    return ".".join(way)
+
+
 def reading_code(rules: Collection[HarmlessSettings]) -> tuple[str, str]:
     """Two patterns: for code that imports or uses one of the rules' tools, and for a string that starts one."""
     tools = _any_of(tool for rule in rules for tool in rule.read_by)

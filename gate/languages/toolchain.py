@@ -1,7 +1,7 @@
 """What gate needs from a language to tell whether an earlier run had the same tools and packages as there are now."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +34,12 @@ class Toolchain:
         `sites` are the folders of packages that a traced run reported.
         """
         return ()
+
+    def installed_for_trace(
+        self, machine: Machine, command: Command, sites: Sequence[str], metadata_read: Container[str]
+    ) -> Sequence[object]:
+        """Like `installed`, but it may leave out the project's own version if the run never read that metadata."""
+        return self.installed(machine, command, sites)
 
     def interpreter(self, machine: Machine, command: Command) -> str:
         """The path of the interpreter on which a plan would run `command`, or an empty string."""

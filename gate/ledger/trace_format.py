@@ -11,7 +11,7 @@ from array import array
 from collections.abc import Collection, Mapping, Sequence
 from typing import NotRequired, TypedDict
 
-from gate.model.trace import Interpreter, Recording, Touch, Trace, Variables
+from gate.model.trace import ANY_PACKAGE, Interpreter, Recording, Touch, Trace, Variables
 
 
 class StoredVariables(TypedDict):
@@ -36,6 +36,7 @@ class StoredSummary(TypedDict):
     environment: str
     spawns: NotRequired[list[tuple[int, Sequence[Sequence[str]]]]]
     variables: NotRequired[StoredVariables]
+    metadata_read: NotRequired[list[str]]
     every_variable: NotRequired[str]
     recorder_version: NotRequired[int]
 
@@ -55,6 +56,7 @@ def pack_summary(recording: Recording) -> bytes:
         environment=recording.environment,
         spawns=list(trace.spawns.items()),
         variables=_stored_variables(trace.variables),
+        metadata_read=sorted(trace.metadata_read),
         every_variable=recording.every_variable,
         recorder_version=recording.recorder_version,
     )
@@ -73,6 +75,7 @@ def unpack_summary(packed: bytes, number: int, tree: str, touches: Mapping[str, 
         touches=touches,
         spawns=dict(summary.get("spawns", [])),
         variables=_model_variables(summary["variables"]) if "variables" in summary else Variables(),
+        metadata_read=frozenset(summary.get("metadata_read", [ANY_PACKAGE])),
     )
     return Recording(
         trace=trace,

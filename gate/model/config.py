@@ -326,6 +326,7 @@ class RadiusSettings:
     standalone: Globs = NOTHING
     build_files: Globs = NOTHING
     starts_a_process: str = ""
+    finds_its_folder: str = ""
     python: PythonGraph = PythonGraph()
     javascript: JavaScriptGraph = JavaScriptGraph()
 

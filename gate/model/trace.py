@@ -22,6 +22,8 @@ LASTING = ""  # Nothing is known of where the result went, so any test may depen
 LOADING = "\0loading "  # A statement at the top level of a module did it, while that module was imported.
 KEEPING = "\0keeping "  # A function did it that may keep the result, in a cache or in a global variable.
 
+ANY_PACKAGE = "*"
+
 # Raise it when traces begin to record something more. Older recordings then no longer select tests.
 RECORDER_VERSION = 3
 
@@ -72,6 +74,7 @@ class Trace:
     touches: Mapping[str, Mapping[int, Touch]]  # by path, then by line
     spawns: Mapping[int, Sequence[Sequence[str]]] = field(default_factory=dict)  # the commands that each test started
     variables: Variables = Variables()
+    metadata_read: frozenset[str] = frozenset([ANY_PACKAGE])  # the installed packages whose metadata the run read
 
     def users(self, path: str, lines: Iterable[int] | None = None) -> tuple[set[int], bool]:
         """The tests that touched a file, or only the given lines of it, themselves or through a fixture.

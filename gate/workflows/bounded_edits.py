@@ -19,7 +19,7 @@ from gate.model import paths
 from gate.model.command import TESTING, Command, Package
 from gate.model.config import Config, HarmlessSettings
 from gate.model.globs import Globs
-from gate.model.plan import Graph
+from gate.model.plan import Graph, Radius
 from gate.model.trace import LOOKUPS, OPENED, Recording, Trace
 from gate.workflows.session import Session
 from gate.workflows.source_versions import SourceVersions
@@ -46,8 +46,7 @@ class BoundedEdits:
     @cached_property
     def settings(self) -> dict[str, list[HarmlessSettings]]:
         """The changed files in which only harmless settings differ, each with the rules that say so."""
-        change = self.session.change
-        rules = {name: rule for name, rule in self._config.radius.harmless.items() if not rule.past}
+        change, rules = self.session.change, self._present_rules
         found = {}
         for path in change.paths:
             names = self._rules_of_edit(path, change.before.files.get(path), change.after.files.get(path), rules)
@@ -66,6 +65,18 @@ class BoundedEdits:
         except Lost:
             apart = []
         return replace(self.graph, dependents=dependents, bounded=frozenset([*self.settings, *apart]))
+
+    def with_keys_named(self, reach: Radius) -> Radius:
+        """Adds to each reason about a file that is compared by key, the key that is not known to be harmless."""
+        change, reasons = self.session.change, list(reach.reasons)
+        for index, reason in enumerate(reasons):
+            path = reason.partition(" ")[0]
+            keys = harmless.keys_of(paths.relative(path, self._layout.of(path)), self._present_rules)
+            old, new = change.before.files.get(path), change.after.files.get(path)
+            versions = self._documents(path, old, new) if keys and old and new else None
+            if versions and (key := harmless.other_key(*versions, keys)):
+                reasons[index] = f"{reason} (its {key} changed)"
+        return replace(reach, reasons=tuple(reasons))
 
     def holds_since(self, recording: Recording, difference: Difference) -> bool:
         """Whether all that was done to a file since a recording can matter only to the tests that read it."""
@@ -159,10 +170,13 @@ class BoundedEdits:
 
     def _may_be_used(self, folder: str) -> bool:
         """Whether tested code is in the folder, names it, or has imports that gate does not know."""
-        name = _compiled(rf"""["'`/]{re.escape(paths.name(folder))}["'`/]""")
+        name, above = paths.name(folder), paths.name(paths.parent(folder))
+        names_it = _compiled(rf"""["'`/]{re.escape(name)}["'`/]""")
+        # The way to a folder further down goes through the one above it, or starts at the code's own place.
+        finds_it = _compiled(rf"""{re.escape(above)}["'`/]|{self._config.radius.finds_its_folder}""" if above else "")
         return any(
-            paths.within(path, folder) or path in self.graph.flaws or name.search(source)
-            for path, source in self._tested_sources.items()
+            paths.within(path, folder) or path in self.graph.flaws or (names_it.search(code) and finds_it.search(code))
+            for path, code in self._tested_sources.items()
         )
 
     @cached_property
@@ -188,6 +202,10 @@ class BoundedEdits:
     @property
     def _test_runners(self) -> list[Command]:
         return [command for command in self.commands if command.runner]
+
+    @cached_property
+    def _present_rules(self) -> harmless.Rules:
+        return {name: rule for name, rule in self._config.radius.harmless.items() if not rule.past}
 
     @cached_property
     def _layout(self) -> Layout:

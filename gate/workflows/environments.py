@@ -42,7 +42,7 @@ def of_trace(session: Session, graph: Graph, command: Command, trace: Trace) -> 
     variables = _relevant_variables(session, graph, toolchain, session.repo.env, read)
     home = toolchain.home(_machine(session), command)
     sites = [site.replace(_HOME, home) for site in trace.interpreter.sites]
-    installed = toolchain.installed(_machine(session), command, sites)
+    installed = toolchain.installed_for_trace(_machine(session), command, sites, trace.metadata_read)
     return _digest_for_traces(session, installed, variables, [home])
 
 

@@ -67,7 +67,7 @@ def make(
     if everything:
         reach = radius.everything(graph, layout, "--all")
     else:
-        reach = radius.find(code, classification, graph, layout, config)
+        reach = bounded.with_keys_named(radius.find(code, classification, graph, layout, config))
     stages = planner.stages_for(classification, code, bounded.settings, reach, config)
     stages.update(name for name in config.whole_suite if everything and name in config.stages)
     unaffected = _unaffected(history, engine, code, state.tests) if code and narrow else {}

@@ -141,6 +141,19 @@ def test_a_checker_runs_whole_when_its_own_settings_change(memory_project, edit,
     assert [(command.kind, command.focus.files) for command in plan_of(memory_project, edit).commands] == [(kind, None)]
 
 
+def test_the_plan_names_the_key_that_widens(memory_project):
+    memory_project.library(PROJECT).edit(*VERSION).edit("pyproject.toml", "true", "false")
+    assert memory_project.plan().radius.reasons[0].endswith("(its tool.coverage.run.branch changed)")
+
+
+@pytest.mark.parametrize(
+    ("code", "is_used"), [("ALLOWED = ['typing']", False), ("Path(__file__).parent / 'typing'", True)]
+)
+def test_a_folder_among_the_tests_is_not_used_by_its_name_alone(memory_project, code, is_used):
+    memory_project.library({"tests/test_a.py": code}).write({"tests/typing/cases.py": "import lib"})
+    assert memory_project.plan().radius.degraded == is_used
+
+
 def test_a_command_that_gate_cannot_see_into_may_read_any_local_settings(memory_project):
     files = {"gate.yaml": "commands: {all: {kind: test, run: ./run-tests}}"}
     assert "./run-tests" in [command.line for command in plan_of(memory_project, RUFF, files).commands]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -12,10 +12,11 @@ from gate.ledger.state import content_of
 from gate.model.command import Command
 from gate.model.config import Config
 from gate.model.globs import Globs
-from gate.model.trace import Interpreter
+from gate.model.trace import ANY_PACKAGE, Interpreter
 
 _INSTALLED = ("-info", ".egg", ".egg-link", ".pth")  # how the entries of site-packages that mark an install end
 _NAMES_THE_COMMIT = re.compile(r"(\.dev\d+(\+[\w.]+?)?|\+[\w.]+?)(?=\.dist-info$|\.pth$)")  # as in 1.2.dev3+g5c0ffee
+_VERSION = re.compile(r"-\d[^-]*(?=\.dist-info$|\.pth$)")
 _LAUNCHERS = ("pytest",)  # scripts that run on the interpreter beside them
 
 
@@ -24,13 +25,18 @@ class PythonToolchain(Toolchain):
         return machine.find_program(command.interpreter or "python")
 
     def installed(self, machine: Machine, command: Command, sites: Sequence[str] | None = None) -> Sequence[object]:
+        return self.installed_for_trace(machine, command, sites, [ANY_PACKAGE])
+
+    def installed_for_trace(
+        self, machine: Machine, command: Command, sites: Sequence[str] | None, metadata_read: Container[str]
+    ) -> Sequence[object]:
         if sites is None:
             python = machine.find_program(command.interpreter or "python", command.folder)
             sites = _usual_sites(python)
         else:
             python = self.interpreter(machine, command)
         pinned_versions = [content_of(machine.root / folder / ".python-version") for folder in (command.folder, "")]
-        packages = [_packages(machine.root / site, machine.root) for site in sites]
+        packages = [_packages(machine.root / site, machine.root, metadata_read) for site in sites]
         return [python, os.path.realpath(python), _made_from(python), pinned_versions, packages]
 
     def home(self, machine: Machine, command: Command) -> str:
@@ -58,13 +64,16 @@ def _made_from(python: str) -> list[str]:
     return []
 
 
-def _packages(site: Path, root: Path) -> list[str]:
-    """What is installed. The project's own version may name the commit, which is no change of environment."""
-    return [
-        _NAMES_THE_COMMIT.sub("", name) if _NAMES_THE_COMMIT.search(name) and _is_own(site, name, root) else name
-        for name in listing(site)
-        if name.endswith(_INSTALLED)
-    ]
+def _packages(site: Path, root: Path, metadata_read: Container[str]) -> list[str]:
+    """What is installed. The project's own version counts only if it was read, and then without its commit."""
+
+    def as_it_counts(name: str) -> str:
+        package = name.removeprefix("__editable__.").partition("-")[0].lower()
+        was_read = package in metadata_read or ANY_PACKAGE in metadata_read
+        shorter = _NAMES_THE_COMMIT.sub("", name) if was_read else _VERSION.sub("", name)
+        return shorter if shorter != name and _is_own(site, name, root) else name
+
+    return [as_it_counts(name) for name in listing(site) if name.endswith(_INSTALLED)]
 
 
 def _is_own(site: Path, name: str, root: Path) -> bool:

@@ -35,6 +35,8 @@ _READ_EVENTS = {
     "cpython.run_file": UNTRACED,
 }
 _WATCHED_EVENTS = frozenset([*_SPAWN_EVENTS, *_READ_EVENTS, "exec"])
+# These read a plugin's own settings as a run starts. An edit to those widens the radius without the help of a trace.
+_SETTINGS_READERS = ("coverage.config", "coverage.tomlconfig")
 # These modules keep nothing that they read, or _gate_caches.py reports each later use of it.
 _FOLLOWED_READERS = (
     "_pytest.",
@@ -82,7 +84,10 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
 def _on_read(event: str, args: tuple[Any, ...], frame: FrameType | None) -> None:
     if event == "open" and (isinstance(args[0], int) or args[2] & O_WRONLY):
         return  # It opens a descriptor, or a file that it only writes.
-    path = project_path(absolute(as_text(args[0] or ".")))
+    file = absolute(as_text(args[0] or "."))
+    if file.endswith(".dist-info/METADATA"):
+        emit("metadata", file.split("/")[-2].partition("-")[0].lower())
+    path = project_path(file)
     if path is not None and "__pycache__" not in path and not _is_machinery(frame, event):
         Probe.recorder.touch(path, _READ_EVENTS[event])
         if event == "open" and _is_library(frame):
@@ -108,6 +113,8 @@ def _on_exec(code: CodeType) -> None:
     is_module = code.co_name == "<module>" and code.co_filename.endswith(".py")
     if not is_module or ModuleProbe in map(type, code.co_consts):
         return
+    if code.co_filename.endswith("/pkg_resources/__init__.py"):
+        emit("metadata", "*")  # It takes versions from the names of folders, and opens nothing.
     if path := module_path(code.co_filename):
         Probe.recorder.add_scope(path, UNTRACED, LASTING)  # It stays loaded, and no later call into it can be seen.
         Probe.recorder.touch(path, UNTRACED)
@@ -122,6 +129,8 @@ def _is_machinery(frame: FrameType | None, event: str) -> bool:
             module = module_name(frame)
             if module.startswith("_gate_unittest"):
                 return True
+            if module in _SETTINGS_READERS and project_path(code.co_filename) is None:
+                return Probe.recorder.scope == LASTING  # Otherwise a test is running the tool.
             works_for_a_test = module in ("_pytest._py.path", "_pytest.pytester")
             return module.partition(".")[0] in ("_pytest", "iniconfig") and not works_for_a_test
         if is_listing and (code.co_name == "_fill_cache" or "metadata" in code.co_filename):

@@ -37,6 +37,7 @@ class TraceBuilder:
         self._reporting_children: Counter[Scope] = Counter()
         self._lasting_scopes: set[Scope] = {LASTING}  # those whose children's work may outlive them
         self._memos_of_children: dict[Scope, set[str]] = defaultdict(set)  # those that they may have helped to fill
+        self._metadata_read: set[str] = set()
         self._variables: set[str] = set()
         self._project_variables: set[str] = set()  # those that the project's own code asked for
         self._was_recorded = False
@@ -84,6 +85,9 @@ class TraceBuilder:
     def on_touch(self, lane: str, pid: int, path: str, lines: list[int]) -> None:
         self._touched_by_children[self._scope_of_process.get(pid, LASTING)].update((path, line) for line in lines)
 
+    def on_metadata(self, lane: str, package: str) -> None:
+        self._metadata_read.add(package)
+
     def on_variable(self, lane: str, name: str, by_project: bool) -> None:
         self._variables.add(name)
         if by_project:
@@ -108,6 +112,7 @@ class TraceBuilder:
             interpreter=self.interpreter,
             touches=touches,
             spawns=self._spawns_by_test(),
+            metadata_read=frozenset(self._metadata_read),
         )
         readers, is_lasting = trace.users(_EVERY_VARIABLE)
         touches.pop(_EVERY_VARIABLE, None)
