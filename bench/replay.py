@@ -28,6 +28,7 @@ import measuring
 PLUGIN = Path(__file__).resolve().with_name("plugin")
 TEST_FILE = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|conftest\.py$)")
 STATE = (".gate", ".testmondata*")
+TESTMON = ("--testmon", "--testmon-forceselect")  # it would otherwise run every test where addopts has -m or -k
 PASS, BLOCK, INCONCLUSIVE = 0, 1, 3
 
 
@@ -77,7 +78,8 @@ class Clone:
 
     def timed(self, argv: list[str]) -> tuple[float, subprocess.CompletedProcess[str]]:
         before = os.times()
-        seconds, done = measuring.timed(argv, self.root)
+        # The project must not find the tools that are installed beside gate.
+        seconds, done = measuring.timed(["env", f"PATH={os.environ['PATH']}", *argv], self.root)
         after = os.times()
         cpu = after.children_user + after.children_system - before.children_user - before.children_system
         return cpu if self.options.clock == "cpu" else seconds, done
@@ -125,7 +127,7 @@ def score_tools(clone: Clone, base: str, before: Suite, after: Suite, label: str
     status, report, seconds = clone.check("--base", base)
     scores = [Score("gate", is_bug, status, report.get("tests", {}).get("ran", 0) / size, seconds, whole.seconds)]
     if clone.options.testmon:
-        selected = clone.pytest("--testmon")
+        selected = clone.pytest(*TESTMON)
         status = BLOCK if selected.is_worse_than(before) else PASS  # it is forgiven old failures, as gate is
         scores.append(Score("testmon", is_bug, status, selected.executed / size, selected.seconds, whole.seconds))
     for score in scores:
@@ -161,7 +163,7 @@ def score_history(clone: Clone, newest: str) -> list[Score]:
         sys.exit(f"No test of {clone.root} passes at {parent[:8]}. Install its test dependencies in .venv.")
     _, _, recording = clone.check("--base", "HEAD", "--all")
     if clone.options.testmon:
-        clone.pytest("--testmon")
+        clone.pytest(*TESTMON)
     plainly = f"{before.executed} tests in {before.seconds:.1f} s"
     print(f"{clone.root.name}: {plainly}; recording them takes {recording / before.seconds:.2f} of that", flush=True)
 

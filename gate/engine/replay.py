@@ -213,8 +213,9 @@ def trial(
     full: Results,
     broken: Collection[str],
     seconds: float,
+    ran: int,
 ) -> Trial:
-    """What the commands `instead` leave out of those `planned`, which took `seconds` to run."""
+    """What the commands `instead` leave out of those `planned`, which took `seconds` and `ran` that many tests."""
     before = [test for test in full.executed if _runs(planned, test)]
     spared = [test for test in before if not _runs(instead, test)]
 
@@ -222,7 +223,8 @@ def trial(
         return sum(max(full[test].seconds, _LEAST_SECONDS) for test in tests)
 
     saved = seconds * weight(spared) / weight(before) if spared else 0.0
-    return Trial(setting, len(spared), saved, hides_a_break=not all(_runs(instead, test) for test in broken))
+    hides_a_break = not all(_runs(instead, test) for test in broken)
+    return Trial(setting, min(len(spared), ran), saved, hides_a_break)
 
 
 def _runs(commands: Sequence[Command], test: str) -> bool:
@@ -248,7 +250,7 @@ def advice(commits: Sequence[Replayed], config: Config) -> list[Advice]:
     for commit in commits:
         for tried in commit.trials if commit.agreement is not Agreement.NOT_COMPARED else ():
             setting = tried.setting
-            if tried.tests and setting not in hiding and involved[setting.lever].isdisjoint(setting.subjects):
+            if tried.seconds and setting not in hiding and involved[setting.lever].isdisjoint(setting.subjects):
                 # All the inert files go into one list.
                 groups[Setting(Lever.INERT) if setting.lever is Lever.INERT else setting].append((commit, tried))
 

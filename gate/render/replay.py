@@ -209,7 +209,9 @@ def _misses(replay: Replay) -> Iterator[_Passage]:
 
 def _advice(replay: Replay) -> Iterator[_Passage]:
     for advice in replay.advice:
-        saving = f"about {_duration(advice.seconds)} and {counted(advice.tests, 'test run')}"
+        saving = f"about {_duration(advice.seconds)}"
+        if advice.tests:
+            saving += f" and {counted(advice.tests, 'test run')}"
         title = f"{'.'.join(advice.key)} would have saved {saving}, over {counted(len(advice.commits), 'commit')}"
         yield _Passage(title, _explanation(advice), _yaml(advice.key, advice.value))
 

@@ -103,8 +103,9 @@ class _Replaying:
         with self._step(commit.sha, "the full suite"):
             full, change = self.plain.run_everything(commit.sha, base=commit.parent)
         suite, results = self._judge(commit, at_parent, full, change, check.checked)
+        planned, seconds, ran = check.plan.commands, check.running_seconds, check.checked.tests
         trials = tuple(
-            replay.trial(setting, check.plan.commands, instead, full.results, suite.broken, check.running_seconds)
+            replay.trial(setting, planned, instead, full.results, suite.broken, seconds, ran)
             for setting, instead in check.alternatives.items()
         )
         checked = replace(check.checked, seconds=self.start_up_seconds + check.checked.seconds)

@@ -128,6 +128,22 @@ def test_a_command_that_gives_only_an_exit_status_is_compared_by_that(project):
     assert (column(document, "agreement"), column(document, "share")) == (["agreed", "caught"], [None, None])
 
 
+def test_a_submodule_follows_each_commit(project):
+    inner = project.home / "inner"
+    project.git("init", "-q", inner)
+    for text in ("1", "2"):
+        (inner / "x.c").write_text(text)
+        project.git("add", "x.c", cwd=inner)
+        project.git("commit", "-qm", text, cwd=inner)
+    project.start({"gate.yaml": "commands: {unit: {kind: test, run: grep -q 1 inner/x.c}}\n"})
+    project.git("submodule", "add", "-q", inner, "inner")
+    for revision in ("HEAD~1", "origin/HEAD"):
+        project.git("checkout", "-q", revision, cwd="inner")
+        project.commit()
+
+    assert column(project.ask("replay", "--cold"), "agreement") == ["agreed", "caught"]
+
+
 def test_a_workspaces_own_package_is_the_clones(project):
     test = "require('node:test')('one', () => require('node:assert').equal(require('one'), 1));\n"
     project.using("node", "npm").start(

@@ -102,8 +102,9 @@ def test_a_trial_counts_the_tests_that_it_spares_by_their_time():
     narrow = Command(("pytest",), kind=Kind.TEST, runner="pytest", focus=focus)
     full = Results({test: Case(Outcome.PASSED, seconds=seconds) for test, seconds in ((A, 1), (B, 1), (C, 2))})
     setting = Setting(Lever.TRACE)
-    assert replay.trial(setting, [whole], [narrow], full, [A], 8) == Trial(setting, 2, 6, False)
-    assert replay.trial(setting, [whole], [narrow], full, [A, B], 8).hides_a_break
+    assert replay.trial(setting, [whole], [narrow], full, [A], 8, ran=3) == Trial(setting, 2, 6, False)
+    assert replay.trial(setting, [whole], [narrow], full, [A, B], 8, ran=3).hides_a_break
+    assert replay.trial(setting, [whole], [], full, [], 8, ran=0) == Trial(setting, 0, 8, False)
 
 
 def test_advice_is_a_real_setting_and_the_greatest_saving_comes_first():
