@@ -190,9 +190,11 @@ def summarise(tool: str, scores: list[Score]) -> list[float]:
     good = [score for score in scores if score.tool == tool and not score.is_bug]
     unsure = sum(score.status == INCONCLUSIVE for score in good)
     share = statistics.mean(score.share for score in good) if good else math.nan
+    if bugs:
+        caught = sum(score.status == BLOCK for score in bugs)
+        print(f"{tool} caught {caught} of {len(bugs)} bugs, in {time_ratio(bugs):.2f} of the plain suite's time.")
     print(
-        f"{tool} caught {sum(score.status == BLOCK for score in bugs)} of {len(bugs)} bugs, "
-        f"in {time_ratio(bugs):.2f} of the plain suite's time. Of {len(good)} good commits it blocked "
+        f"Of {len(good)} good commits, {tool} blocked "
         f"{sum(score.status == BLOCK for score in good)} and left {unsure} inconclusive, "
         f"running {share:.0%} of the tests in {time_ratio(good):.2f} of the time."
     )
