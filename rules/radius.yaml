@@ -61,10 +61,13 @@ radius:
   standalone:
     [/example/, /examples/, /demo/, /demos/, /benchmark/, /benchmarks/, /bench/, /asv_bench/, /scripts/, /tools/, /doc/,
      /imgs/, /images/, /screenshots/, /tests/typing/, /typing_tests/, /typing-examples/, /asv.conf.json,
-     "!*.go", "!go.mod", "!*.rs", "!Cargo.toml", "!conftest.py"]
+     "!*.go", "!go.mod", "!*.rs", "!Cargo.toml", "!conftest.py", "!__init__.py"]
   # A file in one of those folders is part of the build if one of these names it.
   build_files:
-    [pyproject.toml, setup.py, setup.cfg, hatch_build.py, pdm_build.py, meson.build, CMakeLists.txt, package.json, build.rs]
+    [pyproject.toml, setup.py, setup.cfg, hatch_build.py, pdm_build.py, meson.build, CMakeLists.txt, package.json, build.rs,
+     Makefile, justfile, Justfile]
+  # With one of these options the runner loads files that hold no test, so that no folder is standalone.
+  sweeping_options: [--doctest-modules, --xdoctest, --nbval, --nbmake]
   # Code that matches this may reach a folder beside it by that folder's name alone.
   finds_its_folder: '__file__|__dirname|import\.meta|\bPath\b|path\b|resources|listdir|glob|walk|scandir'
   # Code in any language that matches this may start one of the tools in radius.harmless.

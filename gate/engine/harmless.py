@@ -71,6 +71,12 @@ def reading_code(rules: Collection[HarmlessSettings]) -> tuple[str, str]:
     return uses, rf"""(?:["'`](?:[^\s"']*/)?|(?:-m|run|uvx|npx|&&) ){tools}[\s"'`]"""
 
 
+def naming_code(names: Iterable[str]) -> str:
+    """A pattern for one of these as a string of its own, or as a part of a path."""
+    name = _any_of(names)
+    return rf"""["'`/]{name}["'`/]|\s{name}/"""
+
+
 def plugin_option(rules: Collection[HarmlessSettings]) -> str:
     """A pattern for the option with which a test runner's plugin is told to start one of the rules' tools."""
     return rf"--{_any_of(tool for rule in rules for tool in rule.read_by)}\b"

@@ -181,6 +181,7 @@ def stages_for(
     """The stages of the diff's kinds and of each changed file's own. Docs have theirs only when they change alone.
 
     A file in which only `harmless` settings changed has the stages of those, unless the radius widened after all.
+    If it is source code or reaches a test, it also has the stages that focus on what changed.
     """
     spared = {} if reach.widened else harmless
     owners = classification.owners
@@ -189,8 +190,8 @@ def stages_for(
     kinds.update(kind for kind in classification.kinds if code or not config.classifiers[kind].code)
     stages = {stage for kind in kinds - only_of_spared for stage in config.classifiers[kind].stages}
     stages.update(stage for rules in harmless.values() for rule in rules for stage in rule.stages)
-    if spared and reach.tests:
-        stages.update(name for name, stage in config.stages.items() if stage.focus and Kind.TEST in stage.kinds)
+    if spared and (reach.tests or any(map(config.language_of, spared))):
+        stages.update(name for name, stage in config.stages.items() if stage.focus)
     return stages
 
 

@@ -325,6 +325,7 @@ class RadiusSettings:
     harmless: Mapping[str, HarmlessSettings] = field(default_factory=dict)
     standalone: Globs = NOTHING
     build_files: Globs = NOTHING
+    sweeping_options: Words = ()
     starts_a_process: str = ""
     finds_its_folder: str = ""
     python: PythonGraph = PythonGraph()

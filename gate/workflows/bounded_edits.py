@@ -58,7 +58,7 @@ class BoundedEdits:
         """The graph in which the change's bounded files are marked, and lead to the code that uses their tools."""
         dependents = dict(self.graph.dependents)
         for path, rules in self.settings.items():
-            dependents[path] = {*dependents.get(path, ()), *self._users(rules)}
+            dependents[path] = {*dependents.get(path, ()), *self._naming(path), *self._users(rules)}
         traces = [recording.trace for recording in recordings]
         try:
             apart = [path for path in self.session.change.paths if self._stands_apart(path, traces)]
@@ -136,6 +136,12 @@ class BoundedEdits:
             or path in self.session.change.after.links
         )
 
+    def _naming(self, path: str) -> list[str]:
+        """The tested files that spell out the file's name, or that of its folder in the package."""
+        in_package = paths.relative(path, self._layout.of(path))
+        names = _compiled(harmless.naming_code(in_package.split("/")[-2:]))
+        return [user for user, source in self._tested_sources.items() if names.search(source)]
+
     def _users(self, rules: Collection[HarmlessSettings]) -> Iterator[str]:
         """The files whose behaviour may depend on what the rules' tools make of their settings."""
         if not rules:
@@ -147,10 +153,9 @@ class BoundedEdits:
             if uses.search(source) or (may_start and starts.search(source)):
                 yield path
         option = _compiled(harmless.plugin_option(rules))
-        runner_settings = b"\n".join(self.session.change.after.read(path) or b"" for path in self.graph.settings)
         for command in self._test_runners:
             # A script with further steps may run any of the tools.
-            if len(command.steps) > 1 or option.search(runner_settings + ascii((command.run, command.env)).encode()):
+            if len(command.steps) > 1 or option.search(self._runner_settings):
                 yield from command.collects
 
     def _stands_apart(self, path: str, traces: Collection[Trace]) -> bool:
@@ -165,13 +170,21 @@ class BoundedEdits:
         folder = min((above for above in paths.ancestors(path) if f"{above}/" in standalone), key=len, default=path)
         if folder not in self._used_folders:
             self._used_folders[folder] = self._may_be_used(folder)
-        in_a_script = any(len(command.steps) > 1 for command in self._test_runners)  # Its other steps may run anything.
-        return not (in_a_script or self._used_folders[folder]) and paths.name(path).encode() not in self._build_files
+        is_named = paths.name(path).encode() in self._build_files + self._runner_settings
+        return not (is_named or self._used_folders[folder] or self._tests_may_use_any_file)
+
+    @cached_property
+    def _tests_may_use_any_file(self) -> bool:
+        """A script's further steps may run anything, and some options make a test of every source file."""
+        settings = self._config.radius
+        options = [harmless.plugin_option(settings.harmless.values()), *map(re.escape, settings.sweeping_options)]
+        has_steps = any(len(command.steps) > 1 for command in self._test_runners)
+        return has_steps or bool(_compiled("|".join(options)).search(self._runner_settings))
 
     def _may_be_used(self, folder: str) -> bool:
         """Whether tested code is in the folder, names it, or has imports that gate does not know."""
         name, above = paths.name(folder), paths.name(paths.parent(folder))
-        names_it = _compiled(rf"""["'`/]{re.escape(name)}["'`/]""")
+        names_it = _compiled(harmless.naming_code([name]))
         # The way to a folder further down goes through the one above it, or starts at the code's own place.
         finds_it = _compiled(rf"""{re.escape(above)}["'`/]|{self._config.radius.finds_its_folder}""" if above else "")
         return any(
@@ -181,23 +194,27 @@ class BoundedEdits:
 
     @cached_property
     def _tested_sources(self) -> dict[str, bytes]:
-        """The content of the tests, and of all the modules that they depend on."""
-        head = self.session.change.after
-        tested = radius.dependencies(self.graph, self.graph.tests) & (self.graph.modules | self.graph.tests)
-        blobs = {path: head.files[path] for path in tested if path in head}
+        """The content of the tests, and of all the modules and scripts that they depend on."""
+        head, graph = self.session.change.after, self.graph
+        code = graph.modules | graph.tests | head.executables
+        tested = (path for path in radius.dependencies(graph, graph.tests) if path in head)
+        blobs = {path: head.files[path] for path in tested if path in code or self._config.language_of(path)}
         contents = head.read_blobs(blobs.values())
         return {path: contents[blob] for path, blob in blobs.items()}
 
     @cached_property
     def _build_files(self) -> bytes:
-        """The text of the files and command lines that may name a file for a build or a runner to use."""
-        head, config = self.session.change.after, self._config
-        candidates = [
-            paths.join(folder, name) for folder in self._layout.folders for name in head.folders.get(folder, ())
-        ]
-        named = {*config.radius.build_files.among(candidates), *self.graph.settings}
-        texts = [head.read(path) or b"" for path in named if path not in config.radius.standalone]
-        return b"\n".join([*texts, *(ascii((command.run, command.env)).encode() for command in self._test_runners)])
+        """The text of the files that may name a script for a build to run."""
+        head, settings, folders = self.session.change.after, self._config.radius, self._layout.folders
+        candidates = [paths.join(folder, name) for folder in folders for name in head.folders.get(folder, ())]
+        named = (path for path in settings.build_files.among(candidates) if path not in settings.standalone)
+        return b"\n".join(head.read(path) or b"" for path in named)
+
+    @cached_property
+    def _runner_settings(self) -> bytes:
+        """The text of the test runners' settings, command lines and variables."""
+        files = [self.session.change.after.read(path) or b"" for path in self.graph.settings]
+        return b"\n".join([*files, *(ascii((command.run, command.env)).encode() for command in self._test_runners)])
 
     @property
     def _test_runners(self) -> list[Command]:

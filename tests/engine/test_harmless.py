@@ -109,6 +109,7 @@ def test_any_other_edit_widens(memory_project, edit):
         (VERSION, "open('pyproject.toml')"),
         (VERSION, "from importlib import resources, metadata"),
         (VERSION, "import lib.about"),
+        ((WORKFLOW, "@v4", "@v5"), "os.listdir('.github/workflows')"),
         (RUFF, "run(['ruff', 'check'])"),
         (RUFF, "run(f'{python} -m ruff check')"),
         ((".readthedocs.yaml", "2", "3"), "open('.readthedocs.yaml')"),
@@ -127,6 +128,8 @@ def test_harmless_settings_reach_the_tests_that_use_them(memory_project, edit, t
         (("docs/requirements.txt", "1", "2"), {"tests/test_docs.py": "import sphinx"}),
         (EXAMPLE, {"tests/test_examples.py": "import os\nos.listdir('examples')"}),
         (EXAMPLE, {"tests/test_examples.py": "import examples.show"}),
+        (EXAMPLE, {"tests/test_a.py": "run('tests/go.sh')", "tests/go.sh": "cat examples/*"}),
+        (("examples/show.py", "1", "1 / 0"), {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n"}),
         (("examples/show.py", "1", "2"), {"meson.build": "run_command('examples/show.py')"}),
     ],
 )
