@@ -67,15 +67,15 @@ class BoundedEdits:
         return replace(self.graph, dependents=dependents, bounded=frozenset([*self.settings, *apart]))
 
     def with_keys_named(self, reach: Radius) -> Radius:
-        """Adds to each reason about a file that is compared by key, the key that is not known to be harmless."""
+        """Makes each reason about a file that is compared by key name the key that is not known to be harmless."""
         change, reasons = self.session.change, list(reach.reasons)
         for index, reason in enumerate(reasons):
             path = reason.partition(" ")[0]
             keys = harmless.keys_of(paths.relative(path, self._layout.of(path)), self._present_rules)
             old, new = change.before.files.get(path), change.after.files.get(path)
-            versions = self._documents(path, old, new) if keys and old and new else None
+            versions = self._documents(path, old, new) if keys and old and new and path not in self.graph.flaws else None
             if versions and (key := harmless.other_key(*versions, keys)):
-                reasons[index] = f"{reason} (its {key} changed)"
+                reasons[index] = f"{path} changes {key}, which any test may depend on"
         return replace(reach, reasons=tuple(reasons))
 
     def holds_since(self, recording: Recording, difference: Difference) -> bool:

@@ -146,7 +146,7 @@ def test_a_checker_runs_whole_when_its_own_settings_change(memory_project, edit,
 
 def test_the_plan_names_the_key_that_widens(memory_project):
     memory_project.library(PROJECT).edit(*VERSION).edit("pyproject.toml", "true", "false")
-    assert memory_project.plan().radius.reasons[0].endswith("(its tool.coverage.run.branch changed)")
+    assert memory_project.plan().radius.reasons[0].startswith("pyproject.toml changes tool.coverage.run.branch,")
 
 
 @pytest.mark.parametrize(
