@@ -19,18 +19,18 @@ _REMOVED = object()
 
 def of_whole_file(path: str, rules: Rules) -> list[str]:
     """The names of the rules by which any edit to this file is harmless."""
-    return [name for name, rule in rules.items() if _is_among(path, rule.files.patterns)]
+    return [name for name, rule in rules.items() if path in _anchored(rule.files.patterns)]
 
 
 def of_lockfile(path: str, rules: Rules) -> list[str]:
     """The names of the rules by which the repository's own versions are harmless in this file."""
-    return [name for name, rule in rules.items() if _is_among(path, rule.locks.patterns)]
+    return [name for name, rule in rules.items() if path in _anchored(rule.locks.patterns)]
 
 
 def keys_of(path: str, rules: Rules) -> dict[str, tuple[str, ...]]:
     """The harmless keys of a file, by the name of their rule."""
     found = {
-        name: tuple(key for pattern, keys in rule.keys.items() if _is_among(path, (pattern,)) for key in keys)
+        name: tuple(key for pattern, keys in rule.keys.items() if path in _anchored((pattern,)) for key in keys)
         for name, rule in rules.items()
     }
     return {name: keys for name, keys in found.items() if keys}
@@ -86,9 +86,10 @@ def _any_of(words: Iterable[str]) -> str:
     return f"(?:{'|'.join(map(re.escape, words)) or '(?!)'})"
 
 
-def _is_among(path: str, patterns: tuple[str, ...]) -> bool:
+@cache
+def _anchored(patterns: tuple[str, ...]) -> Globs:
     """A namesake in a folder further down is a template or a test's data, so each pattern starts at the package."""
-    return path in Globs(tuple(re.sub(r"^(!?)/?", r"\1/", pattern) for pattern in patterns))
+    return Globs(tuple(re.sub(r"^(!?)/?", r"\1/", pattern) for pattern in patterns))
 
 
 @cache

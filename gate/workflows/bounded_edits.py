@@ -73,7 +73,9 @@ class BoundedEdits:
             path = reason.partition(" ")[0]
             keys = harmless.keys_of(paths.relative(path, self._layout.of(path)), self._present_rules)
             old, new = change.before.files.get(path), change.after.files.get(path)
-            versions = self._documents(path, old, new) if keys and old and new and path not in self.graph.flaws else None
+            versions = (
+                self._documents(path, old, new) if keys and old and new and path not in self.graph.flaws else None
+            )
             if versions and (key := harmless.other_key(*versions, keys)):
                 reasons[index] = f"{path} changes {key}, which any test may depend on"
         return replace(reach, reasons=tuple(reasons))
