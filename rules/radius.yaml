@@ -123,6 +123,54 @@ radius:
       # The methods that run before and after each test of a class.
       set_up: [setUp, asyncSetUp, setup_method]
       tear_down: [tearDown, asyncTearDown, teardown_method]
+    # What selection by name knows about code outside the project. A dotted name also stands for all that is inside it,
+    # and one that starts with a dot is an attribute of any object.
+    names:
+      # Any other library is taken to read everything from what it is given, and to keep it.
+      harmless_libraries: [pytest, _pytest, typing_extensions, attr, attrs]
+      # Decorators that look at nothing in a function, and hand it to nobody.
+      plain_decorators:
+        [builtins.staticmethod, builtins.classmethod, builtins.property, abc.abstractmethod, functools.cache,
+         functools.lru_cache, functools.cached_property, functools.total_ordering, contextlib.contextmanager,
+         contextlib.asynccontextmanager, typing.overload, typing.final, typing.override, typing.runtime_checkable,
+         typing.no_type_check, typing_extensions.overload, typing_extensions.final, typing_extensions.override,
+         typing_extensions.runtime_checkable, pytest.mark, pytest.fixture]
+      # Base classes that read only the special members of a subclass.
+      plain_bases: [builtins, abc.ABC, abc.ABCMeta, typing.Generic, typing.Protocol, typing_extensions.Protocol]
+      # Bases and decorators that read the fields of a class, and not its methods.
+      record_makers:
+        [dataclasses.dataclass, typing.NamedTuple, typing.TypedDict, typing_extensions.TypedDict, enum, attr, attrs]
+      # These read attributes without naming them.
+      attribute_readers:
+        [builtins.getattr, builtins.hasattr, builtins.setattr, builtins.delattr, builtins.dir, builtins.vars,
+         builtins.help, .__dict__, operator.attrgetter, operator.methodcaller, inspect.getmembers,
+         inspect.getmembers_static, inspect.getattr_static, inspect.classify_class_attrs, dataclasses.dataclass,
+         dataclasses.make_dataclass, unittest.mock, unittest.TestLoader, unittest.defaultTestLoader, pydoc, xmlrpc,
+         string.Formatter, attr.make_class, attrs.make_class]
+      docstring_readers: [.__doc__, builtins.help, inspect.getdoc, pydoc, xmlrpc]
+      signature_readers:
+        [.__annotations__, .__defaults__, .__kwdefaults__, .__dataclass_fields__, builtins.help, inspect.signature,
+         inspect.Signature, inspect.getfullargspec, inspect.get_annotations, annotationlib, typing.get_type_hints,
+         typing_extensions.get_type_hints, typing_extensions.get_annotations, dataclasses.fields, attr.fields,
+         attrs.fields, functools.singledispatch, functools.singledispatchmethod, pydoc]
+      line_readers:
+        [.f_lineno, .tb_lineno, .co_firstlineno, .lineno, inspect.stack, inspect.getframeinfo, inspect.getsourcelines,
+         traceback, logging]
+      # These may get hold of any module, or of anything in one, by a name that is computed.
+      module_finders:
+        [sys.modules, builtins.__import__, .__globals__, .f_globals, inspect.getmodule, pkgutil.resolve_name,
+         pydoc.locate, pickle.load, pickle.loads, pickle.Unpickler, logging.config, ply, fire]
+      # These run code that gate has not read.
+      code_runners: [builtins.eval, builtins.exec, doctest, runpy, timeit, code, importlib.reload]
+      # Names that Python or a test runner looks for in a module or a class.
+      read_by_runners:
+        ["pytest_*", pytestmark, "collect_ignore*", setup, teardown, "setup_module", "teardown_module", setup_function,
+         teardown_function, setup_class, teardown_class, setup_method, teardown_method, "setUp*", "tearDown*",
+         load_tests, __test__, __getattr__, __dir__, __path__]
+      # Files that a runner loads, and from which it takes only those names and fixtures.
+      runner_files: [conftest.py]
+      # The sources of compiled extensions, which may import a module of the project.
+      native_sources: ["*.pyx", "*.pxd", "*.pxi", "*.c", "*.cc", "*.cpp", "*.rs"]
     # Programs that may run the project's code without being traced. A test that starts one may exercise an entry point.
     starters: ["python*", "pypy*", pytest, make, just, uv, uvx, poetry, pdm, hatch, pipx, tox, nox, docker]
     # A trace holds only while these variables, and those that the code names or reads, are the same.

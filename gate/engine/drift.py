@@ -13,7 +13,7 @@ from gate.model import paths
 from gate.model.change import Change, Snapshot
 from gate.model.plan import Graph
 from gate.model.results import file_of
-from gate.model.trace import LOOKED_FOR, LOOKUPS, OPENED, Edit, Trace
+from gate.model.trace import LOOKED_FOR, LOOKUPS, OPENED, SourceReach, Trace
 
 
 @dataclass(frozen=True)
@@ -29,26 +29,10 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class NameReach:
-    """The old code that could notice a new name without mentioning it, as by listing a module's attributes."""
-
-    functions: Mapping[str, Collection[int]] = field(default_factory=dict)  # by file and line in the recording
-    modules: frozenset[str] = frozenset()  # files that could notice it while they load
-
-
-@dataclass(frozen=True)
-class SourceEdit:
-    """How one version of a source file differs from the recorded one."""
-
-    edit: Edit
-    reach_of_added: NameReach | None = None  # None if there is no bound on what the added names reach
-
-
-@dataclass(frozen=True)
 class DriftFacts:
     differences: Sequence[Difference] = ()
-    # Each differing file whose functions the trace records, with an edit for each of its new versions.
-    sources: Mapping[str, Sequence[SourceEdit]] = field(default_factory=dict)
+    sources: Container[str] = frozenset()  # the differing files that their language has looked into
+    reach: SourceReach = field(default_factory=SourceReach)  # what it found
     data_files: Container[str] = frozenset()  # the differing files that can matter only to the tests that read them
     changed_ignored: Collection[str] = ()  # files that the run used, that git ignores, and whose content is now another
     variables_differ: bool = False
@@ -97,7 +81,7 @@ def source_matters(difference: Difference, trace: Trace, graph: Graph) -> bool:
 
 def decide(facts: DriftFacts, trace: Trace, graph: Graph) -> Drift | None:
     """Gives None if the recording can no longer vouch for any test."""
-    drift = Drift(variables=facts.variables_differ)
+    drift = Drift(facts.reach, structural=set(facts.reach.unbounded), variables=facts.variables_differ)
     for path in facts.changed_ignored:
         kinds = trace.touches[path].keys()
         if kinds - LOOKUPS - {OPENED}:
@@ -112,29 +96,13 @@ def decide(facts: DriftFacts, trace: Trace, graph: Graph) -> Drift | None:
             continue
         if path in graph.bounded:
             return None  # An older edit to it may reach any test, but the graph now speaks only for the change's own.
-        if path in facts.sources and not source_matters(difference, trace, graph):
+        if path in facts.sources:
             continue
-        if not difference.new_versions:
-            drift.structural.add(path)
-        elif path in facts.sources:
-            for source_edit in facts.sources[path]:
-                _add_source_edit(drift, path, source_edit)
-        elif path in facts.data_files:
+        if difference.new_versions and path in facts.data_files:
             _add_data_edit(drift, path, trace, graph)
         else:
             drift.structural.add(path)
     return drift
-
-
-def _add_source_edit(drift: Drift, path: str, source_edit: SourceEdit) -> None:
-    edit, reach = source_edit.edit, source_edit.reach_of_added
-    drift.bodies.setdefault(path, set()).update(edit.bodies)
-    if edit.structural or (edit.added and reach is None):
-        drift.structural.add(path)
-    elif reach is not None:
-        drift.structural.update(reach.modules)
-        for file, lines in reach.functions.items():
-            drift.bodies.setdefault(file, set()).update(lines)
 
 
 def _add_data_edit(drift: Drift, path: str, trace: Trace, graph: Graph) -> None:

@@ -7,7 +7,7 @@ from gate.model import paths
 from gate.model.command import Command, Kind
 from gate.model.plan import Method, Radius
 from gate.model.results import file_of
-from gate.model.trace import LISTED, LOOKED_FOR, MEASURED, OPENED, UNTRACED, Trace, Unaffected
+from gate.model.trace import LISTED, LOOKED_FOR, MEASURED, OPENED, UNTRACED, SourceReach, Trace, Unaffected
 from gate.model.words import counted
 
 ByGraph = Callable[[Collection[str]], Container[str]]  # the test files that a change to these paths may affect
@@ -17,7 +17,7 @@ ByGraph = Callable[[Collection[str]], Container[str]]  # the test files that a c
 class Drift:
     """All that differs between a recording, the base and the head."""
 
-    bodies: dict[str, set[int]] = field(default_factory=dict)  # functions, by their line in the recording
+    reach: SourceReach = field(default_factory=SourceReach)  # of the edits to source files
     contents: dict[str, list[str]] = field(default_factory=dict)  # files that differ, with folders whose listing does
     structural: set[str] = field(default_factory=set)  # those of which a trace says nothing
     variables: bool = False  # one differs, though none that a test asked for by name
@@ -65,16 +65,12 @@ class Impact:
 
     affected: set[int]  # the tests that touch what has drifted, by their place in the trace
     unknown_files: Container[str]  # the test files of which the recording can no longer say anything
+    reach: SourceReach = field(default_factory=SourceReach)
 
 
 def impact(trace: Trace, drift: Drift, by_graph: ByGraph) -> Impact:
-    affected = set(trace.variables.all_read_by if drift.variables else ())
+    affected = {*drift.reach.tests, *(trace.variables.all_read_by if drift.variables else ())}
     structural = set(drift.structural)
-    for path, lines in drift.bodies.items():
-        tests, is_lasting = trace.users(path, lines)
-        affected |= tests
-        if is_lasting:
-            structural.add(path)
     for path, folders in drift.contents.items():
         tests, is_lasting = seekers(trace, path, sorted(folders, key=len, reverse=True))
         if is_lasting:
@@ -86,7 +82,7 @@ def impact(trace: Trace, drift: Drift, by_graph: ByGraph) -> Impact:
             return Impact(set(), AllBut())
         if is_lasting:
             structural.add(path)
-    return Impact(affected, by_graph(structural))
+    return Impact(affected, by_graph(structural), drift.reach)
 
 
 def _is_untraced_module(trace: Trace, path: str) -> bool:
@@ -106,6 +102,7 @@ class UnaffectedTests:
     _listings: dict[str, list[list[str]]] = field(default_factory=dict)  # a file's tests, by each recording
     _files_with_tests: set[str] = field(default_factory=set)
     _useful_recordings: list[int] = field(default_factory=list)
+    _reaches: list[tuple[Trace, SourceReach]] = field(default_factory=list)
 
     def add(self, number: int, trace: Trace, covered: Iterable[str], impact: Impact) -> None:
         """`covered` is the test files that the recorded run would have collected."""
@@ -124,20 +121,44 @@ class UnaffectedTests:
         must_run = {test for test in incomplete if file_of(test) in self.reached}
         must_run.update(trace.tests[index] for index in impact.affected)
         unaffected = {test for tests in known.values() for test in tests if test not in must_run}
-        if unaffected - self._tests or known.keys() - self._listings.keys():
+        if unaffected - self._tests or known.keys() - impact.reach.relisted - self._listings.keys():
             self._useful_recordings.append(number)
         self._tests |= unaffected
-        for file, tests in known.items():
-            self._listings.setdefault(file, []).append(tests)
+        for file in known.keys() - impact.reach.relisted:
+            self._listings.setdefault(file, []).append(known[file])
+        self._reaches.append((trace, impact.reach))
 
     def result(self, present: Container[str]) -> Unaffected:
         """`present` is the files of the head."""
+        witnesses = {
+            test for test in self._agreed(lambda reach: reach.witnesses).values() if file_of(test) in self.reached
+        }
+        vouched_for = self._tests - witnesses
         whole_files = frozenset(
-            file for file, listings in self._listings.items() if any(map(self._tests.issuperset, listings))
+            file
+            for file, listings in self._listings.items()
+            if file not in witnesses and any(map(vouched_for.issuperset, listings))
         )
-        tests = frozenset(test for test in self._tests if file_of(test) not in whole_files)
         pending = frozenset(file for file in self._files_with_tests - whole_files if file in present)
-        return Unaffected(whole_files, tests, pending, tuple(self._useful_recordings))
+        tests = {test for test in vouched_for if file_of(test) not in whole_files}
+        tests -= self._one_test_if_none_runs(pending, tests)
+        unbounded = {path: reason for path, reason in self._agreed(lambda reach: reach.unbounded).items() if reason}
+        return Unaffected(whole_files, frozenset(tests), pending, tuple(self._useful_recordings), unbounded)
+
+    def _agreed(self, part: Callable[[SourceReach], Mapping[str, str]]) -> dict[str, str]:
+        """The entries for the files of which no recording knows better. An older one also sees older changes."""
+        found = {path: value for _, reach in reversed(self._reaches) for path, value in part(reach).items()}
+        return {
+            path: value
+            for path, value in found.items()
+            if all(path in part(reach) or not trace.ran_code_of(path) for trace, reach in self._reaches)
+        }
+
+    def _one_test_if_none_runs(self, files: Collection[str], left_out: set[str]) -> set[str]:
+        """Files that only have to be collected still need a test to run, since a run without one proves nothing."""
+        reached = {file for file in files if file in self.reached}
+        tests = [test for trace, _ in self._reaches for test in trace.tests if file_of(test) in reached]
+        return set(tests[:1]) if left_out.issuperset(tests) else set()
 
 
 def narrowed(
@@ -149,12 +170,14 @@ def narrowed(
         running.update(command.collects if command.focus.files is None else command.focus.files)
     left_out = {file for tests in unaffected.values() for file in tests.files} - running
     kept = [file for file in radius.tests if file not in left_out]
+    unbounded = {path: reason for tests in unaffected.values() for path, reason in sorted(tests.unbounded.items())}
+    radius = replace(radius, unbounded=unbounded)
     if len(kept) == len(radius.tests) and not any(command.focus.unaffected.tests for command in planned):
-        return radius
+        return replace(radius, reasons=(*unbounded.values(), *radius.reasons))
 
     runs_a_whole_suite = any(command.kind is Kind.TEST and command.focus.files is None for command in planned)
     degraded = radius.degraded and runs_a_whole_suite
-    reasons = list(radius.reasons) if degraded else []
+    reasons = [*unbounded.values(), *(radius.reasons if degraded else ())]
     if radius.partial and not degraded:
         reasons.append(radius.reasons[-1])  # It is the one that says so.
     reached = counted(len(radius.tests), "test file")

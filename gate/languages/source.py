@@ -7,37 +7,47 @@ a check can tell which changed functions no test executed.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:  # Every command loads this module.
-    from gate.engine.drift import NameReach
-    from gate.model.trace import Edit, Function
+    from gate.model.config import Config
+    from gate.model.plan import Graph
+    from gate.model.trace import Edit, Function, Recording, SourceReach
+
+Blobs = tuple[str, ...]
+
+
+class SourceStore(Protocol):
+    """The versions of files that the base, the head and the recordings have. Each is named by its git blob id."""
+
+    def read(self, blobs: Iterable[str]) -> Mapping[str, bytes]:
+        """Leaves out those that are no longer at hand."""
+
+    def derived(self, kind: object, inputs: Iterable[Blobs], compute: Callable[..., object]) -> Mapping[Blobs, Any]:
+        """What `compute` gives, as JSON, for the contents of each input. It is cached under `kind`."""
+
+
+class TraceAnalysis(ABC):
+    """Selects tests by trace. One serves all the recordings of a plan, so that it need read each file only once."""
+
+    @abstractmethod
+    def changes_meaning(self, old: str, new: str, version: tuple[int, int]) -> bool:
+        """Is False for two blobs that differ only in comments and layout. `version` is that of the interpreter."""
+
+    @abstractmethod
+    def reach(
+        self, recording: Recording, sides: Sequence[Mapping[str, str]], differing: Collection[str]
+    ) -> SourceReach:
+        """Tells what the files in `differing` mean for the recorded tests. `sides` are the base and the head."""
 
 
 class SourceAnalysis(ABC):
     """Every method is a pure function of its arguments. A source of None is a file that does not exist."""
 
-    # Selecting tests by trace.
-
     @abstractmethod
-    def compare(self, old: bytes | None, new: bytes | None, version: tuple[int, int]) -> Edit:
-        """Tells how two versions differ in anything that a test could observe.
-
-        `version` is that of the interpreter that must load the file. What cannot be bounded is a structural edit.
-        """
-
-    def reach_of_added(
-        self, names: Sequence[str], loaded: Mapping[str, bytes], dependents: Container[str]
-    ) -> NameReach | None:
-        """Tells which old code could notice the names that an edit adds. None means that any of it might.
-
-        `loaded` has the content of each file that the recorded run used, and `dependents` are the files that depend on
-        the edited one.
-        """
-        return None
-
-    # Finding the changed code that no test executes.
+    def for_traces(self, store: SourceStore, graph: Graph, config: Config) -> TraceAnalysis:
+        """Gives what selects tests by trace for one plan."""
 
     @abstractmethod
     def compare_behaviour(self, old: bytes | None, new: bytes | None) -> Edit:

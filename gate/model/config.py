@@ -277,6 +277,25 @@ class PythonState:
 
 
 @dataclass(frozen=True)
+class PythonNames:
+    """`radius.python.names`: what selection by name knows about code outside the project."""
+
+    harmless_libraries: Words = ()
+    plain_decorators: Words = ()
+    plain_bases: Words = ()
+    record_makers: Words = ()
+    attribute_readers: Words = ()
+    docstring_readers: Words = ()
+    signature_readers: Words = ()
+    line_readers: Words = ()
+    module_finders: Words = ()
+    code_runners: Words = ()
+    read_by_runners: Words = ()
+    runner_files: Words = ()
+    native_sources: Globs = NOTHING
+
+
+@dataclass(frozen=True)
 class PythonGraph:
     """`radius.python`: the names that matter when Python's imports are read."""
 
@@ -288,6 +307,7 @@ class PythonGraph:
     entry_keys: Mapping[str, Words] = field(default_factory=dict)
     untraced: Words = ()
     state: PythonState = field(default_factory=PythonState)
+    names: PythonNames = PythonNames()
     starters: Globs = NOTHING
     variables: Globs = NOTHING
 

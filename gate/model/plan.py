@@ -73,6 +73,8 @@ class Radius:
     widened: frozenset[str] = frozenset()  # packages whose whole suites run
     degraded: bool = False
     partial: bool = False
+    # The files for which traces leave the answer to the graph, each with the reason.
+    unbounded: Mapping[str, str] = field(default_factory=dict)
 
 
 WHOLE_PROCESS = ""  # the owner of state that is outside the project, such as the environment

@@ -22,6 +22,7 @@ LASTING = ""  # Nothing is known of where the result went, so any test may depen
 LOADING = "\0loading "  # A statement at the top level of a module did it, while that module was imported.
 KEEPING = "\0keeping "  # A function did it that may keep the result, in a cache or in a global variable.
 
+FIXTURES_OF_LIBRARIES = "\0fixtures of libraries"  # among a trace's fixtures, it stands for all that plugins define
 ANY_PACKAGE = "*"
 
 # Raise it when traces begin to record something more. Older recordings then no longer select tests.
@@ -68,13 +69,17 @@ class Variables:
 class Trace:
     tests: Sequence[str]  # all that were collected, whether or not they ran
     complete: frozenset[int]  # the indexes of those that passed, and whose work was all traced
-    fixtures: Mapping[str, Sequence[int]]  # the tests that use each shared fixture or memo
+    fixtures: Mapping[str, Sequence[int]]  # the tests that use each fixture or memo
     unsettled: Sequence[str]  # files and folders that were skipped or did not load
     interpreter: Interpreter
     touches: Mapping[str, Mapping[int, Touch]]  # by path, then by line
     spawns: Mapping[int, Sequence[Sequence[str]]] = field(default_factory=dict)  # the commands that each test started
     variables: Variables = Variables()
     metadata_read: frozenset[str] = frozenset([ANY_PACKAGE])  # the installed packages whose metadata the run read
+
+    def ran_code_of(self, path: str) -> bool:
+        """Whether the run imported or executed a file, and did not only open it or look for it."""
+        return any(key >= MAIN or key in (MODULE, UNTRACED) for key in self.touches.get(path, ()))
 
     def users(self, path: str, lines: Iterable[int] | None = None) -> tuple[set[int], bool]:
         """The tests that touched a file, or only the given lines of it, themselves or through a fixture.
@@ -119,13 +124,23 @@ class Function:
 class Edit:
     """How two versions of a source file differ. An edit of comments and layout alone is empty."""
 
-    bodies: tuple[int, ...] = ()  # the old lines of functions whose body differs
-    added: tuple[str, ...] = ()  # new functions and methods that are bound by a plain `def`
-    structural: bool = False  # anything else differs
     functions: tuple[Function, ...] = ()  # the new version's functions that are new or differ in any way
+    structural: bool = False  # something differs besides the bodies of functions and new plain functions
 
     def __bool__(self) -> bool:
-        return bool(self.bodies or self.added or self.structural)
+        return bool(self.functions or self.structural)
+
+
+@dataclass(frozen=True)
+class SourceReach:
+    """What the edits to some source files mean for the tests of one recording."""
+
+    tests: frozenset[int] = frozenset()  # those that may be affected, as indexes in Trace.tests
+    relisted: frozenset[str] = frozenset()  # the test files that may now have other tests
+    # For each module whose import may now fail, a test or a test file that imports it.
+    witnesses: Mapping[str, str] = field(default_factory=dict)
+    # The files for which only the graph can answer, each with the reason if there is one to give.
+    unbounded: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -136,6 +151,8 @@ class Unaffected:
     tests: frozenset[str] = frozenset()  # in other files
     pending: frozenset[str] = frozenset()  # files that are known to have a test that must run
     recordings: tuple[int, ...] = ()
+    # The files for which the traces could not answer, each with the reason.
+    unbounded: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def __bool__(self) -> bool:
         return bool(self.files or self.tests)

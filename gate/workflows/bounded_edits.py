@@ -118,8 +118,8 @@ class BoundedEdits:
         return names
 
     def _documents(self, path: str, old: str, new: str) -> tuple[Any, Any] | None:
-        contents = SourceVersions(self.session).read_files({old: old, new: new}, [old, new])
-        if contents is None:
+        contents = SourceVersions(self.session).read([old, new])
+        if old not in contents or new not in contents:
             return None
         try:
             return packaging.as_data(path, contents[old]), packaging.as_data(path, contents[new])

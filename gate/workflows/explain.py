@@ -1,7 +1,7 @@
 """gate explain: why a file has its classification, a test is selected, or a rule exists."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gate.config.schema import suggest
@@ -14,7 +14,7 @@ from gate.model.finding import Cell, Finding, Source
 from gate.model.plan import Narrowing, Plan
 from gate.model.report import Explanation
 from gate.model.results import containers_of, file_of
-from gate.model.trace import BRANCH, LOOKED_FOR, MEASURED, OPENED, Trace, outlives_tests
+from gate.model.trace import BRANCH, LOOKED_FOR, MEASURED, OPENED, Trace
 from gate.model.words import counted
 from gate.workflows import plan as planning
 from gate.workflows import ruling
@@ -24,6 +24,10 @@ from gate.workflows.session import Session
 _RULE_SECTIONS = ("rules", "waivers", "allowances")
 _MOST_FILES = 5
 _MOST_LINES = 12
+_NO_DIRECT_USE = (
+    "It executed no function of a changed file. It uses a name whose value depends on the change, shows that a changed "
+    "module still imports, or has a trace that is older than other changes to what it uses."
+)
 
 
 def explain(session: Session, name: str) -> Explanation:
@@ -80,6 +84,8 @@ def _path(session: Session, plan: Plan, path: str) -> Explanation:
     facts = [f"It is {claim.kind}, because {claim.why}." for claim in claims] or ["No classifier claims it."]
     if reach.degraded:
         facts += [f"A change to it widens the radius: {reason}." for reason in reach.reasons]
+    if path in plan.code:
+        facts += _unbounded(plan, radius.closure(plan.graph, [path]).__contains__)
     for write in [write for write in plan.shared_state.readers if write.path == path][:_MOST_LINES]:
         facts.append(f"The change to it widens the radius: {shared_state.describe(write)}.")
     if path in plan.graph.tests:
@@ -102,8 +108,16 @@ def _selection(session: Session, plan: Plan, test: str) -> Iterator[str]:
             yield f"It may see what the change leaves behind: {shared_state.describe(write)}."
         return
     yield from _by_graph(plan, file_of(test), is_selected)
-    if is_selected and plan.unaffected:
+    unbounded = _unbounded(plan, lambda path: file_of(test) in radius.closure(plan.graph, [path]))
+    if is_selected and unbounded:
+        yield from unbounded
+    elif is_selected and plan.unaffected:
         yield from _by_trace(session, plan, test)
+
+
+def _unbounded(plan: Plan, matters: Callable[[str], bool]) -> list[str]:
+    reasons = [(path, reason) for path, reason in plan.radius.unbounded.items() if matters(path)]
+    return [f"Every test that depends on {path} runs, because {reason}." for path, reason in reasons[:_MOST_LINES]]
 
 
 def _runs(command: Command, plan: Plan, test: str) -> bool:
@@ -163,7 +177,7 @@ def _by_trace(session: Session, plan: Plan, test: str) -> list[str]:
                 facts = [fact for path in sorted(plan.code) if (fact := _use_of(path, trace, numbers))]
             except Lost:
                 continue
-            return facts or ["Its trace does not touch the change, but is older than other changes to what it uses."]
+            return facts or [_NO_DIRECT_USE]
     return ["It has no complete trace: it is new, did not pass, or starts a program that gate cannot trace."]
 
 
@@ -184,6 +198,4 @@ def _use_of(path: str, trace: Trace, numbers: set[int]) -> str | None:
         return f"In its trace it opened {path}."
     if has_touch(LOOKED_FOR) or has_touch(MEASURED):
         return f"In its trace it looked for {path}."
-    if any(outlives_tests(scope) for touch in touches.values() for scope in touch.scopes):
-        return f"Code of {path} runs at import or under a cache, and counts for every test that reaches it."
     return None

@@ -1,16 +1,16 @@
 """Recorded traces: keeping those of a run, and narrowing a plan by the recordings that still apply."""
 
 import os
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from gate.engine import drift, radius, trace_selection
-from gate.engine.drift import Difference, DriftFacts, SourceEdit
+from gate.engine.drift import Difference, DriftFacts
 from gate.engine.trace_selection import ByGraph, UnaffectedTests
 from gate.languages import language_of_runner
-from gate.languages.source import SourceAnalysis
+from gate.languages.source import SourceAnalysis, TraceAnalysis
 from gate.ledger.traces import Lost
 from gate.model.command import Command
 from gate.model.plan import Graph
@@ -22,6 +22,7 @@ from gate.model.trace import (
     LOOKUPS,
     RECORDER_VERSION,
     Recording,
+    SourceReach,
     Touch,
     Trace,
     Unaffected,
@@ -114,7 +115,7 @@ class History:
         return replace(self.graph, dependents=dependents)
 
     def unaffected(
-        self, command: Command, by_graph: ByGraph, is_data: Callable[[str], bool], forced: Container[str]
+        self, command: Command, by_graph: ByGraph, governs: Callable[[str], bool], forced: Container[str]
     ) -> Unaffected:
         """The command's tests that at least one recording shows to be out of the change's reach."""
         change = self.session.change
@@ -122,7 +123,7 @@ class History:
         found = UnaffectedTests(forced, by_graph(meaningful))
         for recording in self.recordings[command]:
             try:
-                drifted = drift.decide(self._drift_facts(command, recording, is_data), recording.trace, self.graph)
+                drifted = drift.decide(self._drift_facts(command, recording, governs), recording.trace, self.graph)
                 if drifted is None:
                     continue
                 covered = [file for file in command.collects - recording.excluded if file in recording.files]
@@ -172,48 +173,57 @@ class History:
         """Is False for a source file in which the change edits only comments and layout."""
         change = self.session.change
         old, new = change.before.files.get(path), change.after.files.get(path)
-        analysis = _analysis(command, path)
+        analysis = self._analysis(command, path)
         if not (analysis and old and new):
             return True
         oldest_version = min(recording.trace.interpreter.version for recording in self.recordings[command])
-        return bool(self._versions.compare(analysis, old, new, oldest_version))
+        return analysis.changes_meaning(old, new, oldest_version)
 
-    def _drift_facts(self, command: Command, recording: Recording, is_data: Callable[[str], bool]) -> DriftFacts:
+    def _drift_facts(self, command: Command, recording: Recording, governs: Callable[[str], bool]) -> DriftFacts:
         differences = drift.differences(recording.files, self.session.change)
-        sources = {}
+        sources = []
         data_files = set()
         bounded = set()
         for difference in differences:
+            path = difference.path
             if self.bounded and self.bounded.holds_since(recording, difference):
-                bounded.add(difference.path)
-            elif analysis := _analysis(command, difference.path):
-                sources[difference.path] = self._source_edits(analysis, recording, difference)
-            elif difference.new_versions and is_data(difference.path):
-                data_files.add(difference.path)
-        changed_ignored = changed_ignored_files(self.session, recording)
-        return DriftFacts(differences, sources, data_files, changed_ignored, self._variables_differ(recording), bounded)
+                bounded.add(path)
+            elif governs(path) or not (difference.new_versions or difference.relisted):
+                continue
+            elif self._analysis(command, path):
+                sources.append(difference)
+            elif path not in self.graph.modules and path not in self.graph.tests:
+                data_files.add(path)
+        return DriftFacts(
+            differences=differences,
+            sources={source.path for source in sources},
+            reach=self._reach(command, recording, sources),
+            data_files=data_files,
+            changed_ignored=changed_ignored_files(self.session, recording),
+            variables_differ=self._variables_differ(recording),
+            bounded=bounded,
+        )
 
-    def _source_edits(self, analysis: SourceAnalysis, recording: Recording, difference: Difference) -> list[SourceEdit]:
-        if not drift.source_matters(difference, recording.trace, self.graph):
-            return []
-        path, version = difference.path, recording.trace.interpreter.version
-        edits = []
-        for blob in difference.new_versions:
-            edit = self._versions.compare(analysis, recording.files[path], blob, version)
-            reach = None
-            if edit.added and not edit.structural:
-                loaded = self._versions.read_files(recording.files, {*recording.trace.touches, path})
-                if loaded is not None:
-                    reach = analysis.reach_of_added(edit.added, loaded, radius.closure(self.graph, [path]))
-            edits.append(SourceEdit(edit, reach))
-        return edits
+    def _reach(self, command: Command, recording: Recording, sources: Collection[Difference]) -> SourceReach:
+        change = self.session.change
+        differing = [found.path for found in sources if drift.source_matters(found, recording.trace, self.graph)]
+        analysis = self._analysis(command, differing[0]) if differing else None
+        return (
+            analysis.reach(recording, (change.before.files, change.after.files), differing)
+            if analysis
+            else SourceReach()
+        )
+
+    def _analysis(self, command: Command, path: str) -> TraceAnalysis | None:
+        """A runner traces the functions of its own language only. To it, any other source file is opaque."""
+        language = language_of_runner(command.runner)
+        analysis = language.source_analysis(path) if language else None
+        if analysis and analysis not in self._analyses:
+            self._analyses[analysis] = analysis.for_traces(
+                SourceVersions(self.session), self.graph, self.session.config
+            )
+        return self._analyses[analysis] if analysis else None
 
     @cached_property
-    def _versions(self) -> SourceVersions:
-        return SourceVersions(self.session)
-
-
-def _analysis(command: Command, path: str) -> SourceAnalysis | None:
-    """A runner traces the functions of its own language only. To it, any other source file is opaque."""
-    language = language_of_runner(command.runner)
-    return language.source_analysis(path) if language else None
+    def _analyses(self) -> dict[SourceAnalysis, TraceAnalysis]:
+        return {}

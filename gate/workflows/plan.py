@@ -70,13 +70,14 @@ def make(
         reach = bounded.with_keys_named(radius.find(code, classification, graph, layout, config))
     stages = planner.stages_for(classification, code, bounded.settings, reach, config)
     stages.update(name for name in config.whole_suite if everything and name in config.stages)
-    unaffected = _unaffected(history, engine, code, state.tests) if code and narrow else {}
+    answers = _unaffected(history, engine, code, state.tests) if code and narrow else {}
+    unaffected = {command: tests for command, tests in answers.items() if tests}
     with_readers = shared_state.widened(reach, state)
     planning = planner.Planner(
         config, layout, change.after, discovered, with_readers, set(change.paths), code, everything, unaffected
     )
     commands, left_out = planner.narrow([*planning.plan(stages), *packaged.builds], narrowing, config)
-    by_trace = trace_selection.narrowed(reach, [*commands, *left_out], unaffected, graph.tests)
+    by_trace = trace_selection.narrowed(reach, [*commands, *left_out], answers, graph.tests)
 
     plan = Plan(
         root=str(session.repo.root),
@@ -139,16 +140,15 @@ class _WhatIf:
         classification, code = self.classify(changed)
         return radius.find(code, classification, self.graph, Layout(self.packages), self.config)
 
-    def is_data(self, path: str) -> bool:
-        """Whether a file can matter only to the tests that read it."""
+    def governs(self, path: str) -> bool:
+        """Whether a file can matter to tests that neither load it nor read it."""
         config, classifiers = self.config, self.config.classifiers.values()
-        governs = (
+        return (
             path in self.graph.settings
             or path in self.dependency_files
             or any(path in classifier.paths for classifier in classifiers if classifier.dependencies)
+            or any(path in output.sources for output in config.baseline.built.values())
         )
-        built = any(path in output.sources for output in config.baseline.built.values())
-        return not (governs or built or path in self.graph.modules or path in self.graph.tests)
 
 
 def _is_ignored(session: Session, path: str) -> bool:
@@ -165,11 +165,10 @@ def _unaffected(
         return trace_selection.AllBut(engine.graph.tests.difference(engine.reach(changed).tests))
 
     forced = radius.forced(code, engine.graph, engine.config) | readers if history.recordings else set()
-    found = {
-        command: history.unaffected(command, lambda changed: by_graph(frozenset(changed)), engine.is_data, forced)
+    return {
+        command: history.unaffected(command, lambda changed: by_graph(frozenset(changed)), engine.governs, forced)
         for command in history.recordings
     }
-    return {command: unaffected for command, unaffected in found.items() if unaffected}
 
 
 def _project(session: Session, found: Sequence[Package]) -> Project:

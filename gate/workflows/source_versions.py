@@ -1,41 +1,41 @@
-"""Reading and comparing the versions that a file has in the base, the head and the recordings."""
+"""Reading the versions that a file has in the base, the head and the recordings, and caching what is made of them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
-from gate.languages.source import SourceAnalysis
-from gate.model.trace import Edit
+from gate import __version__
+from gate.languages.source import Blobs
+from gate.ledger.cache import digest
 from gate.workflows.session import Session
+
+_KEPT_ANSWERS = 20_000
 
 
 class SourceVersions:
-    """A version is named by its blob. One that neither side has is read from the copy that its recording kept."""
+    """A `SourceStore`. A version that neither side has is read from the copy that its recording kept."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
         change = session.change
         self._in_git = {*change.before.files.values(), *change.after.files.values()}
-        self._edits: dict[object, Edit] = {}
 
-    def compare(self, analysis: SourceAnalysis, old: str, new: str, version: tuple[int, int]) -> Edit:
-        key = (analysis, old, new, version)
-        if key not in self._edits:
-            contents = self._read([old, new])
-            self._edits[key] = analysis.compare(contents.get(old), contents.get(new), version)
-        return self._edits[key]
-
-    def read_files(self, tree: Mapping[str, str], wanted: Iterable[str]) -> dict[str, bytes] | None:
-        """The content of those wanted paths that are in `tree`. None if any of it is no longer available."""
-        blobs = {path: tree[path] for path in wanted if path in tree}
-        contents = self._read(blobs.values())
-        if any(blob not in contents for blob in blobs.values()):
-            return None
-        return {path: contents[blob] for path, blob in blobs.items()}
-
-    def _read(self, blobs: Collection[str]) -> dict[str, bytes]:
-        from_git = self._session.change.after.read_blobs(blob for blob in blobs if blob in self._in_git)
-        contents = {}
-        for blob in blobs:
-            content = from_git[blob] if blob in from_git else self._session.state.traces.source(blob)
-            if content is not None:
+    def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        wanted = set(blobs)
+        contents = dict(self._session.change.after.read_blobs(wanted & self._in_git))
+        for blob in wanted - self._in_git:
+            if (content := self._session.state.traces.source(blob)) is not None:
                 contents[blob] = content
         return contents
+
+    def derived(self, kind: object, inputs: Iterable[Blobs], compute: Callable[..., object]) -> Mapping[Blobs, Any]:
+        cache, namespace = self._session.state.cache, "derived from sources"
+        prefix = digest(__version__, kind)
+        keys = {blobs: " ".join([prefix, *blobs]) for blobs in inputs}
+        stored = cache.get_many(namespace, keys.values())
+        if missing := [blobs for blobs, key in keys.items() if key not in stored]:
+            contents = self.read(blob for blobs in missing for blob in blobs)
+            at_hand = [blobs for blobs in missing if all(blob in contents for blob in blobs)]
+            fresh = {keys[blobs]: compute(*(contents[blob] for blob in blobs)) for blobs in at_hand}
+            cache.put(namespace, fresh, keep=_KEPT_ANSWERS)
+            stored |= fresh
+        return {blobs: stored[key] for blobs, key in keys.items() if key in stored}

@@ -30,11 +30,11 @@ KEEPERS = {
     "coroutine": "import asyncio\nKEPT = []\nasync def task(): return work()\nasync def get():\n if not KEPT: KEPT.extend(await asyncio.gather(task()))\n return KEPT[0]\ndef price(): return asyncio.run(get())",
     "thread": "from concurrent.futures import ThreadPoolExecutor as T\nKEPT = []\ndef price():\n if not KEPT: KEPT.append(T().submit(work).result())\n return KEPT[0]",
     "child": "import subprocess, sys\nKEPT = []\ndef price():\n if not KEPT: KEPT.append(subprocess.call([sys.executable, '-c', 'import lib.child as c; exit(c.work())']))\n return KEPT[0]",
-}  # fmt: skip
-# No code of the project runs when these are read again, so the graph decides.
-SILENT_KEEPERS = {
     "descriptor": "class kept:\n def __init__(self, f): self.f = f\n def __get__(self, it, _):\n  it.__dict__['n'] = self.f(it)\n  return it.n\nclass A:\n @kept\n def n(self): return work()\nIT = A()\ndef price(): return IT.n",
     "missing": "class D(dict):\n def __missing__(self, key):\n  self[key] = work()\n  return self[key]\nIT = D()\ndef price(): return IT[1]",
+}  # fmt: skip
+# A library keeps this one, and gate cannot see who reads it again, so the graph decides.
+SILENT_KEEPERS = {
     "library": "import outside\n@outside.memoize\ndef price(): return work()",
 }  # fmt: skip
 FRESH = "class A:\n n = None\n def get(self, full):\n  if self.n is None: self.n = work() if full else 1\n  return self.n\ndef warm(): A().get(True)\ndef price(): return A().get(False) + 4"

@@ -9,7 +9,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from harness import ADD, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells
+from harness import ADD, ADD_SOURCE, BREAK, HARMLESS, LIBRARY, OLD, OLD_FAILURE, cells
 
 from gate.languages.python.environment import INJECT
 
@@ -37,15 +37,73 @@ def test_only_what_executes_the_change_runs_and_the_base_is_not_asked(project):
     assert project.check("--radius", "graph", exits=0)["tests"]["ran"] == 3
 
 
-@pytest.mark.parametrize(
-    "new", ["# why\ndef negate", "def unheard_of(a):\n    return a\ndef negate"], ids=["comment", "function"]
-)
+@pytest.mark.parametrize("new", ["    # why\n    return -a", "    'Why.'\n    return -a"], ids=["comment", "docstring"])
 def test_what_runs_nothing(project, new):
-    traced(project, OLD_FAILURE if "#" in new else {}, "[tool.ruff]").edit("lib/sums.py", "def negate", new)
+    traced(project, OLD_FAILURE if "#" in new else {}, "[tool.ruff]").edit("lib/sums.py", "    return -a", new)
     assert project.check("--only", "test", exits=0)["runs"] == []
 
 
-def test_a_new_test_costs_only_its_file(project):
+@pytest.mark.parametrize(("default", "exits"), [("1", 0), ("UNDEFINED", 1)])
+def test_a_module_with_a_new_name_is_imported_by_one_test(project, default, exits):
+    traced(project).edit("lib/sums.py", "def negate", f"def unheard_of(a={default}):\n    return a\ndef negate")
+    assert project.check("--only", "test", exits=exits)["tests"]["ran"] == (0 if exits else 1)
+
+
+def test_a_removed_name_breaks_the_file_that_only_imports_it(project):
+    hard(project, "from lib.part import UNUSED\ndef test_late(): pass", part="UNUSED = 1\n")
+    assert cells(project.write({"lib/part.py": ""}).check(exits=1)) == {"regressed": [LATE]}
+
+
+def test_deleting_a_test_is_noticed_although_no_other_is_affected(project):
+    traced(project).edit("tests/test_sums.py", ADD_SOURCE, "")
+    assert cells(project.check(exits=0)) == {"retired": [ADD]}
+
+
+def test_a_test_that_is_newer_than_one_recording_is_not_left_out_by_it(project):
+    traced(project).edit(
+        "tests/test_words.py", "def test_title", HEADER + "def test_new(): assert add(1, 2) == 3\ndef test_title"
+    )
+    project.commit()
+    assert (
+        "tests/test_words.py::test_new" in project.edit(*BREAK).check("--base", "HEAD", exits=1)["tests"]["regressed"]
+    )
+
+
+@pytest.mark.parametrize(
+    "fixture",
+    [
+        "@pytest.fixture(autouse=True)\ndef broken(): assert 0",
+        "@pytest.fixture\ndef tmp_path(): return None",
+        "@pytest.fixture(name='tmp_path')\ndef other(): return None",
+        "from lib.part import broken",
+        "def pytest_runtest_call(item): assert 0",
+    ],
+    ids=["autouse", "override", "renamed", "imported", "hook"],
+)
+def test_a_new_name_that_the_runner_finds_by_itself(project, fixture):
+    part = "import pytest\n@pytest.fixture(autouse=True)\ndef broken(): assert 0"
+    test = "import lib.part\ndef test_late(tmp_path): assert tmp_path"
+    traced(project, {"tests/conftest.py": "import pytest\n", "lib/part.py": part, "tests/test_hard.py": test})
+    assert (
+        LATE in project.write({"tests/conftest.py": "import pytest\n" + fixture}).check(exits=1)["tests"]["regressed"]
+    )
+
+
+def test_a_constant_reaches_a_doctest(project):
+    files = {"lib/part.py": "RATE = 1\n", "lib/shown.py": '"""\n>>> from lib import part\n>>> part.RATE\n1\n"""\n'}
+    traced(project, files, 'addopts = "--doctest-modules"').edit("lib/part.py", "1", "22")
+    assert cells(project.check(exits=1)) == {"regressed": ["lib/shown.py::lib.shown"]}
+
+
+def test_explain_names_the_statement_that_cannot_be_bounded(project):
+    traced(project).edit("lib/sums.py", "def negate", "print('loaded')\ndef negate")
+    reason = "lib/sums.py:5 runs `print('loaded')` at import, and gate cannot tell what that affects"
+    assert reason in project.plan().radius.reasons
+    for name in ("lib/sums.py", ADD):
+        assert reason in " ".join(project.gate("explain", name).exits(0).out.split())
+
+
+def test_a_new_test_costs_little(project):
     traced(project).edit("tests/test_words.py", "def test_title", "def test_new(): assert 0\ndef test_title")
     report = project.check(exits=1)
     assert (report["tests"]["ran"], cells(report)) == (2, {"new_failing": ["tests/test_words.py::test_new"]})

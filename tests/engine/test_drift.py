@@ -5,9 +5,9 @@ from array import array
 import pytest
 
 from gate.engine import drift
-from gate.engine.drift import Difference, DriftFacts, NameReach, SourceEdit
+from gate.engine.drift import Difference, DriftFacts
 from gate.model.plan import Graph
-from gate.model.trace import MODULE, OPENED, Edit, Interpreter, Touch, Trace
+from gate.model.trace import MODULE, OPENED, Interpreter, SourceReach, Touch, Trace
 from tests import trees
 
 FIRST_TEST = Touch(array("I", [0]))
@@ -45,30 +45,15 @@ def test_differences_cover_the_base_and_the_head():
     }
 
 
-@pytest.mark.parametrize(
-    ("source_edit", "bodies", "structural"),
-    [
-        (SourceEdit(Edit()), {"lib.py": set()}, set()),
-        (SourceEdit(Edit(bodies=(3,))), {"lib.py": {3}}, set()),
-        (SourceEdit(Edit(structural=True)), {"lib.py": set()}, {"lib.py"}),
-        (SourceEdit(Edit(added=("new",))), {"lib.py": set()}, {"lib.py"}),
-        (SourceEdit(Edit(added=("new",)), NameReach()), {"lib.py": set()}, set()),
-        (
-            SourceEdit(Edit(added=("new",)), NameReach({"registry.py": [7]}, frozenset({"plugins.py"}))),
-            {"lib.py": set(), "registry.py": {7}},
-            {"plugins.py"},
-        ),
-    ],
-)
-def test_an_edit_to_a_source_file_is_as_narrow_as_its_language_can_show(source_edit, bodies, structural):
-    found = decide(differences=edited("lib.py"), sources={"lib.py": [source_edit]})
-    assert (found.bodies, found.structural) == (bodies, structural)
+def test_an_edit_to_a_source_file_is_as_narrow_as_its_language_can_show():
+    reach = SourceReach(tests=frozenset({0}), unbounded={"plugins.py": "why"})
+    found = decide(differences=edited("lib.py"), sources={"lib.py"}, reach=reach)
+    assert (found.reach, found.structural) == (reach, {"plugins.py"})
 
 
-@pytest.mark.parametrize(("is_in_change", "structural"), [(False, set()), (True, {"unused.py"})])
-def test_a_source_file_that_no_test_uses_matters_only_in_the_change(is_in_change, structural):
-    found = decide(differences=[Difference("unused.py", is_in_change)], sources={"unused.py": []})
-    assert found.structural == structural
+@pytest.mark.parametrize(("is_in_change", "matters"), [(False, False), (True, True)])
+def test_a_source_file_that_no_test_uses_matters_only_in_the_change(is_in_change, matters):
+    assert drift.source_matters(Difference("unused.py", is_in_change), TRACE, GRAPH) is matters
 
 
 def test_a_file_that_no_language_can_look_into_is_left_to_the_graph():

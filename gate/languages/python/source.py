@@ -1,25 +1,20 @@
 """The answers that selection by trace and the search for untested changes need about a Python file."""
 
-from collections.abc import Container, Mapping, Sequence
-
-from gate.engine.drift import NameReach
-from gate.languages.python import added_names, edits, syntax
-from gate.languages.source import SourceAnalysis
+from gate.languages.python import edits, syntax
+from gate.languages.source import SourceAnalysis, SourceStore, TraceAnalysis
+from gate.model.config import Config
+from gate.model.plan import Graph
 from gate.model.trace import Edit
 
 
 class PythonSource(SourceAnalysis):
-    def compare(self, old: bytes | None, new: bytes | None, version: tuple[int, int]) -> Edit:
-        return edits.compare(old, new, version)
+    def for_traces(self, store: SourceStore, graph: Graph, config: Config) -> TraceAnalysis:
+        from gate.languages.python.names.reach import PythonTraceAnalysis  # A plan without traces does not need it.
 
-    def reach_of_added(
-        self, names: Sequence[str], loaded: Mapping[str, bytes], dependents: Container[str]
-    ) -> NameReach | None:
-        return added_names.reach(names, loaded, dependents)
+        return PythonTraceAnalysis(store, graph, config.radius.python)
 
     def compare_behaviour(self, old: bytes | None, new: bytes | None) -> Edit:
-        # A module may use its docstrings, as when docopt makes a parser from one.
-        return edits.compare(old, new, docstrings=b"__doc__" in (new or b""))
+        return edits.compare(old, new)
 
     def gains_an_import(self, old: bytes | None, new: bytes | None) -> bool:
         return not syntax.imported(new) <= syntax.imported(old)

@@ -32,6 +32,10 @@ def definitions(body: list[ast.stmt], prefix: str = "") -> Iterator[tuple[str, D
             yield from definitions([*node.body, *getattr(node, "orelse", [])], prefix)
 
 
+def is_main_guard(node: ast.If) -> bool:
+    return isinstance(node.test, ast.Compare) and ast.unparse(node.test) == "__name__ == '__main__'"
+
+
 def bound_names(statement: ast.AST) -> list[str]:
     """The names that a statement assigns, defines or imports."""
     if isinstance(statement, Definition):

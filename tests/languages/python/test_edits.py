@@ -5,9 +5,10 @@ import random
 
 import pytest
 
-from gate.languages.python.added_names import enumerators, mentions
-from gate.languages.python.edits import compare
+from gate.languages.python import edits
 from gate.languages.python.environment import INJECT
+from gate.languages.python.names import differences, statements
+from gate.model.trace import BRANCH
 
 SOURCE = '''\
 import os
@@ -35,9 +36,13 @@ class Derived(os.PathLike):
 '''
 
 
+def versions(old, new, source=SOURCE):
+    assert old in source
+    return source.encode(), source.replace(old, new, 1).encode()
+
+
 def edit(old, new, version=None):
-    assert old in SOURCE
-    return compare(SOURCE.encode(), SOURCE.replace(old, new, 1).encode(), version)
+    return differences.compare(*versions(old, new), version)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +56,7 @@ def edit(old, new, version=None):
 )
 def test_comments_and_layout_are_no_edit(old, new):
     assert not edit(old, new)
+    assert not edits.compare(*versions(old, new))
 
 
 @pytest.mark.parametrize(
@@ -62,96 +68,110 @@ def test_comments_and_layout_are_no_edit(old, new):
     ],
 )
 def test_a_body_belongs_to_its_innermost_function(old, new, line, name):
-    found = edit(old, new)
-    assert (found.bodies, found.structural, [function.name for function in found.functions]) == ((line,), False, [name])
+    assert (edit(old, new).branches, edit(old, new).changes_names) == ([line], False)
+    found = edits.compare(*versions(old, new))
+    assert (found.structural, [function.name for function in found.functions]) == (False, [name])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lines"),
+    [
+        ("LIMIT = 1", "LIMIT = 2", [2]),
+        ("size = 4", "size = 5", [13]),
+        ("b=2", "b=3", [5]),
+        ("@property", "@staticmethod", [16]),
+        ("return 6", "yield 6", [21]),
+        ("def run", "def walk", [21]),
+        ("def run", "async def run", [21]),
+        ("(os.PathLike)", "", [20]),
+        ("import os", "import os, sys", []),
+        ("    size", "    def keys(self): pass\n    size", []),
+    ],
+)
+def test_the_statements_that_differ(old, new, lines):
+    found, parts = edit(old, new), statements.split(ast.parse(SOURCE))
+    assert ([parts[index].node.lineno for index in found.removed], len(found.added)) == (lines, 1)
+
+
+def test_docstrings_and_annotations_are_told_apart_from_values():
+    found = [edit("Text.", "Other."), edit("(a, b=2)", "(a: int, b=2)"), edit("size = 4", "size: int = 4")]
+    assert [(one.docstrings, one.annotations, one.removed) for one in found] == [
+        ([2], [], []),
+        ([], [2], []),
+        ([], [4], []),
+    ]
+
+
+def test_sorting_imports_changes_no_name_unless_one_hides_another():
+    def removed(first, second):
+        return differences.compare(f"{first}\n{second}".encode(), f"{second}\n{first}".encode()).removed
+
+    assert not removed("import a", "from b import c")
+    assert removed("from a import c", "from b import c")
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("LIMIT = 1", "LIMIT = 2"),
-        ("import os", "import os, sys"),
-        ("size = 4", "size = 5"),
-        ("b=2", "b=3"),
-        ("Text.", "Other."),
-        ("@property", "@staticmethod"),
-        ("return 6", "yield 6"),
-        ("def run", "def walk"),
         ("return 6", "break"),
         ("return 6", "return 6 is 6"),
         ("return 6", "return ("),
-        ("LIMIT", "def __getattr__(name): pass\nLIMIT"),
-        ("LIMIT", "@register\ndef new(): pass\nLIMIT"),
-        ("LIMIT", "def new(a=UNDEFINED): pass\nLIMIT"),
-        ("LIMIT", "def new(a: Undefined): pass\nLIMIT"),
-        ("LIMIT", "def new():\n    '>>> 1'\nLIMIT"),
         ("import os", "# coding: latin-1\nimport os"),
-        ("class Plain", "def outer(a, b=2): pass\nclass Plain"),
-        ("    def run", "    def hook(self): pass\n    def run"),
-        ("    size", "    def keys(self): pass\n    size"),
     ],
 )
-def test_what_loading_the_module_can_show(old, new):
-    assert edit(old, new).structural
+def test_a_file_that_does_not_compile_as_before(old, new):
+    assert edit(old, new).problem
 
 
 def test_syntax_that_the_projects_python_lacks():
     change = ("return 6", "match self:\n            case 1: pass")
-    assert [edit(*change, version).structural for version in ((3, 9), (3, 10))] == [True, False]
+    assert [bool(edit(*change, version).problem) for version in ((3, 9), (3, 10))] == [True, False]
 
 
-def test_a_plain_new_function_is_only_a_name():
-    for found in (
-        edit("LIMIT", "def new(a: int = 1): pass\nLIMIT"),
-        edit("    size", "    def new(self): pass\n    size"),
-    ):
-        assert (found.added[0].removeprefix("Plain."), found.structural, found.bodies) == ("new", False, ())
-    assert mentions("Plain.new").search(b"class Visitor(Plain, ast.NodeVisitor): pass")
+BRANCHES = """\
+def f(n):
+    if n < 0:
+        raise ValueError
+    elif n == 0:
+        return limit
+    for item in n:
+        total: int = 1
+    try:
+        g()
+    except KeyError:
+        h()
+    return 2
+"""
 
 
 @pytest.mark.parametrize(
-    ("code", "found"),
-    [("do_it()", True), ("getattr(x, 'do_' + y)", True), ("f'{y}_it'", True), ("undo_it()", False), ("do_item", False)],
+    ("old", "new", "keys"),
+    [
+        ("n < 0", "n < 1", [1]),
+        ("ValueError", "TypeError", [BRANCH + 3]),
+        ("n == 0", "n == 1", [BRANCH + 4]),
+        ("in n", "in [n]", [BRANCH + 6]),
+        ("= 1", "= 1\n        fresh = 2", [BRANCH + 7]),
+        ("total: int", "total: float", []),
+        ("h()", "i()", [BRANCH + 11]),
+        ("KeyError", "OSError", [BRANCH + 8]),
+        ("return 2", "return 3", [BRANCH + 12]),
+        ("return limit", "return limit\n    else:\n        g()", [BRANCH + 4]),
+        ("h()", "limit = 1", [1, BRANCH + 11]),
+        ("h()", "global other", [1, BRANCH + 11]),
+    ],
 )
-def test_code_that_could_come_to_a_name(code, found):
-    assert bool(mentions("do_it").search(code.encode())) is found
-
-
-def test_code_that_lists_attributes():
-    assert enumerators(b"def a(): pass\ndef b(x):\n    return dir(x)") == [2]
-    assert enumerators(b"NAMES = list(globals())") is None
+def test_an_edit_reaches_the_branch_that_it_is_in(old, new, keys):
+    assert differences.compare(*versions(old, new, BRANCHES)).branches == keys
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_no_change_to_a_value_goes_unnoticed(seed):
+def test_no_change_to_a_name_goes_unnoticed(seed):
     rng = random.Random(seed)
     source = rng.choice(sorted(INJECT.glob("_*.py"))).read_bytes()
     tree = ast.parse(source)
-    assert not compare(source, ast.unparse(tree).encode())
-    rng.choice([node for node in ast.walk(tree) if isinstance(node, ast.Name)]).id += "_changed"
-    assert compare(source, ast.unparse(tree).encode())
-
-
-@pytest.mark.parametrize(
-    ("annotation", "version", "structural"),
-    [
-        ("list[int]", (3, 9), False),
-        ("dict[str, os] | None", (3, 10), False),
-        ("int | None", (3, 9), True),
-        ("'a' | None", (3, 10), True),
-        ("os | None", (3, 10), True),
-        ("os.Nothing", (3, 10), True),
-        ("int[str]", (3, 10), True),
-        ("list[Plain]", (3, 10), True),
-    ],
-)
-def test_a_new_function_may_have_annotations_that_cannot_fail(annotation, version, structural):
-    new = f"def new(a: {annotation}): pass\nLIMIT"
-    assert edit("LIMIT", new, version).structural == structural
-    lazy = "from __future__ import annotations\n" + SOURCE
-    assert not compare(lazy.encode(), lazy.replace("LIMIT", new).encode(), version).structural
-
-
-def test_a_name_may_be_put_together_without_an_underscore():
-    sources = [b'getattr(self, "visit" + name)', b'f"visit{name}"', b'verb + "Item"', b'print("visit")']
-    assert [bool(mentions("Plain.visitItem").search(source)) for source in sources] == [True, True, True, False]
+    assert not differences.compare(source, ast.unparse(tree).encode())
+    calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)]
+    rng.choice(calls).id += "_changed"
+    assert differences.compare(source, ast.unparse(tree).encode())
+    assert edits.compare(source, ast.unparse(tree).encode())

@@ -15,6 +15,7 @@ from _gate_scopes import Scopes
 __builtins__ = real.builtins
 
 Wrapper = Generator[None, Any, None]
+_OF_LIBRARIES = "\0fixtures of libraries"  # as in gate.model.trace
 
 
 def load_tests_through_gate() -> None:
@@ -46,6 +47,8 @@ class Tracer:
         self.numbers = numbers
         self.shared_fixtures: dict[str, set[str]] = {}  # each with the fixtures that it may have asked for
         self.used_fixtures: set[str] = set()  # by the current test
+        self.defined_fixtures: set[str] = set()  # all that have been set up
+        self.library_fixtures: set[str] = set()  # those of them that come from a plugin
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
@@ -57,7 +60,8 @@ class Tracer:
         if number is not None:
             direct = self.used_fixtures & self.shared_fixtures.keys()
             indirect = {name for fixture in direct for name in self.shared_fixtures[fixture]}
-            self.scopes.finish_test(number, direct | (indirect & self.shared_fixtures.keys()))
+            used = (self.used_fixtures | indirect) & self.defined_fixtures
+            self.scopes.finish_test(number, used if used.isdisjoint(self.library_fixtures) else {*used, _OF_LIBRARIES})
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> None:
@@ -71,6 +75,7 @@ class Tracer:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
+        self._note_origin(fixturedef)
         if fixturedef.scope == "function":
             yield
             return
@@ -91,6 +96,12 @@ class Tracer:
         leave()
         fixturedef.addfinalizer(enter)
         self.shared_fixtures.setdefault(fixturedef.argname, set()).update(getattr(request, "_fixture_defs", ()))
+
+    def _note_origin(self, fixturedef: Any) -> None:
+        self.defined_fixtures.add(fixturedef.argname)
+        file = getattr(getattr(fixturedef.func, "__code__", None), "co_filename", "")
+        if "-packages" in file and "/_pytest/" not in file:
+            self.library_fixtures.add(fixturedef.argname)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:

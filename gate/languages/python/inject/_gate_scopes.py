@@ -22,7 +22,7 @@ class Scopes:
     def __init__(self, recorder: _gate_trace.Recorder) -> None:
         self.recorder = recorder
         self._finished: list[int] = []
-        self._users: dict[str, list[int]] = {}  # of each shared fixture
+        self._users: dict[str, list[int]] = {}  # of each fixture
 
     def start_test(self, number: int | None) -> None:
         # If source files stayed in linecache, only the first test to read one would be seen to.
@@ -32,7 +32,7 @@ class Scopes:
         self.recorder.enter(_gate_trace.LASTING if number is None else number)
 
     def finish_test(self, number: int, fixtures: Iterable[str]) -> None:
-        """Says that the test's trace is whole, and which shared fixtures it used."""
+        """Says that the test's trace is whole, and which fixtures it used."""
         self._finished.append(number)
         for name in fixtures:
             self._users.setdefault(name, []).append(number)

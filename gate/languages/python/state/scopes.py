@@ -64,17 +64,13 @@ class Step:
 
 def _steps(node: ast.AST, parent: Step | None, in_functions: bool, is_in_finally: bool = False) -> Iterator[Step]:
     for block in _BLOCKS:
-        if block == "body" and isinstance(node, ast.If) and _is_main_guard(node):
+        if block == "body" and isinstance(node, ast.If) and syntax.is_main_guard(node):
             continue
         for child in getattr(node, block, ()):
             step = Step(child, parent, is_in_finally or block == "finalbody")
             yield step
             if in_functions or not isinstance(child, syntax.Function):
                 yield from _steps(child, step, in_functions, step.is_in_finally)
-
-
-def _is_main_guard(node: ast.If) -> bool:
-    return isinstance(node.test, ast.Compare) and ast.unparse(node.test) == "__name__ == '__main__'"
 
 
 def imports(node: ast.AST) -> Iterator[tuple[str, Reference]]:

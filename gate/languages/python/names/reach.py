@@ -1,0 +1,127 @@
+"""Works out which tests of a recording the edits to some Python files can affect."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
+
+from gate.languages.python.names import differences, outline
+from gate.languages.python.names.differences import ModuleEdit
+from gate.languages.python.names.edited_file import EditedFile
+from gate.languages.python.names.effects import Effects
+from gate.languages.python.names.loading import Imports
+from gate.languages.python.names.outline import Outline
+from gate.languages.python.names.program import Program, stem_of
+from gate.languages.python.names.recorded import Recorded
+from gate.languages.python.names.reflection import ReflectiveSpread
+from gate.languages.python.names.spread import Spread
+from gate.languages.source import SourceStore, TraceAnalysis
+from gate.model import paths
+from gate.model.config import PythonGraph
+from gate.model.plan import Graph
+from gate.model.trace import Recording, SourceReach
+
+_VERSION = 1  # Raise it when an outline or an edit would come out differently.
+
+
+class _Unreadable(Exception):
+    """A file that the run loaded is no longer at hand, or does not parse. Its argument is the path."""
+
+
+class PythonTraceAnalysis(TraceAnalysis):
+    def __init__(self, store: SourceStore, graph: Graph, settings: PythonGraph) -> None:
+        self._store = store
+        self._graph = graph
+        self._settings = settings
+        self._outlines: dict[str, Outline | None] = {}  # by blob
+
+    def changes_meaning(self, old: str, new: str, version: tuple[int, int]) -> bool:
+        return bool(self._edit(old, new, version))
+
+    def reach(
+        self, recording: Recording, sides: Sequence[Mapping[str, str]], differing: Collection[str]
+    ) -> SourceReach:
+        try:
+            return self._reach(recording, sides, differing)
+        except _Unreadable as error:
+            reason = f"gate cannot read {error.args[0]}, which may use the changed code"
+            return SourceReach(unbounded=dict.fromkeys(differing, reason))
+
+    def _reach(
+        self, recording: Recording, sides: Sequence[Mapping[str, str]], differing: Collection[str]
+    ) -> SourceReach:
+        trace, files = recording.trace, recording.files
+        program = self._program(files, lambda path: path in files and trace.ran_code_of(path), lambda: recorded.loaded)
+        recorded: Recorded = Recorded(trace, files, program, self._graph, self._settings)
+        spread = ReflectiveSpread(recorded)
+        for side in sides:
+            after = Effects(self._program(side, side.__contains__, tuple), self._settings)
+            imports = Imports(recorded, after)
+            for path in sorted(differing):
+                old, new = files.get(path), side.get(path)
+                if old == new or (old and not trace.ran_code_of(path)):
+                    continue
+                edited = EditedFile(spread, imports, path)
+                if old and new:
+                    edited.apply(self._edit(old, new, trace.interpreter.version))
+                else:
+                    edited.comes_or_goes()
+        spread.finish()
+        self._add_unread_code(spread, recording)
+
+        witnesses = {}
+        for module in sorted(filter(trace.ran_code_of, spread.reloaded)):
+            if witness := imports.witness(module):  # `imports` is that of the head.
+                witnesses[module] = witness
+            else:
+                spread.give_up(module, f"no recorded test is known to import {module} still")
+        tests = frozenset(scope for scope in spread.scopes if isinstance(scope, int))
+        return SourceReach(tests, frozenset(spread.reloaded & self._graph.tests), witnesses, spread.unbounded)
+
+    def _add_unread_code(self, spread: Spread, recording: Recording) -> None:
+        """Code that git ignores may mention any name, and so may a compiled extension."""
+        if not spread.renamed:
+            return
+        for path in recording.ignored:
+            for key in (key for key in recording.trace.touches[path] if key > 0):
+                spread.executed(path, key)
+        spread.finish()
+        native = self._settings.names.native_sources.among(recording.files)
+        sources = self._store.read(recording.files[path] for path in native)
+        for module in sorted(spread.renamed):
+            word = paths.name(stem_of(module)).encode()
+            if naming := [path for path in native if word in sources.get(recording.files[path], word)]:
+                spread.give_up(module, f"{naming[0]} may use the names of {module} from compiled code")
+
+    def _edit(self, old: str, new: str, version: tuple[int, int]) -> ModuleEdit:
+        def compare(before: bytes, after: bytes) -> object:
+            return asdict(differences.compare(before, after, version))
+
+        stored = self._store.derived(("python edits", _VERSION, version), [(old, new)], compare).get((old, new))
+        return ModuleEdit(**stored) if stored else ModuleEdit("can no longer be compared with its recorded version")
+
+    def _program(
+        self, files: Mapping[str, str], is_loaded: Callable[[str], bool], batch: Callable[[], Iterable[str]]
+    ) -> Program:
+        """A file that is not loaded binds nothing. `batch` gives the files to read together when one is needed."""
+
+        @cache
+        def outline_of(path: str) -> Outline:
+            if not is_loaded(path):
+                return Outline()
+            if files[path] not in self._outlines:
+                self._read_outlines({files[other] for other in (path, *batch())})
+            if (found := self._outlines[files[path]]) is None:
+                raise _Unreadable(path)
+            return found
+
+        return Program(files, outline_of)
+
+    def _read_outlines(self, blobs: set[str]) -> None:
+        def read(source: bytes) -> object:
+            found = outline.read(source, self._settings)
+            return found and found.to_json()
+
+        missing = blobs - self._outlines.keys()
+        stored = self._store.derived(("python outlines", _VERSION, self._settings), [(blob,) for blob in missing], read)
+        for blob in missing:
+            self._outlines[blob] = Outline.from_json(found) if (found := stored.get((blob,))) else None
