@@ -1,17 +1,25 @@
 """Parses the files of a tree, each only once, and keeps a list of those that could not be parsed."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
+from gate import __version__
 from gate.formats import documents, pipelines, recipes
+from gate.ledger.cache import Cache, digest
 from gate.model.change import Snapshot
 from gate.model.command import FileProblem
 
 RECIPES = {"make": recipes.make, "just": recipes.just}
+_SHELF = "documents"
+_KEPT = 2000
 
 
 class Files:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, cache: Cache | None = None) -> None:
+        """`cache` keeps YAML documents, which are slow to parse, from one command to the next."""
         self.snapshot = snapshot
+        self._cache = cache
         self._parsed: dict[tuple[str, str], Any] = {}
         self._problems: dict[str, str] = {}
 
@@ -38,7 +46,20 @@ class Files:
         content = None if reader == "exists" else self.snapshot.read(path)
         file_format = "yaml" if reader in pipelines.READERS else reader
         try:
+            if self._cache and content and file_format == "yaml":
+                return _yaml(self._cache, path, content)
             return documents.read(file_format, path, content or b"")
         except documents.Unreadable as error:
             self.note(path, str(error))
             return None
+
+
+def _yaml(cache: Cache, path: str, content: bytes) -> Any:
+    key = digest(__version__, content)
+    data = cache.get(_SHELF, key)
+    if data is None:
+        data = documents.read("yaml", path, content)
+        with suppress(TypeError, ValueError):  # JSON cannot hold every document, such as one with a date.
+            if json.loads(json.dumps(data)) == data:
+                cache.put(_SHELF, {key: data}, _KEPT)
+    return data

@@ -6,6 +6,7 @@ import shutil
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from gate.errors import GateError
@@ -20,6 +21,7 @@ WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
 _LINK = "120000"
 _EXECUTABLE = "100755"
 _SUBMODULE = "160000"
+_BLOBS_KEPT = 32
 
 
 def empty_tree(repo: Repository) -> str:
@@ -111,10 +113,13 @@ class _Blobs:
     def __init__(self, repo: Repository, files: dict[str, str]) -> None:
         self._repo = repo
         self._paths = dict(zip(files.values(), files, strict=True))  # by blob id
+        # The old version of a changed file is asked for many times, and each would start git.
+        self._from_git = lru_cache(_BLOBS_KEPT)(lambda blob: repo.read_blobs([blob]))
 
     def read(self, ids: Iterable[str]) -> dict[str, bytes]:
         found = {blob: self._from_disk(blob) for blob in ids}
-        rest = self._repo.read_blobs(blob for blob, content in found.items() if content is None)
+        missing = [blob for blob, content in found.items() if content is None]
+        rest = self._from_git(missing[0]) if len(missing) == 1 else self._repo.read_blobs(missing)
         return {blob: rest[blob] if content is None else content for blob, content in found.items()}
 
     def _from_disk(self, blob: str) -> bytes | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from itertools import chain
 
 from gate.model.limits import Measurement
@@ -62,11 +63,11 @@ class Outcome(StrEnum):
     ABSENT = "absent"
     NOT_RUN = "not run"
 
-    @property
+    @cached_property
     def failing(self) -> bool:
         return self in (Outcome.FAILED, Outcome.HUNG, Outcome.CRASHED, Outcome.UNLOADABLE)
 
-    @property
+    @cached_property
     def muted(self) -> bool:
         """Whether the test cannot fail the run, because it is skipped, expected to fail, left out or gone."""
         return self in (Outcome.SKIPPED, Outcome.XFAILED, Outcome.DESELECTED, Outcome.ABSENT)

@@ -41,7 +41,7 @@ def make(
     if narrowing.max_cost and narrowing.max_cost not in config.costs:
         raise GateError(f"--max-cost: no tier {narrowing.max_cost!r}; {suggest(narrowing.max_cost, config.costs)}")
 
-    files = Files(change.after)
+    files = Files(change.after, session.state.cache)
     found = packages.find(files, config.discovery, change.paths)
     discoverer = Discoverer(files, session.tools, found)
     graph, discovered = _graph(session, found, discoverer.discover((*session.loaded.files, load.NAMES[0])[0]))

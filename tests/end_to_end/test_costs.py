@@ -72,3 +72,24 @@ def test_unittest_runs_the_likeliest_failures_first(project):
     project.start(UNITTEST).edit("shop/price.py", "n * 2", "n * 3")
     assert cells(project.check("--jobs", "2", exits=1)) == {"regressed": ["test_z.py::Z::test"]}
     assert project.notes()[:2] == ["near", "far"]
+
+
+def test_the_base_lists_its_tests_only_if_the_change_ran_while_they_were_collected(project):
+    files = {
+        "lib/sizes.py": "def sizes():\n    return [1, 2]\n",
+        "tests/test_sizes.py": """
+            import pytest, lib.sums
+            from lib.sizes import sizes
+            @pytest.mark.parametrize("size", sizes())
+            def test_size(size): pass
+        """,
+    }
+    project.library(files).edit(*HARMLESS)
+    assert [run["side"] for run in project.check(exits=0)["runs"]] == ["head"]
+    project.edit("lib/sizes.py", "[1, 2]", "[1]")
+    assert cells(project.check("--rerun", exits=0)) == {"retired": ["tests/test_sizes.py::test_size[2]"]}
+
+
+def test_a_deleted_test_file_is_noticed_beside_an_edited_body(project):
+    project.library().edit(*BREAK).write({"tests/test_sums.py": None})
+    assert cells(project.check("--all", exits=1))["silenced"] == [ADD]

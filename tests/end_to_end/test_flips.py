@@ -28,7 +28,8 @@ def test_only_what_became_worse_blocks(project):
 
 
 def test_a_green_change_runs_nothing_at_the_base_and_asks_it_once(project):
-    project.library({"tests/test_count.py": COUNTING + "\n    def test_count(): attempt()"}).edit(*HARMLESS)
+    project.library({"tests/test_count.py": COUNTING + "\n    def test_count(): attempt()"})
+    project.edit(*HARMLESS).edit("lib/sums.py", "def add(a, b)", "def add(a, b=0)")
     assert [run["side"] for run in project.check(exits=0)["runs"]] == ["head", "base"]
     project.edit("lib/sums.py", "-a", "0 - a")
     assert [run["side"] for run in project.check(exits=0)["runs"]] == ["head"]

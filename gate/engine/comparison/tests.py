@@ -52,7 +52,7 @@ def _compare(suite: Suite) -> Results:
     suite.pairing = pairing.pair(answer.results, facts.head)
     base, head = suite.pairing.fold(answer.results), suite.pairing.fold(facts.head)
     base = replace(base, cases=dict(base.cases))  # a closer look at an old failure replaces its result
-    subjects = [test for test in flips.subjects(base, head) if not _is_quiet(head[test])]
+    subjects = [test for test in flips.subjects(base, head) if _raises_a_question(base[test], head[test])]
     failing = [test for test in subjects if head[test].outcome.failing]
     renamed = flips.renamed_failures(failing, base, head, facts.changed.paths, facts.changed.renames)
     Failures(suite, base, head, renamed, answer.no_excuses, answer.environment_faults).judge(failing)
@@ -72,6 +72,10 @@ def _is_quiet(case: Case) -> bool:
     return case.outcome in (Outcome.PASSED, Outcome.NOT_RUN) and not case.skipped_subtests
 
 
+def _raises_a_question(before: Case, after: Case) -> bool:
+    return not (_is_quiet(after) or before.outcome is after.outcome is Outcome.DESELECTED)
+
+
 def _base_answer(suite: Suite) -> _BaseAnswer:
     facts, head = suite.facts, suite.facts.head
     kept = _kept_listing(facts)
@@ -86,19 +90,22 @@ def _base_answer(suite: Suite) -> _BaseAnswer:
     else:
         known_files = facts.unchanged_files
         known = _as_listed(_within(head, known_files))
-    if known_files and known_files >= facts.command.collects - facts.radius.exclude and not (head.fails or open_files):
+    if known_files and not open_files and _is_all_known(facts, known_files):
         answer = _BaseAnswer(known)
     else:
         answer = _ask_about_the_rest(suite, known, known_files)
-        if (
-            suite.base_is_narrow
-            and head.fails
-            and not suite.had_company
-            and _needs_the_other_files(answer.results, kept)
-        ):
+        if suite.base_is_narrow and not suite.had_company and _needs_the_other_files(answer.results, kept):
             answer = _ask_about_the_rest(suite, Results(), frozenset())
     suite.conclusion.base_tests = answer.results
     return answer
+
+
+def _is_all_known(facts: SuiteFacts, known_files: frozenset[str]) -> bool:
+    """A deleted file is not among those that the command collects, and neither is one that gate did not foresee."""
+    if facts.head.fails or not known_files >= facts.command.collects - facts.radius.exclude:
+        return False
+    in_question = {file_of(test) for test, case in facts.head.cases.items() if not _is_quiet(case)}
+    return in_question <= known_files and facts.changed.deleted.isdisjoint(facts.changed.tests)
 
 
 def _ask_about_the_rest(suite: Suite, known: Results, known_files: frozenset[str]) -> _BaseAnswer:
@@ -130,12 +137,8 @@ def _open_files(kept: Results, head: Results) -> set[str]:
     """The files about which a list of the base's tests is not enough."""
     paired = pairing.pair(kept, head)
     kept, head = paired.fold(kept), paired.fold(head)
-    files = set(map(file_of, kept.containers))
-    for test in flips.subjects(kept, head):
-        is_still_deselected = kept[test].outcome is head[test].outcome is Outcome.DESELECTED
-        if not (_is_quiet(head[test]) or is_still_deselected):
-            files.add(file_of(test))
-    return files
+    tests = (test for test in flips.subjects(kept, head) if _raises_a_question(kept[test], head[test]))
+    return set(map(file_of, [*kept.containers, *tests]))
 
 
 def _within(results: Results, files: frozenset[str]) -> Results:

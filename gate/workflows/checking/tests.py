@@ -16,6 +16,7 @@ from gate.languages import runner_named
 from gate.languages.report_ids import file_among
 from gate.languages.runner import Runner
 from gate.ledger.cache import digest
+from gate.ledger.traces import Lost
 from gate.model import paths
 from gate.model.command import Command
 from gate.model.edits import TestEdits
@@ -189,6 +190,8 @@ def _facts(runs: _Runs, head: Results) -> TestFacts:
     if not head.listed:
         return TestFacts(command, head, changed, setting)
     failing_files = {file_of(name) for name, case in head.entries() if case.outcome.failing}
+    kept = runs.kept_base(head.environment)
+    needs_the_source = bool(plan.change.paths) and not (kept and command.traits.selects_tests)
     return TestFacts(
         command,
         head,
@@ -196,9 +199,9 @@ def _facts(runs: _Runs, head: Results) -> TestFacts:
         setting,
         radius,
         edits=runs.edits,
-        kept_base=runs.kept_base(head.environment),
+        kept_base=kept,
         old_failures=runs.past.old_failures,
-        unchanged_files=_unchanged_files(context, command, head) - radius.exclude,
+        unchanged_files=_unchanged_files(context, command, head) - radius.exclude if needs_the_source else frozenset(),
         test_files=plan.graph.tests,
         doctest_files=plan.graph.doctests,
         ignored_files=frozenset(file for file in failing_files if file in sides.ignored),
@@ -213,7 +216,10 @@ def _unchanged_files(context: Context, command: Command, head: Results) -> froze
     only_source = all(path in plan.graph.modules and path not in plan.graph.settings for path in code)
     if context.full_baseline or head.problem or head.lacks or any(broken) or not only_source:
         return frozenset()
-    return frozenset(_runner(command).unchanged(plan, command, context.changed("tests"), head))
+    try:
+        return frozenset(_runner(command).unchanged(plan, command, context.changed("tests"), head))
+    except Lost:  # Another gate pruned a reused trace meanwhile.
+        return frozenset()
 
 
 def _completed(context: Context, command: Command, finding: Finding) -> Finding:

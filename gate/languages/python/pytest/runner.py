@@ -8,6 +8,7 @@ from gate.languages.python.pytest import expected
 from gate.languages.python.pytest.edits import skip_causes, test_edits
 from gate.languages.python.pytest.limits import limit_settings
 from gate.languages.python.pytest.settings import arguments_start
+from gate.languages.python.testing import listing
 from gate.languages.python.testing.running import Framework
 from gate.languages.runner import Runner
 from gate.model import paths
@@ -48,6 +49,7 @@ RUNNER = Runner(
     observe=_PYTEST.observe,
     stand_by=_PYTEST.stand_by,
     skip_causes=skip_causes,
+    unchanged=listing.unchanged,
     expected_tests=expected.tests,
     limit_settings=limit_settings,
 )

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from gate.execution.launch import Job
+from gate.languages.python.testing import listing
 from gate.languages.python.testing.running import Framework
 from gate.languages.python.unittest import command_line, expected
 from gate.languages.python.unittest.collection import import_roots
@@ -57,5 +58,6 @@ RUNNER = Runner(
     observe=observe,
     stand_by=_UNITTEST.stand_by,
     skip_causes=skip_causes,
+    unchanged=listing.unchanged,
     expected_tests=expected.tests,
 )
