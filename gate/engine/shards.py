@@ -18,6 +18,7 @@ from gate.model.results import file_of
 
 Times = Mapping[str, float]  # seconds by test. A file's own entry stands for tests that cannot be run apart.
 Identity = tuple[object, ...]  # of a command
+_EXCUSED = (Cell.STILL_FAILING, Cell.FLAKY)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Split:
     files: dict[_TestFile, int] = field(default_factory=dict)
     tests: dict[_TestFile, dict[str, int]] = field(default_factory=dict)  # of the files that are divided
     commands: dict[Identity, int] = field(default_factory=dict)  # those without a runner, which go whole
+    passed: Collection[str] = ()  # the tests that did not fail when their times were recorded
 
     def jobs_of(self, command: Command, path: str) -> Collection[int]:
         file = _TestFile(command.identity, path)
@@ -82,7 +84,7 @@ def split(plan: Plan, times: Times, count: int, shortest_divided: float = 0) -> 
     # A job whose traces do not apply runs these as well.
     dealer.deal([item for item in dealer.undealt(work) if item.file not in new_names])
 
-    result = dealer.split
+    result = replace(dealer.split, passed=times.keys())
     result.files |= {old: result.files[new] for old, new in new_names.items()}
     whole_commands = (command for command in plan.commands if not command.runner)
     result.commands = {command.identity: count - 1 - place % count for place, command in enumerate(whole_commands)}
@@ -129,6 +131,20 @@ def rejoined(command: Command, findings: Iterable[Finding]) -> Command | None:
         if deferred == command.focus.deferred
         else replace(command, focus=replace(command.focus, deferred=deferred))
     )
+
+
+def undivided(
+    plan: Plan, split: Split, own: Command, findings: Iterable[Finding], every_failure: bool
+) -> Command | None:
+    """The command as one job would run it, if a test may have failed on both sides only for want of another shard's.
+
+    That is suspected of a test which passed in the audit, and with `every_failure` of any test.
+    """
+    excused = (found for found in findings if found.source is Source.TEST and found.cell in _EXCUSED)
+    if not (own.runner and any(every_failure or found.subject in split.passed for found in excused)):
+        return None
+    whole = next(command for command in plan.commands if command.identity == own.identity)
+    return whole.for_share(whole.needs | own.needs) if whole.needs.files - own.needs.files else None
 
 
 def _own_part(plan: Plan, command: Command, split: Split, shard: Shard) -> Command:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gate import languages
-from gate.engine.shards import Shard, Split, left_to_traces, share_of
+from gate.engine.shards import Shard, Split, left_to_traces, share_of, undivided
 from gate.errors import GateError
 from gate.execution.launch import Launcher
 from gate.execution.side import CHECKING
@@ -76,6 +76,9 @@ def run(
     trusts_traces = options.trusts_traces or plan.radius.method is Method.TRACE
     reuse = None if options.rerun else Reuse(context, not options.no_run, trusts_traces)
     done = schedule.carry_out(context, reuse, blocks, options.fail_fast)
+    if options.shard and not options.no_run:
+        context, done = _with_other_shards_tests(context, whole_plan, options, done, blocks)
+        plan = context.plan
     measured_limits: dict[Command, Contribution] = {}
     is_first_shard = options.shard is None or options.shard.index == 1  # it measures for all of them
     if is_first_shard and not (options.fail_fast and blocks(done.findings)):
@@ -130,6 +133,21 @@ def context_for(session: Session, plan: Plan, options: CheckOptions, progress: P
     sides = Sides(session.repo, plan, config, session.scratch, cache, launcher.prepare, languages.isolations())
     jobs = options.jobs or config.runs.jobs or os.cpu_count() or 1
     return Context(session, plan, sides, launcher, options.full_baseline, jobs, options.rerun)
+
+
+def _with_other_shards_tests(
+    context: Context, whole_plan: Plan, options: CheckOptions, done: Contributions, blocks: schedule.Blocks
+) -> tuple[Context, Contributions]:
+    """Runs a command undivided where the split may be why a test fails at the base, which would hide a regression."""
+    shares = dict(done.shares_by_command)
+    commands = list(context.plan.commands)
+    for own, part in done.by_command.items():
+        if whole := undivided(whole_plan, options.split, own, part.findings, every_failure=options.audit):
+            alone = replace(context, plan=replace(context.plan, commands=(whole,)))
+            del shares[own]
+            shares |= schedule.carry_out(alone, None, blocks, fail_fast=False).shares_by_command
+            commands[commands.index(own)] = whole
+    return replace(context, plan=replace(context.plan, commands=tuple(commands))), Contributions(shares)
 
 
 def _coverage_gaps(context: Context, done: Contributions) -> Gaps:

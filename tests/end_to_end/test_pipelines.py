@@ -139,6 +139,16 @@ def test_a_test_that_needs_its_neighbour_is_not_taken_for_an_old_failure(project
     assert cells(judged) == {"regressed": ["tests/test_words.py::test_second"]}
 
 
+def test_a_test_that_needs_another_shards_file_is_not_taken_for_an_old_failure(project):
+    source = "import sys\nfrom lib.sums import add\n\n\ndef test_it():\n    assert {}\n"
+    first = "import wave\n" + source.format("add(0, 0) == 0")
+    second = source.format("add(1, 2) == 3 and 'wave' in sys.modules")
+    file = audited(project.library(QUICK | {"tests/test_sums.py": first, "tests/test_words.py": second}))
+    project.edit(*BREAK).commit()
+    judged = shards(project, file, file)[1].check("--base", project.base, "--no-run", exits=1)
+    assert cells(judged) == {"regressed": ["tests/test_words.py::test_it"]}
+
+
 def test_a_shard_without_the_traces_leaves_no_test_unseen(project):
     file = audited(project.library(QUICK | LARGE))
     project.edit(*HARMLESS).commit()
