@@ -69,7 +69,7 @@ radius:
   # With one of these options the runner loads files that hold no test, so that no folder is standalone.
   sweeping_options: [--doctest-modules, --xdoctest, --nbval, --nbmake]
   # Code that matches this may reach a folder beside it by that folder's name alone.
-  finds_its_folder: '__file__|__dirname|import\.meta|\bPath\b|path\b|resources|listdir|glob|walk|scandir'
+  finds_its_folder: '__file__|__dirname|import\.meta|\bPath\b|path\b|resources|listdir|glob\b|walk|scandir'
   # Code in any language that matches this may start one of the tools in radius.harmless.
   starts_a_process: 'subprocess|os\.(system|popen|exec|spawn)|pexpect|plumbum|import sh\b|child_process|execa|os/exec|Command::new'
   python:

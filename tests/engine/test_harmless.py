@@ -150,7 +150,7 @@ def test_the_plan_names_the_key_that_widens(memory_project):
 
 
 @pytest.mark.parametrize(
-    ("code", "is_used"), [("ALLOWED = ['typing']", False), ("Path(__file__).parent / 'typing'", True)]
+    ("code", "is_used"), [("globals()['ALLOWED'] = ['typing']", False), ("Path(__file__).parent / 'typing'", True)]
 )
 def test_a_folder_among_the_tests_is_not_used_by_its_name_alone(memory_project, code, is_used):
     memory_project.library({"tests/test_a.py": code}).write({"tests/typing/cases.py": "import lib"})
