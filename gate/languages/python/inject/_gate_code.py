@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-_CACHE_VERSION = b"5 %b %d" % (MAGIC_NUMBER, sys.flags.optimize)  # Raise the number when the probes change.
+_CACHE_VERSION = b"6 %b %d" % (MAGIC_NUMBER, sys.flags.optimize)  # Raise the number when the probes change.
 _CODE_TYPE = type((lambda: None).__code__)
 _cache_folder = ""
 _untraced_imports: list[bytes] = []

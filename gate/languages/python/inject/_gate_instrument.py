@@ -21,6 +21,7 @@ This module uses `_ast`, so that it imports nothing which the project would not.
 
 from __future__ import annotations
 
+import sys
 from _ast import (
     AnnAssign,
     Assign,
@@ -41,6 +42,7 @@ from _ast import (
     Return,
     Store,
     Subscript,
+    While,
     Yield,
     YieldFrom,
 )
@@ -59,6 +61,7 @@ if TYPE_CHECKING:
 _FUNCTIONS = (FunctionDef, AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ClassDef)
 _SUSPENSIONS = (Yield, YieldFrom, Await)
+_KEEPS_EVERY_LINE = sys.version_info >= (3, 10)  # Python 3.9 has no code for a bare constant or for `while True`.
 _LOAD, _STORE = Load(), Store()
 
 
@@ -111,18 +114,19 @@ class _Function:
             entry.append(self._memo_probe(memo, "use", line, *(path[0] for path in memo.owned)))
             if memo.filling_block is node and memo.filling_after is None:
                 entry.append(self._memo_probe(memo, "fill", line))
-        node.body[start:] = entry + self._block(node.body[start:], inside=[], starts_a_branch=False)
+        node.body[start:] = entry + self._block(node.body[start:], inside=[], header=None)
 
-    def _block(self, statements: list[Any], inside: list[int], starts_a_branch: bool) -> list[Any]:
-        """`inside` is the branches that lead to this block, from the outermost."""
+    def _block(self, statements: list[Any], inside: list[int], header: int | None) -> list[Any]:
+        """`inside` is the branches that lead to this block, and `header` is the line of its `if`, `for` or the like."""
         memo, branches = self._memo, inside
+        starts_a_branch = header is not None
         block = []
         for index, statement in enumerate(statements):
             if starts_a_branch:
                 branches = [*inside, statement.lineno]
-                block.append(self._branch_probe(statement.lineno, _line_for_probe(statements, index)))
+                block.append(self._branch_probe(statement.lineno, _line_for_probe(statements, index, header)))
             block.append(statement)
-            starts_a_branch = _is_compound(statement)
+            starts_a_branch, header = _is_compound(statement), None
             if starts_a_branch:
                 self._add_to_compound(statement, branches)
                 if memo and statement is memo.filling_after:
@@ -136,7 +140,7 @@ class _Function:
     def _add_to_compound(self, statement: Any, inside: list[int]) -> None:
         for owner, field in _blocks_of(statement):
             statements = getattr(owner, field)
-            block = self._block(statements, inside, starts_a_branch=True)
+            block = self._block(statements, inside, getattr(owner, "lineno", statement.lineno))
             if self._memo and owner is self._memo.filling_block and field == "body":
                 block.insert(0, self._memo_probe(self._memo, "fill", _line_for_probe(statements, 0)))
             setattr(owner, field, block)
@@ -186,15 +190,17 @@ def _length_of_preamble(body: list[Any]) -> int:
     return length
 
 
-def _line_for_probe(statements: list[Any], index: int) -> int:
+def _line_for_probe(statements: list[Any], index: int, otherwise: int | None = None) -> int:
     """The line that Python executes first, of the statements from this one on."""
     for position in range(index, len(statements)):
         if _has_code(statements[position]):
             return _first_line(statements[position])
-    return statements[-1].lineno if statements else 1
+    return otherwise or (statements[-1].lineno if statements else 1)
 
 
 def _first_line(statement: Any) -> int:
+    if type(statement) is While and type(statement.test) is Constant and not _KEEPS_EVERY_LINE:
+        return _line_for_probe(statement.body, 0)
     decorators = getattr(statement, "decorator_list", None)
     return (decorators[0] if decorators else statement).lineno  # type: ignore[no-any-return]
 
@@ -203,6 +209,8 @@ def _has_code(statement: Any) -> bool:
     kind = type(statement)
     if kind is AnnAssign:  # At the top level an annotation is evaluated, and in a function it is not.
         return statement.value is not None or statement.col_offset == 0
+    if kind is Expr:
+        return _KEEPS_EVERY_LINE or type(statement.value) is not Constant
     return kind is not Global and kind is not Nonlocal
 
 

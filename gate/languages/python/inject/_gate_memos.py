@@ -13,7 +13,7 @@ import sys
 from _weakref import ref
 
 from _gate_originals import real
-from _gate_probes import MEMO, Probe
+from _gate_probes import MEMO, NO_SCOPES, Probe
 
 __builtins__ = real.builtins
 
@@ -70,7 +70,7 @@ class _Owner:
 class MemoProbe(Probe):
     """A further probe in a function that may keep a value. It calls `use` on entry, and `fill` before the work."""
 
-    __slots__ = ("_function", "_own", "_paths", "_shared", "_suspends")
+    __slots__ = ("_function", "_own", "_paths", "_scopes", "_shared", "_suspends")
 
     def __init__(self, function: FunctionProbe, shared: list[str], owned: list[str], suspends: bool) -> None:
         """`shared` and `owned` are as in _gate_memo_syntax.Memo, with dots between the parts of a path."""
@@ -80,6 +80,7 @@ class MemoProbe(Probe):
         self._shared = [self.recorder.memos.named(f"{MEMO}{function.path}:{variable}") for variable in shared]
         self._paths = [tuple(dotted.split(".")[1:]) for dotted in owned]
         self._suspends = suspends
+        self._scopes = NO_SCOPES  # of its work in the current scope
 
     def use(self, *arguments: object) -> None:
         """It is given the argument at which each of `owned` starts. This runs very often, so keep calls out of it."""
@@ -112,15 +113,15 @@ class MemoProbe(Probe):
         if not recorder.is_in_charge:
             self.disarm()
             return
-        scopes = recorder.memos.scopes_for_filling([self._own, *self._shared])
-        if not scopes <= function.kept_by:
-            function.kept_by |= scopes  # Its own branches are part of the work.
         fills = recorder.memos.fills[self] = recorder.memos.fills.get(self, 0) + 1
+        if fills == 1 or not self._scopes:
+            self._scopes = recorder.memos.scopes_for_filling([self._own, *self._shared]) | function.keeping
+            function.kept_by |= self._scopes  # Its own branches are part of the work.
         if self._suspends or fills > _MOST_EXACT_FILLS:  # The work of a coroutine may run in a task, on another stack.
-            recorder.keep_to_the_end(scopes)
+            recorder.keep_to_the_end(self._scopes - function.keeping)
             self.disarm()
         else:
-            recorder.begin_keeping(scopes | function.keeping, real.getframe(1))
+            recorder.begin_keeping(self._scopes, real.getframe(1))
 
 
 class Memos:

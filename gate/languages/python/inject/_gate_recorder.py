@@ -134,7 +134,8 @@ class Recorder:
         if not (self._keeping <= probe.kept_by and self._keeping_to_the_end <= probe.kept_by):
             with self._lock:
                 self._drop_finished_keepers()
-                probe.kept_by = probe.kept_by.union(self._keeping, self._keeping_to_the_end)
+                if self.is_keeping():
+                    probe.kept_by = probe.kept_by.union(self._keeping, self._keeping_to_the_end)
 
     def is_keeping(self) -> bool:
         """Whether a memo or a cache may be being filled."""
@@ -152,10 +153,8 @@ class Recorder:
             # If the last call is not yet known to have ended, all that has fired since it began has these scopes.
             if not scopes <= self._keeping:
                 self._rearm(Probe.fired)
-            keepers = self._keepers
-            has_changed = keepers.by_thread and keepers.drop_finished(frame.f_back)
-            keepers.add(frame, call)
-            self._keeping = keepers.all_scopes() if has_changed else self._keeping | scopes
+            self._keepers.add_inside(frame, call)
+            self._keeping = self._keepers.scopes()
             WATCHING.is_on = True
 
     def keep_to_the_end(self, scopes: frozenset[str]) -> None:
@@ -251,7 +250,7 @@ class Recorder:
 
     def _drop_finished_keepers(self) -> None:
         if self._keepers.by_thread and self._keepers.drop_finished(real.getframe()):
-            self._keeping = self._keepers.all_scopes()
+            self._keeping = self._keepers.scopes()
             self._set_switch()
 
     def _drop_finished_imports(self) -> None:
@@ -281,7 +280,7 @@ class Recorder:
         if not self._in_statement:
             return
         touched = set(self._in_statement)
-        statements = self._imports.innermost_scopes()
+        statements = self._imports.scopes()
         self._credit([*statements, *self._keeping_to_the_end, *more_scopes], touched)
         if self.scope != LASTING or not statements:
             self._in_scope |= touched

@@ -9,6 +9,7 @@ from __future__ import annotations
 from _thread import get_ident
 
 from _gate_originals import real
+from _gate_probes import NO_SCOPES
 
 __builtins__ = real.builtins
 
@@ -40,6 +41,14 @@ class Calls:
     def add(self, frame: FrameType, call: Call) -> None:
         self.by_thread.setdefault(get_ident(), {})[hash(frame)] = call
 
+    def add_inside(self, frame: FrameType, call: Call) -> None:
+        """Adds a call that has just begun. Its work counts for the calls around it too."""
+        if self.by_thread:
+            self.drop_finished(frame.f_back)
+        if calls := self.by_thread.get(get_ident()):
+            call.scopes |= calls[next(reversed(calls))].scopes
+        self.add(frame, call)
+
     def of(self, frame: FrameType) -> Call | None:
         calls = self.by_thread.get(get_ident())
         return calls.get(hash(frame)) if calls else None
@@ -64,8 +73,10 @@ class Calls:
                 self.by_thread.pop(thread, None)
         return finished
 
-    def all_scopes(self) -> frozenset[str]:
-        return frozenset().union(*[call.scopes for calls in self.by_thread.values() for call in calls.values()])
-
-    def innermost_scopes(self) -> frozenset[str]:
-        return frozenset().union(*[next(reversed(calls.values())).scopes for calls in self.by_thread.values()])
+    def scopes(self) -> frozenset[str]:
+        """Those of each thread's innermost call."""
+        found = NO_SCOPES
+        for calls in self.by_thread.values():
+            scopes = calls[next(reversed(calls))].scopes
+            found = found | scopes if found else scopes
+        return found
