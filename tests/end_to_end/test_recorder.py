@@ -1,11 +1,15 @@
 """What a trace records, read from the ledger. A comment in a sample names its line, so that a test can refer to it."""
 
+import ast
+import random
 import re
 import sqlite3
+import sys
 from contextlib import closing
+from textwrap import indent
 
 import pytest
-from harness import Project, content_of
+from harness import PYTHON, Project, content_of
 
 from gate.ledger.traces import Traces
 from gate.model.trace import BRANCH, BY_NAME, KEEPING, LASTING, LOADING, MODULE, OPENED, outlives_tests
@@ -271,3 +275,109 @@ def test_modules_that_are_asked_for_by_name(recorded):
     assert recorded.outliving(("lib/settings.py", BY_NAME)) == {LASTING}
     lasting = {path for path in recorded.trace.touches if recorded.trace.users(path, [BY_NAME])[1]}
     assert lasting == {"lib/settings.py"}
+
+
+def test_work_in_other_threads_and_tasks_counts_for_the_cache_or_the_import_that_waits_for_it(project):
+    library = """
+        import asyncio, functools
+        from concurrent.futures import ThreadPoolExecutor
+        def for_import(): return 1  # for_import
+        def for_cache(): return 1  # for_cache
+        async def for_task(): return 1  # for_task
+
+        @functools.cache
+        def cached():  # cached
+            return ThreadPoolExecutor().submit(for_cache).result()
+
+        async def connect():  # connect
+            global CONNECTION
+            CONNECTION = await asyncio.ensure_future(for_task())
+
+        N = ThreadPoolExecutor().submit(for_import).result()  # statement
+    """
+    tests = "import asyncio, lib\ndef test_thread(): lib.cached()\ndef test_task(): asyncio.run(lib.connect())"
+    recorded = Recorded(project, {"pytest.ini": "", "lib.py": library, "test_lib.py": tests})
+    assert recorded.scope(LOADING, "statement") in recorded.outliving("for_import")
+    assert recorded.outliving("for_cache") == {recorded.scope(KEEPING, "cached")}
+    assert recorded.outliving("for_task") == {recorded.scope(KEEPING, "connect")}
+
+
+PREAMBLE = """
+import contextlib
+async def count(n):
+    for step in range(n): yield step
+@contextlib.asynccontextmanager
+async def entered(): yield
+def run(function, n):
+    try: function(n).send(None)
+    except BaseException: pass
+"""
+FORMS = [
+    "if n & {bit}:\n{}",
+    "if n & {bit}:\n{}\nelif n & 1:\n{}\nelse:\n{}",
+    "for _ in range(n & {bit}):\n{}\n if n & 2:\n  break\nelse:\n{}",
+    "async for _ in count(n & {bit}):\n{}",
+    "while n & {bit}:\n n -= {bit}\n{}",
+    "try:\n{}\nexcept KeyError:\n{}\nelse:\n{}\nfinally:\n{}",
+    "with contextlib.suppress(KeyError):\n{}",
+    "async with entered():\n{}",
+    "match n & 3:\n case 1:\n  n += 0\n case 2:\n  raise KeyError",
+    "try:\n{}\nexcept* KeyError:\n n += 0",
+]
+
+
+def random_block(rng, depth, forms):
+    statements = []
+    for _ in range(rng.randint(1, 3)):
+        if depth and rng.random() < 0.6:
+            form = rng.choice(forms)
+            blocks = [random_block(rng, depth - 1, forms) for _ in range(form.count("{}"))]
+            statements.append(form.format(*blocks, bit=rng.choice([1, 2, 4, 8])))
+        else:
+            statements.append(rng.choices(["n += 0", "return n", "raise KeyError"], [8, 1, 1])[0])
+    return indent("\n".join(statements), " ")
+
+
+def branch_lines(function):
+    def is_compound(node):
+        return hasattr(node, "body") or hasattr(node, "cases")
+
+    for node in ast.walk(function):
+        for block in (getattr(node, field, []) for field in ("body", "orelse", "finalbody")):
+            yield from (statement.lineno for statement in block[:1] if node is not function)
+            yield from (block[index].lineno for index in range(1, len(block)) if is_compound(block[index - 1]))
+
+
+def executed_lines(space, name, argument):
+    lines = set()
+
+    def trace(frame, event, _):
+        if frame.f_code.co_name == name and event == "line":
+            lines.add(frame.f_lineno)
+        return trace
+
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    space["run"](space[name], argument)
+    sys.settrace(earlier)
+    return lines
+
+
+def test_the_recorded_branches_are_those_that_python_executes(project):
+    rng = random.Random(0)
+    is_recent = project.run(PYTHON, "-c", "try: pass\nexcept* Exception: pass").code == 0
+    forms = FORMS if is_recent else FORMS[:-2]
+    source = PREAMBLE.lstrip() + "\n".join(f"async def f{i}(n):\n{random_block(rng, 3, forms)}" for i in range(25))
+    functions = ast.parse(source).body[4:]
+    cases = [(function, n) for function in functions for n in rng.sample(range(16), 4)]
+    tests = "".join(f"def test_{function.name}_{n}(): lib.run(lib.{function.name}, {n})\n" for function, n in cases)
+    recorded = Recorded(project, {"pytest.ini": "", "lib.py": source, "test_lib.py": "import lib\n" + tests})
+
+    exec(source, space := {})
+    expected = {}
+    for function, n in cases:
+        for line in executed_lines(space, function.name, n).intersection(branch_lines(function)):
+            expected.setdefault(BRANCH + line, set()).add(f"{function.name}_{n}")
+    keys = [key for key in recorded.trace.touches["lib.py"] if key > BRANCH + functions[0].lineno]
+    assert {key: recorded.tests(("lib.py", key)) for key in keys} == expected
+    assert len(expected) > 100

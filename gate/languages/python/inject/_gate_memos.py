@@ -152,8 +152,7 @@ class Memos:
     def use(self, memos: Iterable[Memo]) -> None:
         """The code that is running may receive what these have kept."""
         for probe in self._probes_of(memos):
-            if probe.armed or not self._tests_have_begun:
-                self._recorder.touch(probe.path, _USED)
+            self._recorder.fire(probe)
 
     def meet(self, memo: Memo, target: object) -> None:
         """The memo is about to look for a value in this object."""
@@ -172,7 +171,7 @@ class Memos:
         if is_known and owner.generation == recorder.generation:
             return
         if owner.visit != self._visit:
-            self.use([memo, *owner.memos])
+            self.use(owner.memos if is_known else [memo, *owner.memos])
         elif recorder.is_keeping():
             # This scope saw the value being made, but a memo that is now being filled from it did not.
             for probe in self._probes_of(owner.memos):

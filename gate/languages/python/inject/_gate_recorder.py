@@ -32,7 +32,22 @@ if TYPE_CHECKING:
     from _gate_touches import Touches
 
 ONLY_LASTING = frozenset([LASTING])
+_LONGEST_WAIT = 2  # seconds
 _CO_ASYNC = 0x80 | 0x200  # the flags of a coroutine and of an asynchronous generator
+
+
+class _Lock:
+    """A finalizer may run while this is held, and wait for a thread that waits here. So no wait lasts for ever."""
+
+    def __init__(self) -> None:
+        self._lock: Any = RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire(True, _LONGEST_WAIT)
+
+    def __exit__(self, *_: object) -> None:
+        if self._lock._is_owned():
+            self._lock.release()
 
 
 class Recorder:
@@ -42,7 +57,7 @@ class Recorder:
         self.memos = Memos(self)
         self.generation = 0  # counts the times that the probes were armed again
         self.asked_for: dict[str, bool] = {}  # modules that are about to be loaded by name, and whether for a library
-        self._lock = RLock()
+        self._lock = _Lock()
         self._probes: dict[tuple[str, int], Probe] = {}
         self._imports = Calls()
         self._keepers = Calls()  # the calls that fill a memo or a cache
@@ -98,12 +113,14 @@ class Recorder:
     # What the probes and the hooks say.
 
     def touch(self, path: str, line: int) -> None:
-        probe = self.probe(path, line)
+        self.fire(self.probe(path, line))
+
+    def fire(self, probe: Probe) -> None:
         if self.is_in_charge:
             if probe.armed or self._imports.by_thread:
                 self.note(probe)
         elif probe.armed:
-            emit("touch", real.getpid(), path, [line])
+            emit("touch", real.getpid(), probe.path, [probe.line])
             probe.disarm()
 
     def report_function(self, function: FunctionProbe) -> None:
@@ -215,7 +232,7 @@ class Recorder:
 
     def become_a_child(self) -> None:
         """This process has just been forked."""
-        self._lock = RLock()
+        self._lock = _Lock()
         self.is_in_charge = False
         self._imports, self._keepers = Calls(), Calls()
         self._keeping = self._keeping_to_the_end = NO_SCOPES

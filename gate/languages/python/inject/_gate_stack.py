@@ -33,13 +33,17 @@ class Call:
 
 
 class Calls:
-    """A frame is known by its hash, which is its address. `id` and `f_code` are slow, as they call every audit hook."""
+    """A frame is known by its hash, which is its address. `id` and `f_code` are slow, as they call every audit hook.
+
+    A finalizer or a signal handler may run the project's code, and so come back here, in the middle of any method.
+    """
 
     def __init__(self) -> None:
-        self.by_thread: dict[int, dict[int, Call]] = {}  # the outermost first
+        self.by_thread: dict[int, dict[int, Call]] = {}  # the outermost first; none is ever empty
 
     def add(self, frame: FrameType, call: Call) -> None:
-        self.by_thread.setdefault(get_ident(), {})[hash(frame)] = call
+        entry = {hash(frame): call}
+        self.by_thread.setdefault(get_ident(), entry).update(entry)
 
     def add_inside(self, frame: FrameType, call: Call) -> None:
         """Adds a call that has just begun. Its work counts for the calls around it too."""
@@ -64,7 +68,7 @@ class Calls:
             while caller is not None:
                 address = hash(caller)
                 if address in calls and calls[address].code is caller.f_code:
-                    while next(reversed(calls)) != address:
+                    while address in calls and next(reversed(calls)) != address:
                         finished.append(calls.popitem()[1])
                     break
                 caller = None if address in outside else caller.f_back
@@ -76,7 +80,7 @@ class Calls:
     def scopes(self) -> frozenset[str]:
         """Those of each thread's innermost call."""
         found = NO_SCOPES
-        for calls in self.by_thread.values():
+        for calls in list(self.by_thread.values()):
             scopes = calls[next(reversed(calls))].scopes
             found = found | scopes if found else scopes
         return found

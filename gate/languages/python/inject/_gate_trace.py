@@ -5,7 +5,7 @@
 | _gate_code, _gate_instrument, _gate_probes | Put probes in the project's code as it is imported. |
 | _gate_audit, _gate_lookups, _gate_variables, _gate_by_name | Notice what is read or asked for. |
 | _gate_memos, _gate_caches | Notice the values that are kept from one test to the next. |
-| _gate_recorder, _gate_stack | Credit all of this to tests and other scopes. |
+| _gate_recorder, _gate_stack, _gate_touches | Credit all of this to tests and other scopes. |
 | _gate_originals, _gate_paths | Keep the others away from whatever a test has patched. |
 """
 
