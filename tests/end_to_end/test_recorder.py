@@ -4,7 +4,6 @@ import ast
 import random
 import re
 import sqlite3
-import sys
 from contextlib import closing
 from textwrap import indent
 
@@ -348,19 +347,12 @@ def branch_lines(function):
             yield from (block[index].lineno for index in range(1, len(block)) if is_compound(block[index - 1]))
 
 
-def executed_lines(space, name, argument):
-    lines = set()
+class LoggingEachStatement(ast.NodeTransformer):
+    """Python's own line events will not do, since it gives some jumps the line of a statement that did not run."""
 
-    def trace(frame, event, _):
-        if frame.f_code.co_name == name and event == "line":
-            lines.add(frame.f_lineno)
-        return trace
-
-    earlier = sys.gettrace()
-    sys.settrace(trace)
-    space["run"](space[name], argument)
-    sys.settrace(earlier)
-    return lines
+    def visit(self, node):
+        self.generic_visit(node)
+        return [*ast.parse(f"REACHED.add({node.lineno})").body, node] if isinstance(node, ast.stmt) else node
 
 
 def test_the_recorded_branches_are_those_that_python_executes(project):
@@ -373,10 +365,13 @@ def test_the_recorded_branches_are_those_that_python_executes(project):
     tests = "".join(f"def test_{function.name}_{n}(): lib.run(lib.{function.name}, {n})\n" for function, n in cases)
     recorded = Recorded(project, {"pytest.ini": "", "lib.py": source, "test_lib.py": "import lib\n" + tests})
 
-    exec(source, space := {})
+    space = {"REACHED": set()}
+    exec(ast.unparse(LoggingEachStatement().visit(ast.parse(source))), space)
     expected = {}
     for function, n in cases:
-        for line in executed_lines(space, function.name, n).intersection(branch_lines(function)):
+        space["REACHED"].clear()
+        space["run"](space[function.name], n)
+        for line in space["REACHED"].intersection(branch_lines(function)):
             expected.setdefault(BRANCH + line, set()).add(f"{function.name}_{n}")
     keys = [key for key in recorded.trace.touches["lib.py"] if key > BRANCH + functions[0].lineno]
     assert {key: recorded.tests(("lib.py", key)) for key in keys} == expected
