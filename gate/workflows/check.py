@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gate import languages
-from gate.engine.shards import Shard, Split, left_to_traces, share_of, undivided
+from gate.engine.shards import Shard, Split, Times, left_to_traces, share_of, undivided
 from gate.errors import GateError
 from gate.execution.launch import Launcher
 from gate.execution.side import CHECKING
@@ -47,6 +47,7 @@ class CheckOptions:
     trusts_traces: bool = False  # what records say that traces left out counts, even if this plan uses none
     audit: bool = False
     by_an_agent: bool = False  # it can write a commit's trailer itself
+    times: Times = field(default_factory=dict)  # of the tests, from the file of traces
     on_first_blocker: Callable[[Finding], None] | None = None  # told of it as soon as it is confirmed
 
 
@@ -71,7 +72,7 @@ def run(
         return _judge(session, plan, [*reviewed, *findings], options.leniency).verdict is Verdict.BLOCK
 
     alert = FirstBlocker(blocks, options.on_first_blocker)
-    context = replace(context_for(session, plan, options, progress), on_confirmed=alert.consider)
+    context = replace(context_for(session, plan, options, progress), times=options.times, on_confirmed=alert.consider)
     build_problems = list(audit.stale_builds(context)) if plan.commands else []
     trusts_traces = options.trusts_traces or plan.radius.method is Method.TRACE
     reuse = None if options.rerun else Reuse(context, not options.no_run, trusts_traces)

@@ -3,7 +3,7 @@
 import copy
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -43,7 +43,8 @@ def run(
     target = file if options.audit and not options.shard else None
     if target:
         evidence.refuse_to_overwrite(target)
-    problems = list(_restore(session, job.traces, file)) if job.traces and file else []
+    times, problems = _restore(session, job.traces, file) if job.traces and file else ({}, [])
+    options = replace(options, times=times)
     if options.shard:
         options = replace(options, split=_split(session, job, None if problems else file, options.shard.count))
 
@@ -76,16 +77,16 @@ def _trace_file(session: Session, name: str) -> Path:
     return file
 
 
-def _restore(session: Session, name: str, file: Path) -> Iterator[Finding]:
-    """A cache may be empty or damaged. That costs time, and nothing else."""
+def _restore(session: Session, name: str, file: Path) -> tuple[Times, list[Finding]]:
+    """The file's times, and any problem with it. A cache may be empty or damaged, which costs only time."""
     if not file.exists():
-        return
+        return {}, []
     try:
-        trace_files.restore(evidence.ledger_folder(session), name, file)
+        return trace_files.restore(evidence.ledger_folder(session), name, file), []
     except (GateError, sqlite3.Error) as error:
         why = error.problem.removeprefix(f"{name}: ") if isinstance(error, GateError) else error
         message = f"Its traces cannot be used ({why}), so more tests may run."
-        yield Finding(Source.EVIDENCE, Cell.UNREADABLE, name, message, remedy="An audit writes a new file.")
+        return {}, [Finding(Source.EVIDENCE, Cell.UNREADABLE, name, message, remedy="An audit writes a new file.")]
 
 
 def _split(session: Session, job: Job, file: Path | None, count: int) -> shards.Split:

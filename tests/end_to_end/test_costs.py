@@ -1,5 +1,8 @@
 """What a check spends around the tests."""
 
+import shutil
+
+import pytest
 from harness import ADD, BREAK, HARMLESS, cells
 
 IMPATIENT = {"gate.yaml": "runs: {hang_first: 1, hang_again: 1, hang_factor: 2}\nflakes: {head_failures: 2}"}
@@ -17,10 +20,14 @@ UNITTEST = {
 }
 
 
-def test_a_hang_is_cut_short_by_its_recorded_time(project):
-    project.library(IMPATIENT).check("--all", exits=0)
+@pytest.mark.parametrize("in_ci", [False, True])
+def test_a_hang_is_cut_short_by_its_recorded_time(project, in_ci):
+    options = ["--traces", str(project.home / "traces")] if in_ci else []
+    project.library(IMPATIENT).check("--audit" if in_ci else "--all", *options, exits=0)
+    if in_ci:
+        shutil.rmtree(project.root / ".gate")
     project.edit("lib/sums.py", "return a + b", "while True: pass")
-    done = project.gate("check", "--timeout", "300").exits(1)
+    done = project.gate("check", "--timeout", "60", *options).exits(1)
     assert f"gate: regressed {ADD}: still running after" in done.err
     assert "far longer than it usually takes" in done.out and "hung; failed 2 of 2" in done.out
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gate.engine import flips, pairing
 from gate.engine.comparison import completeness, remedies
@@ -19,6 +20,11 @@ _LISTED = Case(Outcome.NOT_RUN)
 
 
 class TestFacts(SuiteFacts):
+    @cached_property
+    def listing(self) -> "_Listing":
+        """Every pass of the comparison needs it, and it takes long for a large suite."""
+        return _listing(self)
+
     def conclude(self, inquiry: Inquiry[Results]) -> Conclusion:
         suite = Suite(self, inquiry)
         if self.head.missing_runner:
@@ -26,7 +32,7 @@ class TestFacts(SuiteFacts):
             return suite.conclusion
         base = None
         if self.head.listed:
-            base = _compare(suite)
+            base = _compare(suite, self)
             _account_for_idleness(suite)
         _report_completeness(suite, base)
         return suite.conclusion
@@ -39,16 +45,24 @@ class _BaseAnswer:
     environment_faults: frozenset[str] = frozenset()  # tests that only the user's installed dependencies make fail
 
 
-def _compare(suite: Suite) -> Results:
+@dataclass(frozen=True)
+class _Listing:
+    """What is known of the base's tests before it is asked. It need not load the files that raise no question."""
+
+    known: Results
+    files: frozenset[str] = frozenset()  # those that `known` answers for
+    is_enough: bool = False
+
+
+def _compare(suite: Suite, facts: TestFacts) -> Results:
     """Adds the findings about single tests, and returns the base's results."""
-    facts = suite.facts
     if not facts.changed.paths:  # the base is the head
         for test in flips.subjects(facts.head, facts.head):
             if (case := facts.head[test]).outcome.failing:
                 suite.report(Cell.STILL_FAILING, test, case, base=str(case.outcome), head=str(case.outcome))
         return facts.head
 
-    answer = _base_answer(suite)
+    answer = _base_answer(suite, facts.listing)
     suite.pairing = pairing.pair(answer.results, facts.head)
     base, head = suite.pairing.fold(answer.results), suite.pairing.fold(facts.head)
     base = replace(base, cases=dict(base.cases))  # a closer look at an old failure replaces its result
@@ -76,27 +90,29 @@ def _raises_a_question(before: Case, after: Case) -> bool:
     return not (_is_quiet(after) or before.outcome is after.outcome is Outcome.DESELECTED)
 
 
-def _base_answer(suite: Suite) -> _BaseAnswer:
-    facts, head = suite.facts, suite.facts.head
-    kept = _kept_listing(facts)
+def _listing(facts: SuiteFacts) -> _Listing:
+    head, kept = facts.head, _kept_listing(facts)
     open_files = _open_files(kept, head) if kept else set()
     if kept and not open_files:
-        return _BaseAnswer(kept)
-
-    # The base need not load the files whose tests are known and raise no question.
+        return _Listing(kept, is_enough=True)
     if kept and facts.command.traits.selects_tests:
-        known_files = frozenset(map(file_of, kept.cases)) - open_files
-        known = _within(kept, known_files)
+        files = frozenset(map(file_of, kept.cases)) - open_files
+        return _Listing(_within(kept, files), files)
+    files = facts.unchanged_files
+    is_enough = bool(files) and not open_files and _is_all_known(facts, files)
+    return _Listing(_as_listed(_within(head, files)), files, is_enough)
+
+
+def _base_answer(suite: Suite, listing: _Listing) -> _BaseAnswer:
+    if listing.is_enough:
+        answer = _BaseAnswer(listing.known)
     else:
-        known_files = facts.unchanged_files
-        known = _as_listed(_within(head, known_files))
-    if known_files and not open_files and _is_all_known(facts, known_files):
-        answer = _BaseAnswer(known)
-    else:
-        answer = _ask_about_the_rest(suite, known, known_files)
-        if suite.base_is_narrow and not suite.had_company and _needs_the_other_files(answer.results, kept):
-            answer = _ask_about_the_rest(suite, Results(), frozenset())
-    suite.conclusion.base_tests = answer.results
+        answer = _ask_about_the_rest(suite, listing)
+        is_narrow = suite.base_is_narrow and not suite.had_company
+        if is_narrow and _needs_the_other_files(answer.results, suite.facts.kept_base):
+            answer = _ask_about_the_rest(suite, _Listing(Results()))
+    if not (listing.is_enough and suite.facts.kept_base):  # A list that was kept is not new.
+        suite.conclusion.base_tests = answer.results
     return answer
 
 
@@ -108,9 +124,9 @@ def _is_all_known(facts: SuiteFacts, known_files: frozenset[str]) -> bool:
     return in_question <= known_files and facts.changed.deleted.isdisjoint(facts.changed.tests)
 
 
-def _ask_about_the_rest(suite: Suite, known: Results, known_files: frozenset[str]) -> _BaseAnswer:
-    question = _question(suite.facts, known_files)
-    suite.base_is_narrow = bool(known_files) and suite.facts.command.traits.selects_tests
+def _ask_about_the_rest(suite: Suite, listing: _Listing) -> _BaseAnswer:
+    known, question = listing.known, _question(suite.facts, listing.files)
+    suite.base_is_narrow = bool(listing.files) and suite.facts.command.traits.selects_tests
     answer = _as_failing_as_before(suite, question) or _ask_the_base(suite, question)
     results = answer.results
     cases, containers = results.cases | known.cases, results.containers | known.containers

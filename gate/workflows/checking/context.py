@@ -1,10 +1,11 @@
 """What the parts of one check share."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gate.engine.moves import Moves
+from gate.engine.shards import Times
 from gate.execution.launch import Job, Launcher
 from gate.execution.side import Side
 from gate.execution.sides import Sides
@@ -27,6 +28,7 @@ class Context:
     full_baseline: bool
     jobs: int
     rerun: bool  # nothing that was kept is used
+    times: Times = field(default_factory=dict)  # as another machine recorded them
     on_confirmed: Callable[[Iterable[Finding]], None] = lambda findings: None  # before the check has ended
 
     @property

@@ -157,7 +157,7 @@ class _Runs:
 
     @cached_property
     def _patience(self) -> Patience:
-        return Patience(self.context.config.runs, self.past.seconds, self.edits.edited)
+        return Patience(self.context.config.runs, {**self.context.times, **self.past.seconds}, self.edits.edited)
 
 
 def _was_cut_short_in_vain(head: Results, conclusion: Conclusion) -> bool:

@@ -6,6 +6,8 @@ joined by `::`.
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -160,6 +162,8 @@ def say_hello() -> None:
 def say_goodbye(is_worker: bool = False) -> None:
     """Tells gate that the runner has reached its end, and which modules it took from the wrong side."""
     emit("end", _gate_side.current.strays() if _gate_side.current else [], is_worker)
+    if not REQUEST.passive:
+        atexit.register(gc.freeze)  # The interpreter's last collections would walk every test that was collected.
 
 
 def report_unloadable(container: str, error: BaseException, detail: str) -> None:
