@@ -118,7 +118,7 @@ class _Walk:
         if found is None or not found.definitions:
             self._effect.is_unbounded = True
             return
-        self._effect.written |= found.names
+        self._effect.written.update(found.defined_names())
         is_own_object = all(home == path and other.is_fresh for home, other in found.definitions)
         self._effect.is_unbounded |= not (is_own and is_own_object) or bool(found.outside)
 

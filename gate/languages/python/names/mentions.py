@@ -189,6 +189,8 @@ class Reader:
             function = self._scope.function
             if function and function.name.endswith("attr__") and last_name(arguments[1]) == _second_parameter(function):
                 return [arguments[0], *arguments[2:]]  # It passes on the name that its caller mentioned.
+        if name in ("attrgetter", "methodcaller") and arguments and _text(arguments[0]):
+            return arguments if name == "methodcaller" or all(map(_text, arguments)) else None
         if name in self._settings.loaders and arguments and (module := _text(arguments[0])):
             self.code.values.append(IMPORTED + module.replace(":", "."))
             return arguments[1:]

@@ -36,6 +36,9 @@ class Resolution:
     attributes: set[str] = field(default_factory=set)  # those that it goes on to take from a definition
     outside: set[str] = field(default_factory=set)  # dotted names, such as `builtins.len`
 
+    def defined_names(self) -> list[Name]:
+        return [Name(path, name) for path, statement in self.definitions for name in statement.names]
+
 
 def is_among(dotted_name: str, prefixes: Collection[str]) -> bool:
     """Whether the name, or a module or class that it is in, is listed."""
@@ -108,7 +111,8 @@ class Program:
             if reference == OWN_MODULE:
                 found.modules.add(path)
             elif reference[0] == QUOTED and "." not in reference:  # The name of a package is too common a word.
-                files = (self._file_by_stem.get(stem) for stem in self._homes(reference[1:]))
+                stems = (stem for stem in self._homes(reference[1:]) if not self._is_package(paths.parent(stem)))
+                files = map(self._file_by_stem.get, stems)
                 found.modules.update(file for file in files if file and paths.name(file) != "__init__.py")
             elif reference[0] in (IMPORTED, QUOTED):
                 self._from_import(path, IMPORTED + reference[1:], [], found, frozenset())

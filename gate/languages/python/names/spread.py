@@ -119,7 +119,7 @@ class Spread:
         if OWN_MODULE in writes or (has_the_namespace and UNKNOWN_OBJECT in writes):
             self.give_up(path, f"{path}:{line} keeps a result of the changed code under a name that it computes")
         for reference in writes - {OWN_MODULE, UNKNOWN_OBJECT}:
-            for name in self._program.resolve(path, reference).names:
+            for name in self._program.resolve(path, reference).defined_names() or [Name(path, reference)]:
                 self.name(name)
         self.executed(path, entry.function)
         for statement in (statement for statement in outline.statements if entry.function in statement.functions):
