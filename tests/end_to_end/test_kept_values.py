@@ -179,3 +179,17 @@ def test_a_recording_of_an_older_recorder_selects_nothing(project):
         del summary["recorder_version"]
         db.execute("UPDATE recordings SET summary = ?", [zlib.compress(json.dumps(summary).encode())])
     assert project.edit("lib/sums.py", "a + b", "b + a").plan().radius.method == "graph"
+
+
+def test_an_object_with_slots_is_not_mistaken_for_an_earlier_one_at_its_address(project):
+    lazy = "class A:\n __slots__ = ('n',)\n def __init__(self): self.n = None\n def get(self, full):\n"
+    lazy += "  if self.n is None: self.n = work() if full else 1\n  return self.n\nKEPT = A()\n"
+    tests = "from lib.lazy import *\ndef test_first(): A().get(True)\ndef test_fresh(): A().get(False)\n"
+    tests += "def test_keeps(): KEPT.get(True)\ndef test_reuses(): KEPT.get(False)\n"
+    project.library({"lib/lazy.py": WORK + lazy, "tests/test_lazy.py": tests}).check("--all", exits=0)
+    project.edit("lib/lazy.py", "return 5", "return 66")
+    assert selected(project, "tests/test_lazy.py", ["first", "fresh", "keeps", "reuses"]) == [
+        "first",
+        "keeps",
+        "reuses",
+    ]

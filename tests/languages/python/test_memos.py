@@ -32,6 +32,9 @@ def state_of(source):
         ("def f(k):\n with suppress(KeyError): return KEPT[k]\n KEPT[k] = work()", "KEPT"),
         ("def f(k):\n kept = get_cache()\n if k not in kept: kept[k] = work()", "get_cache"),
         ("def f(k):\n if cache.has(k): return cache.get(k)\n cache.set(k, work())", "cache"),
+        ("def outer():\n seen = {}\n def f(k):\n  if k not in seen: seen[k] = work()\n return f", "seen"),
+        ("def outer():\n seen = {}\n def f(k):\n  if k not in seen: seen[k] = work()\n return lambda: f(1)", "seen"),
+        ("def outer():\n seen = KEPT\n def f(k):\n  if k not in seen: seen[k] = work()\n f(1)", "seen"),
         ("def f(k): return cache.get_or_set(k, work)", "cache"),
         ("def f():\n if not hasattr(f, 'v'): f.v = work()", "f"),
         ("def f():\n if not settings.loaded: load()", "settings"),
@@ -53,6 +56,8 @@ def test_a_function_that_tests_what_it_writes_is_a_memo(source, state):
     "source",
     [
         "def f(self, v): self.v = v or work()",
+        "def outer():\n seen = {}\n def f(k):\n  if k not in seen: seen[k] = work()\n f(1)",
+        "def clear(self): self.v = 1\ndef f(self):\n if Other.ready: Other.clear()",
         "def f(self):\n if self.strict: self.v = work()",
         "def f(self):\n if self.position < 9: self.position += 1",
         "def f(k):\n found = {}\n if k not in found: found[k] = work()",

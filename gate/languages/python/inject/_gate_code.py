@@ -18,7 +18,7 @@ from gc import disable, enable, isenabled
 
 import _gate_instrument
 import _gate_trace
-from _gate_memos import MemoProbe
+from _gate_memos import ConstructorProbe, MemoProbe
 from _gate_originals import real
 from _gate_probes import BRANCH, MARKER, BranchProbe, FunctionProbe, ModuleProbe, Probe
 
@@ -146,6 +146,8 @@ def _live_probe(path: str, label: str) -> Probe | ModuleProbe:
         branch: Probe = Probe.recorder.probe(path, BRANCH + int(details[1]), BranchProbe)
         function.branches.add(branch)
         return branch
+    if kind == "constructor":
+        return ConstructorProbe("", 0)
     if kind in ("use", "fill"):
         shared, owned = (listed.split(",") if listed else [] for listed in details[1:3])
         return MemoProbe(function, shared, owned, suspends=details[3] == "1")

@@ -74,13 +74,27 @@ def add_probes(module: Any, source: bytes) -> None:
     if b"globals()" in source:
         globals_lines = [number for number, line in enumerate(source.splitlines(), 1) if b"globals()" in line]
 
+    constructors = _constructors_of_classes_with_slots(module) if b"__slots__" in source else []
     for function in functions:
         if function in findings.fallbacks or (may_use_globals and _may_set_a_global(function, globals_lines)):
             kind = "keeping"
         else:
             kind = "decorated" if _gate_memo_syntax.has_caching_decorator(function) else "function"
-        _Function(function, kind, findings.memos.get(function)).add_probes()
+        _Function(function, kind, findings.memos.get(function)).add_probes(function in constructors)
     _add_module_probes(module)
+
+
+def _constructors_of_classes_with_slots(module: Any) -> list[Any]:
+    classes = [node.body for node in _statements(module) if type(node) is ClassDef]
+    targets = (
+        (members, target)
+        for members in classes
+        for member in members
+        for target in getattr(member, "targets", None) or [getattr(member, "target", None)]
+    )
+    with_slots = (members for members, target in targets if getattr(target, "id", "") == "__slots__")
+    functions = (member for members in with_slots for member in members if type(member) is FunctionDef)
+    return [function for function in functions if function.name == "__init__" and function.args.args]
 
 
 def _add_module_probes(module: Any) -> None:
@@ -105,11 +119,14 @@ class _Function:
         self._label = f"{kind} {node.lineno}"
         self._memo = memo
 
-    def add_probes(self) -> None:
+    def add_probes(self, announces_its_object: bool) -> None:
         node, memo = self._node, self._memo
         start = _length_of_preamble(node.body)
         line = _line_for_probe(node.body, start)
         entry = [_function_probe(self._label, line)]
+        if announces_its_object:
+            first = [*node.args.posonlyargs, *node.args.args][0]
+            entry.append(_guarded_call(f"constructor {node.lineno}", "begin", line, first.arg))
         if memo:
             entry.append(self._memo_probe(memo, "use", line, *(path[0] for path in memo.owned)))
             if memo.filling_block is node and memo.filling_after is None:
@@ -151,12 +168,16 @@ class _Function:
         return If(Attribute(probe, "armed", _LOAD, **at), [_firing(probe, at)], [], **at)
 
     def _memo_probe(self, memo: _gate_memo_syntax.Memo, method: str, line: int, *variables: str) -> Any:
-        at = _position(line)
         owned = ",".join(".".join(path) for path in memo.owned)
         label = f"{method} {self._node.lineno} {','.join(memo.shared)} {owned} {int(memo.suspends)}"
-        probe = Constant(MARKER + label, **at)
-        call = Call(Attribute(probe, method, _LOAD, **at), [Name(name, _LOAD, **at) for name in variables], [], **at)
-        return If(Attribute(probe, "armed", _LOAD, **at), [Expr(call, **at)], [], **at)
+        return _guarded_call(label, method, line, *variables)
+
+
+def _guarded_call(label: str, method: str, line: int, *variables: str) -> Any:
+    at = _position(line)
+    probe = Constant(MARKER + label, **at)
+    call = Call(Attribute(probe, method, _LOAD, **at), [Name(name, _LOAD, **at) for name in variables], [], **at)
+    return If(Attribute(probe, "armed", _LOAD, **at), [Expr(call, **at)], [], **at)
 
 
 def _function_probe(label: str, line: int) -> Any:

@@ -68,6 +68,7 @@ class Findings:
 def find(functions: Iterable[Any]) -> Findings:
     """`functions` is the node of every function and method in a module."""
     bodies = [_Body(function) for function in functions]
+    _hide_variables_of_one_call(bodies)
     calls = _Calls(bodies)
     calls.pass_on_writes()
     findings = Findings()
@@ -79,6 +80,41 @@ def find(functions: Iterable[Any]) -> Findings:
         elif memo := body.memo(calls.tested_by_callees(body)):
             findings.memos[body.function] = memo
     return findings
+
+
+def _hide_variables_of_one_call(bodies: list[_Body]) -> None:
+    """A variable of the enclosing function is no state if it starts anew in each call, and no closure outlives that."""
+    by_node = {body.function: body for body in bodies}
+    for outer in bodies:
+        inner = [by_node[node] for node in outer.function.body if node in by_node]
+        if inner and not _lets_a_closure_out(outer.function):
+            for body in inner:
+                body.take_as_local(outer.new_objects())
+
+
+def _lets_a_closure_out(function: Any) -> bool:
+    """Whether any function inside it is used other than by being called, or is inside a class or a lambda."""
+    defined, used, called = set(), [], set()
+    pending = list(function.body)
+    while pending:
+        node = pending.pop()
+        kind = type(node)
+        if kind in _FUNCTIONS:
+            if node.decorator_list:
+                return True
+            defined.add(node.name)
+        elif kind is _ast.ClassDef:
+            return True
+        elif kind is _ast.Call:
+            called.add(node.func)
+        elif kind is _ast.Name:
+            used.append(node)
+        elif kind is _ast.Lambda:  # Whatever it calls lives as long as it does.
+            used += [_ast.Name(inner.id, inner.ctx) for inner in _walk([node]) if type(inner) is _ast.Name]
+        for field in getattr(node, "_fields", ()):
+            child = getattr(node, field, None)
+            pending += child if type(child) is list else [child]
+    return any(name.id in defined and name not in called for name in used)
 
 
 def has_caching_decorator(function: Any) -> bool:
@@ -109,6 +145,19 @@ class _Body:
         self._locals -= self._outer
         self.written = {(*path, slot) for target, slot in self._targets for path in self.paths(target)}
         self.written.update((name, _ANY) for name in self._outer if name in self._values)
+
+    def new_objects(self) -> set[str]:
+        """The local variables that only ever hold a container which is written out in the function."""
+        return {
+            name
+            for name, values in self._values.items()
+            if name in self._locals and all(type(value) in (_ast.Dict, _ast.List, _ast.Set) for value in values)
+        }
+
+    def take_as_local(self, names: set[str]) -> None:
+        names = names - self.parameters - self._outer
+        self._locals |= names
+        self.written = {path for path in self.written if path[0] not in names}
 
     def names_in_conditions(self) -> set[str]:
         """Those that may be the names of functions, and so not its own variables."""
@@ -312,6 +361,8 @@ def _as_seen_by_caller(path: Path, caller: _Body, call: Any, callee: _Body) -> s
     arguments = callee.function.args
     names = [item.arg for item in (*arguments.posonlyargs, *arguments.args)]
     is_method = type(call.func) is _ast.Attribute and names[:1] in (["self"], ["cls"])
+    if is_method and names[0] == "self" and _is_named_like_a_class(call.func.value):
+        is_method = False  # As in `Base.load(self)`, the object is among the arguments.
     given = dict(zip(names, [call.func.value, *call.args] if is_method else call.args))
     given.update((keyword.arg, keyword.value) for keyword in call.keywords)
     # Names match loosely, so a path that grew with each call would soon lead everywhere.
@@ -385,6 +436,11 @@ def _tested_slots(test: Any, parameters: set[str]) -> list[tuple[Any, str]]:
 
 def _has_word(name: str, words: tuple[str, ...]) -> bool:
     return any(word in name.lower() for word in words)
+
+
+def _is_named_like_a_class(node: Any) -> bool:
+    name = node.id if type(node) is _ast.Name else ""
+    return name[:1].isupper() and not name.isupper()
 
 
 def _is_bare_call(statement: Any) -> bool:

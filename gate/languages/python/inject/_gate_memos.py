@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 _USED = 0  # the line of a touch of a memo's name
 # What a memo does before the first test has a name of its own, since an import cannot receive what a later test kept.
 _EARLY = " before the tests"
-# Telling exactly what runs beneath a call is slow. After this many in one scope, all the rest of the scope counts.
-_MOST_EXACT_FILLS = 200
 _COUNTS_EVERY_REFERENCE = sys.version_info < (3, 14)
 
 _address = object.__hash__  # It does the job of `id`, which is slow because it calls every audit hook.
@@ -70,7 +68,7 @@ class _Owner:
 class MemoProbe(Probe):
     """A further probe in a function that may keep a value. It calls `use` on entry, and `fill` before the work."""
 
-    __slots__ = ("_function", "_own", "_paths", "_scopes", "_shared", "_suspends")
+    __slots__ = ("_function", "_own", "_paths", "_scopes", "_shared", "_suspends", "_visit")
 
     def __init__(self, function: FunctionProbe, shared: list[str], owned: list[str], suspends: bool) -> None:
         """`shared` and `owned` are as in _gate_memo_syntax.Memo, with dots between the parts of a path."""
@@ -80,6 +78,7 @@ class MemoProbe(Probe):
         self._shared = [self.recorder.memos.named(f"{MEMO}{function.path}:{variable}") for variable in shared]
         self._paths = [tuple(dotted.split(".")[1:]) for dotted in owned]
         self._suspends = suspends
+        self._visit = -1  # the visit to a scope for which `_scopes` was worked out
         self._scopes = NO_SCOPES  # of its work in the current scope
 
     def use(self, *arguments: object) -> None:
@@ -113,25 +112,33 @@ class MemoProbe(Probe):
         if not recorder.is_in_charge:
             self.disarm()
             return
-        fills = recorder.memos.fills[self] = recorder.memos.fills.get(self, 0) + 1
-        if fills == 1 or not self._scopes:
+        if self._visit != recorder.memos.visit:
+            self._visit = recorder.memos.visit
             self._scopes = recorder.memos.scopes_for_filling([self._own, *self._shared]) | function.keeping
             function.kept_by |= self._scopes  # Its own branches are part of the work.
-        if self._suspends or fills > _MOST_EXACT_FILLS:  # The work of a coroutine may run in a task, on another stack.
+        if self._suspends:  # The work of a coroutine may run in a task, on another stack.
             recorder.keep_to_the_end(self._scopes - function.keeping)
             self.disarm()
         else:
             recorder.begin_keeping(self._scopes, real.getframe(1))
 
 
+class ConstructorProbe(Probe):
+    """It starts `__init__` in a class with slots, whose objects have no weak reference to tell them apart."""
+
+    __slots__ = ()
+
+    def begin(self, target: object) -> None:
+        self.recorder.memos.forget_if_new(target)
+
+
 class Memos:
     def __init__(self, recorder: Recorder) -> None:
         self.is_active = False  # What a child process keeps ends with it, unless it was forked with the memos.
-        self.fills: dict[MemoProbe, int] = {}  # how often each function has filled its memos in this scope
         self._recorder = recorder
         self._by_name: dict[str, Memo] = {}
         self._tests_have_begun = False
-        self._visit = 0  # counts the changes of scope
+        self.visit = 0  # counts the changes of scope
         self._owners: dict[int, _Owner] = {}
 
     def named(self, name: str) -> Memo:
@@ -139,8 +146,7 @@ class Memos:
 
     def change_scope(self, is_test_or_fixture: bool) -> None:
         self._tests_have_begun = self._tests_have_begun or is_test_or_fixture
-        self._visit += 1
-        self.fills = {}
+        self.visit += 1
 
     def scopes_for_filling(self, memos: list[Memo]) -> frozenset[str]:
         if self._tests_have_begun:
@@ -163,14 +169,14 @@ class Memos:
         owner = self._owners.get(address)
         if owner is None or (owner.kind != kind if owner.reference is None else owner.reference() is not target):
             owner = _Owner()
-            owner.kind, owner.visit, owner.generation, owner.memos = kind, self._visit, recorder.generation, [memo]
+            owner.kind, owner.visit, owner.generation, owner.memos = kind, self.visit, recorder.generation, [memo]
             owner.reference = ref(target) if _has_weak_references(type(target)) else None
             self._owners[address] = owner
             return
         is_known = memo in owner.memos
         if is_known and owner.generation == recorder.generation:
             return
-        if owner.visit != self._visit:
+        if owner.visit != self.visit:
             self.use(owner.memos if is_known else [memo, *owner.memos])
         elif recorder.is_keeping():
             # This scope saw the value being made, but a memo that is now being filled from it did not.
@@ -180,6 +186,12 @@ class Memos:
             owner.memos.append(memo)
         owner.generation = recorder.generation
 
+    def forget_if_new(self, target: object) -> None:
+        """An object that has nothing in any slot keeps no value, whichever object had its address before."""
+        address = _address(target)
+        if address in self._owners and _is_empty(target):
+            self._owners.pop(address, None)
+
     def _probes_of(self, memos: Iterable[Memo]) -> list[Probe]:
         probes = []
         for memo in memos:
@@ -188,6 +200,20 @@ class Memos:
             if memo.was_filled_early or not self._tests_have_begun:
                 probes.append(memo.early)
         return probes
+
+
+def _is_empty(target: object) -> bool:
+    for base in _bases_of(type(target)):
+        for name, member in _members_of(base).items():
+            if name == "__dict__":
+                return False
+            if type(member) is _SLOT:
+                try:
+                    member.__get__(target)
+                except AttributeError:
+                    continue
+                return False
+    return True
 
 
 def _peek(target: object, attribute: str) -> object:
