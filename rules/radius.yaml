@@ -149,7 +149,8 @@ radius:
          string.Formatter, attr.make_class, attrs.make_class]
       docstring_readers: [.__doc__, builtins.help, inspect.getdoc, pydoc, xmlrpc]
       signature_readers:
-        [.__annotations__, .__defaults__, .__kwdefaults__, .__dataclass_fields__, builtins.help, inspect.signature,
+        [.__annotations__, .__defaults__, .__kwdefaults__, .__dataclass_fields__, .__orig_bases__, .__orig_class__,
+         builtins.help, inspect.signature,
          inspect.Signature, inspect.getfullargspec, inspect.get_annotations, annotationlib, typing.get_type_hints,
          typing_extensions.get_type_hints, typing_extensions.get_annotations, dataclasses.fields, attr.fields,
          attrs.fields, functools.singledispatch, functools.singledispatchmethod, pydoc]
@@ -159,7 +160,8 @@ radius:
       # These may get hold of any module, or of anything in one, by a name that is computed.
       module_finders:
         [sys.modules, builtins.__import__, .__globals__, .f_globals, inspect.getmodule, pkgutil.resolve_name,
-         pydoc.locate, pickle.load, pickle.loads, pickle.Unpickler, logging.config, ply, fire]
+         pydoc.locate, pickle.load, pickle.loads, pickle.Unpickler, logging.config, ply, fire,
+         importlib.util.module_from_spec, importlib.machinery]
       # These run code that gate has not read.
       code_runners: [builtins.eval, builtins.exec, doctest, runpy, timeit, code, importlib.reload]
       # Names that Python or a test runner looks for in a module or a class.

@@ -10,7 +10,7 @@ from gate.languages.python.names.statements import Kind
 from gate.model.config import PythonNames
 
 # The standard library uses these attributes of any object that has them.
-_PROTOCOL_NAMES = {"send", "throw", "asend", "athrow", "aclose", "raw", "buffer", "name", "mode", "resultclass"}.union(
+PROTOCOL_NAMES = {"send", "throw", "asend", "athrow", "aclose", "raw", "buffer", "name", "mode", "resultclass"}.union(
     *map(dir, (dict, list, set, str, int, float, OSError, io.TextIOWrapper, io.BufferedRandom))
 )
 
@@ -24,8 +24,8 @@ class Openness(IntEnum):
 
 
 def is_special(name: str) -> bool:
-    """Whether Python or its standard library may use a member without anybody naming it."""
-    return (name.startswith("_") and name.endswith("_")) or name in _PROTOCOL_NAMES
+    """Whether Python may use a member without anybody naming it."""
+    return name.startswith("_") and name.endswith("_")
 
 
 def is_abstract(member: Statement) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import accumulate
 
 from gate.languages.python import syntax
 from gate.languages.python.graph.facts import compiler_warnings, parse
@@ -25,13 +26,13 @@ class ModuleEdit:
     added: list[int] = field(default_factory=list)
     docstrings: list[int] = field(default_factory=list)  # old statements that differ only in these
     annotations: list[int] = field(default_factory=list)
-    is_reordered: bool = False
+    reordered: list[int] = field(default_factory=list)  # old statements that now run before or after another
     edited_functions: list[int] = field(default_factory=list)  # the old lines of those that have changed branches
     moved_functions: list[int] = field(default_factory=list)  # the old lines of those that are now on other lines
 
     @property
     def changes_names(self) -> bool:
-        return bool(self.removed or self.added or self.docstrings or self.annotations or self.is_reordered)
+        return bool(self.removed or self.added or self.docstrings or self.annotations or self.reordered)
 
     def __bool__(self) -> bool:
         return bool(self.problem or self.branches or self.changes_names)
@@ -126,10 +127,11 @@ def _dumps(nodes: list[ast.expr | None]) -> tuple[str | None, ...]:
 
 
 def _compare(before: _Version, after: _Version) -> ModuleEdit:
-    edit = ModuleEdit(is_reordered=before.fingerprints != after.fingerprints)
+    edit = ModuleEdit()
     pairs = dict(_pairs(before, after))
     edit.removed = [index for index in range(len(before.parts)) if index not in pairs]
     edit.added = sorted(set(range(len(after.parts))).difference(pairs.values()))
+    edit.reordered = _out_of_order(pairs)
     for index, new_index in sorted(pairs.items()):
         old, new = before.parts[index], after.parts[new_index]
         if before.annotations(old) != after.annotations(new):
@@ -143,6 +145,8 @@ def _compare(before: _Version, after: _Version) -> ModuleEdit:
         ):
             if (function.lineno, function.end_lineno) != (successor.lineno, successor.end_lineno):
                 edit.moved_functions.append(function.lineno)
+            if before.postpones_annotations != after.postpones_annotations and _defines_anything(function):
+                edit.branches.append(function.lineno)
             if before.text(function) != after.text(successor) and (keys := list(branches.changed(function, successor))):
                 edit.edited_functions.append(function.lineno)
                 edit.branches += keys
@@ -163,6 +167,21 @@ def _pairs(before: _Version, after: _Version) -> Iterator[tuple[int, int]]:
     matcher = SequenceMatcher(None, [old[index] for index in old_rest], [new[index] for index in new_rest], False)
     for old_start, new_start, size in matcher.get_matching_blocks():
         yield from zip(old_rest[old_start : old_start + size], new_rest[new_start : new_start + size], strict=True)
+
+
+def _out_of_order(pairs: dict[int, int]) -> list[int]:
+    old = sorted(pairs)
+    new = [pairs[index] for index in old]
+    latest_so_far, earliest_from_here = accumulate(new, max), reversed(list(accumulate(reversed(new), min)))
+    return [
+        index
+        for index, latest, earliest in zip(old, latest_so_far, earliest_from_here, strict=True)
+        if latest != earliest
+    ]
+
+
+def _defines_anything(function: syntax.Function) -> bool:
+    return any(isinstance(node, syntax.Definition) for node in statements.in_scope(function.body))
 
 
 def _docstring(part: Part) -> str | None:

@@ -35,7 +35,7 @@ class EditedFile:
             spread.executed(path, key)
         if not edit.changes_names:
             return
-        if is_test or edit.is_reordered or edit.annotations:
+        if is_test or edit.removed or edit.added or edit.reordered or edit.annotations:
             spread.reloaded.add(path)
         if is_test:
             spread.moved(path, edit.moved_functions)
@@ -43,6 +43,7 @@ class EditedFile:
         importers, _ = self._recorded.trace.users(path, [MODULE, MAIN])
         spread.scopes.update(importers)
         self._statements(edit)
+        self._order(edit)
         self._descriptions(edit)
 
     def _statements(self, edit: ModuleEdit) -> None:
@@ -74,8 +75,8 @@ class EditedFile:
         header = program.header_of(path, statement)
         if statement.owner is None and spread.is_read_by_a_runner(statement.names):
             spread.give_up(path, read_by_a_runner(Definition(path, statement)))
-        if statement.kind == Kind.CLASS and statement.bases:
-            spread.sites(self._recorded.index.methods.get("__subclasses__", ()))
+        if statement.bases:
+            spread.sites(self._recorded.index.subclass_listers)
         for bound in header.names:
             binders = self._recorded.program.binders(path, bound)
             if statement.owner is None:
@@ -87,6 +88,14 @@ class EditedFile:
                     spread.statement(owner)
                 else:
                     spread.member(owner, statement.names, is_plain_method)
+
+    def _order(self, edit: ModuleEdit) -> None:
+        path, program = self._path, self._recorded.program
+        for statement in (program.outline(path).statements[index] for index in edit.reordered):
+            if statement.owner is not None:
+                self._spread.member(Definition(path, program.header_of(path, statement)), statement.names, True)
+            elif reason := self._imports.effect_of_order(Definition(path, statement)):
+                self._spread.give_up(path, f"{path} runs its statements in another order, and {reason}")
 
     def _name(self, name: Name, old_binders: list[Statement]) -> None:
         if bool(old_binders) != bool(self._imports.after.program.binders(*name)):

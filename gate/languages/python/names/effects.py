@@ -1,5 +1,8 @@
 """Whether a statement that runs at import does anything besides binding its names."""
 
+import datetime
+import pathlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,6 +16,11 @@ from gate.model.config import PythonGraph
 
 # Python calls these methods of a class, or of an object that has just been made, without the code naming them.
 _UNNAMED_METHODS = ("__new__", "__init__", "__post_init__", "__call__", "__set_name__", "__setattr__", "__enter__")
+
+# Methods with these names leave their object as it was, in every class of the standard library that has them.
+_READING_METHODS = {"get", "keys", "values", "items", "copy", "read", "getChild", "_replace", "_asdict"}.union(
+    *map(dir, (str, bytes, int, float, tuple, frozenset, re.Pattern, re.Match, pathlib.Path, datetime.datetime))
+)
 
 
 @dataclass
@@ -63,13 +71,14 @@ class _Walk:
         self._pending: list[tuple[str, Code]] = []
         self._classes: list[Definition] = []  # those whose methods may be called
         self._methods: set[str] = set(_UNNAMED_METHODS)
+        self._sent: set[str] = set()  # those of them that are called on an object which was there before
 
     def effect_of(self, definition: Definition) -> Effect:
         path, statement = definition
         self._effect.is_unbounded = statement.acts
         for reference in (*statement.decorators, *statement.metaclasses):
             self._decorate(path, reference)
-        if statement.kind == Kind.CLASS:
+        if statement.bases:
             self._subclass(definition)
         self._visit(path, statement, is_own=True)
         while self._pending:
@@ -79,6 +88,9 @@ class _Walk:
                 for member in self._program.members(class_path, header):
                     if not self._methods.isdisjoint(member.names):
                         self._enter(Definition(class_path, member))
+        members = (member for definition in self._classes for member in self._program.members(*definition))
+        followed = {name for member in members if member.functions for name in member.names}
+        self._effect.is_unbounded |= not self._sent <= _READING_METHODS | followed
         return self._effect
 
     def _decorate(self, path: str, reference: str) -> None:
@@ -105,6 +117,9 @@ class _Walk:
         for reference in code.writes:
             self._write(path, reference, is_own)
         self._methods.update(code.methods)
+        self._sent.update(code.sends)
+        for reference in code.discards:  # A call whose result is not wanted is made for what it does.
+            self._effect.is_unbounded |= bool(self._program.resolve(path, reference).outside)
         for reference in code.calls:
             self._call(path, reference)
         if code.calls or code.methods:  # What it passes on may be called too.
@@ -120,12 +135,14 @@ class _Walk:
             return
         self._effect.written.update(found.defined_names())
         is_own_object = all(home == path and other.is_fresh for home, other in found.definitions)
-        self._effect.is_unbounded |= not (is_own and is_own_object) or bool(found.outside)
+        self._effect.is_unbounded |= not (is_own and is_own_object) or bool(found.outside or found.attributes)
 
     def _call(self, path: str, reference: str) -> None:
         found = self._program.resolve(path, reference)
         self._effect.is_unbounded |= not all(map(self._effects.is_harmless, found.outside))
         self._methods.update(found.attributes)
+        if found.attributes and any(other.kind != Kind.FUNCTION for _, other in found.definitions):
+            self._sent.add(reference.rpartition(".")[2])
         for definition in found.definitions:
             self._enter(definition)
 

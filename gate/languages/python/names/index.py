@@ -49,6 +49,13 @@ class Index:
             self._listed[listed] = found
         return self._listed[listed]
 
+    @property
+    def subclass_listers(self) -> list[Site]:
+        return self.mentioning("__subclasses__")
+
+    def mentioning(self, attribute: str) -> list[Site]:
+        return [*self.attributes.get(attribute, ()), *self.methods.get(attribute, ())]
+
     def is_library(self, dotted_name: str) -> bool:
         return not is_standard(dotted_name) and not is_among(dotted_name, self._rules.harmless_libraries)
 

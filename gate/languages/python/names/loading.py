@@ -7,7 +7,7 @@ from gate.languages.python.names.effects import Effects
 from gate.languages.python.names.index import Site
 from gate.languages.python.names.mentions import IMPORTED
 from gate.languages.python.names.program import Definition, stem_of
-from gate.languages.python.names.recorded import Recorded, place_of
+from gate.languages.python.names.recorded import Recorded, loading, place_of
 from gate.languages.python.names.spread import cannot_bound
 from gate.languages.python.names.statements import Kind
 from gate.model import paths
@@ -25,10 +25,27 @@ class Imports:
     def side_effect(self, path: str) -> str | None:
         """Why starting or ceasing to import some module may affect tests that never mention it, if it may."""
         old, new = self.recorded.program.loads(path), self.after.program.loads(path)
+        if any(module.endswith(".py") for module in new - old) and (reason := self._own_effect(self.after, path)):
+            return f"{path} may now import a module earlier than before, and {reason}"
         for effects, modules in ((self.after, new - old), (self.recorded.effects, old - new)):
             for module in sorted(modules):
                 if reason := self._effect_of_loading(effects, module, {path}):
                     return f"{path} changes whether {module} is imported, and {reason}"
+        return None
+
+    def effect_of_order(self, definition: Definition) -> str | None:
+        """Why it may matter when a statement runs: it has an effect, or it first imported a module that has one."""
+        recorded = self.recorded
+        if recorded.effects.of(definition).is_unbounded:
+            return cannot_bound(definition)
+        scopes = {loading(*definition)}
+        pending = sorted(recorded.loaded)
+        while first_imported := [module for module in pending if scopes.intersection(recorded.scopes(module, MODULE))]:
+            for module in first_imported:
+                if reason := self._own_effect(recorded.effects, module):
+                    return reason
+                pending.remove(module)
+                scopes.update(loading(module, statement) for statement in recorded.program.outline(module).statements)
         return None
 
     def lost_attributes(self, path: str) -> Iterator[Site]:
@@ -75,18 +92,27 @@ class Imports:
         if not module.endswith(".py"):
             return None if effects.is_harmless(module) else f"gate cannot tell what importing {module} affects"
         seen.add(module)
-        for statement in effects.program.outline(module).statements:
-            if statement.kind != Kind.MAIN and effects.of(Definition(module, statement)).is_unbounded:
-                return cannot_bound(Definition(module, statement))
+        if reason := self._own_effect(effects, module):
+            return reason
+        if self.recorded.index.subclass_listers and any(
+            found.bases for found in effects.program.outline(module).statements
+        ):
+            return f"{module} defines a subclass, and some code lists subclasses"
         reasons = (self._effect_of_loading(effects, inner, seen) for inner in sorted(effects.program.loads(module)))
         return next(filter(None, reasons), None)
 
+    def _own_effect(self, effects: Effects, module: str) -> str | None:
+        for statement in effects.program.outline(module).statements:
+            if statement.kind != Kind.MAIN and effects.of(Definition(module, statement)).is_unbounded:
+                return cannot_bound(Definition(module, statement))
+        return None
+
     def _is_imported_by_another(self, module: str, besides: Collection[str]) -> bool:
-        """Whether a file that the recorded run loaded imports it both before and after."""
+        """Whether a file that the recorded run loaded before any test imports it, both then and now."""
         recorded = self.recorded
         candidates = recorded.index.importers.get(module, ()) if module.endswith(".py") else recorded.loaded
         return any(
             module in recorded.program.loads(path) and module in self.after.program.loads(path)
             for path in candidates
-            if path not in besides
+            if path not in besides and not recorded.trace.users(path, [MODULE])[0]
         )

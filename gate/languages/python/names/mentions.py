@@ -20,7 +20,8 @@ OWN_MODULE = ""
 UNKNOWN_OBJECT = "?"  # among the writes, for an object that is not reached from a global name
 
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*([.:][^\W\d]\w*)*")
-_FORMATTED_ATTRIBUTES = re.compile(r"\{\w*((?:\.\w+)+)")  # as in "{0.size}"
+_FORMAT_FIELD = re.compile(r"\{[\w.\[\]]+")  # as in "{0.size}"
+_MANGLED = re.compile(r"_[^\W_]\w*?(__\w+)")  # as `_Box__size` is for `__size`
 _WORD = re.compile(r"[^\W\d][\w.]*")
 _ATTRIBUTE_FUNCTIONS = ("getattr", "hasattr", "setattr", "delattr", "object")  # The last is `mock.patch.object`.
 _NAMESPACES = ("__dict__", "__globals__", "f_globals")
@@ -38,6 +39,8 @@ class Code:
     attributes: list[str] = field(default_factory=list)  # of any object, read other than to call them
     methods: list[str] = field(default_factory=list)  # attributes that it calls or assigns
     writes: list[str] = field(default_factory=list)  # references to the objects that it changes
+    sends: list[str] = field(default_factory=list)  # methods that it calls on objects which it did not make
+    discards: list[str] = field(default_factory=list)  # references that it calls without using the result
 
 
 @dataclass(frozen=True)
@@ -116,14 +119,29 @@ class Reader:
             return []
         return [root + attributes for root in self._scope.names.get(node.id, [node.id])]
 
+    def note_what_it_does(self, statement: ast.stmt) -> None:
+        """Notes the effects that a statement has as a whole."""
+        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+            self.code.discards += self.references(statement.value.func)
+        elif isinstance(statement, ast.AugAssign):
+            self.code.values += self.references(statement.target)
+            if not isinstance(
+                statement.value, ast.Constant | ast.JoinedStr
+            ):  # It may change a list or the like in place.
+                self.note_a_write(statement.target)
+
     def note_a_write(self, target: ast.AST) -> None:
         """`target` is the object that is changed."""
-        if isinstance(target, ast.Name) and target.id in self._scope.fresh:
+        if self._is_fresh(target):
             return
         while isinstance(target, ast.Subscript):
+            self.code.writes.append(UNKNOWN_OBJECT)  # An item may be shared although its container is not.
             target = target.value
         is_namespace = isinstance(target, ast.Call) and last_name(target.func) == "globals"
         self.code.writes += [OWN_MODULE] if is_namespace else self.references(target) or [UNKNOWN_OBJECT]
+
+    def _is_fresh(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.Name) and node.id in self._scope.fresh
 
     def _dotted(self, node: ast.Name | ast.Attribute, is_called: bool) -> None:
         code = self.code
@@ -140,6 +158,8 @@ class Reader:
                 last_name(inner.value) == "self" or last_name(node) in self._settings.state.mutating_methods
             )
             (code.methods if is_only_used or is_of_an_instance else code.attributes).append(inner.attr)
+            if inner.attr.startswith("_") and (mangled := _MANGLED.fullmatch(inner.attr)):
+                code.attributes.append(mangled[1])
             inner, is_only_used = inner.value, False
         if not isinstance(inner, ast.Name):
             self.read(inner)
@@ -157,9 +177,7 @@ class Reader:
             self.code.attributes += parts
             self.code.values.append(QUOTED + ".".join(parts))
         elif "{" in text:
-            self.code.attributes += [
-                name for found in _FORMATTED_ATTRIBUTES.findall(text) for name in found.split(".")[1:]
-            ]
+            self.code.attributes += re.findall(r"\.(\w+)", " ".join(_FORMAT_FIELD.findall(text)))
 
     def _call(self, call: ast.Call) -> None:
         name, state = last_name(call.func), self._settings.state
@@ -167,6 +185,10 @@ class Reader:
             self.note_a_write(call.func.value)
         elif isinstance(call.func, ast.Name) and name in state.mutating_functions and call.args:
             self.note_a_write(call.args[0])
+        elif isinstance(call.func, ast.Attribute) and not (
+            self.references(call.func) or self._is_fresh(call.func.value)
+        ):
+            self.code.sends.append(name)
         arguments = self._after_a_known_name(call)
         if arguments is None:
             arguments = call.args
@@ -205,7 +227,7 @@ class Reader:
             if not name and getattr(key, "id", "") != "__name__":
                 return False
             self.code.values.append(IMPORTED + name if name else OWN_MODULE)
-        elif name and isinstance(container, ast.Call) and last_name(container.func) == "globals":
+        elif name.isidentifier() and isinstance(container, ast.Call) and last_name(container.func) == "globals":
             self.code.values.append(name)
         elif name and isinstance(container, ast.Attribute) and container.attr in _NAMESPACES:
             if container.attr != "__dict__" and not name.startswith("__"):

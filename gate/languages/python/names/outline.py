@@ -107,7 +107,7 @@ class _Builder:
         statement.names = sorted(statements.scope_of([node]).bound)
         statement.is_fresh = isinstance(node, syntax.Definition) or _is_new_object(getattr(node, "value", None))
         reader = Reader(statement, Locals(), self._settings)
-        if part.kind is Kind.FUNCTION or part.kind is Kind.CLASS:
+        if isinstance(node, syntax.Definition) and part.kind is not Kind.OTHER:
             self._read_definition(node, reader)
         else:
             self._read_at_import(node, reader)
@@ -115,13 +115,13 @@ class _Builder:
             statement.attributes += [name.partition(".")[0] for name in (*statement.values, *statement.calls)]
         return statement
 
-    def _read_definition(self, node: ast.stmt, reader: Reader) -> None:
+    def _read_definition(self, node: syntax.Definition, reader: Reader) -> None:
         """Its decorators and bases are kept apart, since what they are decides how its parts are treated."""
-        assert isinstance(node, syntax.Definition)
         statement = self._statement
 
         def references(expression: ast.expr) -> list[str]:
             if found := reader.references(expression):
+                statement.attributes += [name for reference in found for name in reference.split(".")[1:]]
                 return found
             reader.read(expression)
             return [_COMPUTED]
@@ -154,20 +154,21 @@ class _Builder:
 
     def _read_at_import(self, node: ast.stmt, reader: Reader) -> None:
         statement = self._statement
+        inner = [] if isinstance(node, syntax.Function) else statements.blocks(node)
         if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
             inner = [node.orelse]
+        elif isinstance(node, syntax.Definition):
+            self._read_definition(node, reader)
         else:
-            inner = [] if isinstance(node, syntax.Function) else statements.blocks(node)
             self._read_header(node, reader, Locals(), keeps_annotations=True)
         if isinstance(node, syntax.Import):
             for name, reference, _ in imported_names(node):
                 self._outline.imports.setdefault(name, []).append(reference)
                 statement.acts |= name == "*"
+                if statement.owner is not None:  # It becomes an attribute of the class.
+                    statement.values.append(reference)
             statement.imported_modules += imported_modules(node)
-        is_bare_call = isinstance(node, ast.Expr) and any(isinstance(child, ast.Call) for child in ast.walk(node))
-        statement.acts |= is_bare_call or isinstance(node, ast.With)
-        if isinstance(node, ast.AugAssign):  # It may change the object that the name had, which others may share.
-            reader.note_a_write(node.target)
+        statement.acts |= isinstance(node, ast.With | ast.Expr) and not statements.is_constant(node)
         for block in inner:
             for child in block:
                 self._read_at_import(child, reader)
@@ -176,6 +177,9 @@ class _Builder:
         """Reads all of a statement but its blocks. The body of a function goes to branches of its own."""
         if isinstance(node, syntax.Import):
             reader.code.imports += [loaded for _, _, loaded in imported_names(node)]
+            for name, reference, _ in imported_names(node):
+                if name in scope.names.get(name, ()):  # It is declared global, so other functions can use it.
+                    self._outline.imports.setdefault(name, []).append(reference)
         elif isinstance(node, syntax.Definition):
             for decorator in node.decorator_list:
                 reader.read_call(decorator)
@@ -195,8 +199,7 @@ class _Builder:
             for child in filter(None, [node.target, node.value]):
                 reader.read(child)
         elif not statements.is_constant(node):
-            if isinstance(node, ast.AugAssign):
-                reader.code.values += reader.references(node.target)
+            reader.note_what_it_does(node)
             for part in statements.header(node):
                 reader.read(part)
 
@@ -246,15 +249,18 @@ def _locals(function: syntax.Function, scope: statements.Scope, outer: Locals) -
     fresh: set[str] = set()
     other: set[str] = set()
     made: set[ast.AST] = set()
+    updated: set[ast.AST] = set()
     for node in statements.in_scope(function.body):
         if isinstance(node, syntax.Import):
             for name, reference, _ in imported_names(node):
                 names[name] = [*names.get(name, ()), reference]
         elif isinstance(node, ast.Assign | ast.AnnAssign) and _is_new_object(node.value):
             made.update(node.targets if isinstance(node, ast.Assign) else [node.target])
+        elif isinstance(node, ast.AugAssign):
+            updated.add(node.target)
         elif isinstance(node, syntax.Definition):
             fresh.add(node.name)
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node not in updated:
             (fresh if node in made else other).add(node.id)
     for name in scope.global_names:
         names[name] = [*names.get(name, ()), name]

@@ -20,7 +20,7 @@ from gate.model.config import PythonGraph
 from gate.model.plan import Graph
 from gate.model.trace import Recording, SourceReach
 
-_VERSION = 2  # Raise it when an outline or an edit would come out differently.
+_VERSION = 3  # Raise it when an outline or an edit would come out differently.
 
 
 class _Unreadable(Exception):

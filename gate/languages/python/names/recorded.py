@@ -68,6 +68,11 @@ class Recorded:
         """The tests that the runner made from a function or a class."""
         return self._tests_by_name.get(name, [])
 
+    def tests_of_method(self, name: str) -> list[int]:
+        """The tests that the runner made from a method with this name, in any class."""
+        tests = enumerate(self.trace.tests)
+        return [number for number, test in tests if name in test and name in test.partition("[")[0].split("::")[2:]]
+
     def tests_without_source(self, path: str) -> Iterator[int]:
         """The tests that depend on a file and whose own code gate has not read, such as doctests."""
         return (number for file, number in self._tests_without_source if file in self.dependents(path))

@@ -4,17 +4,20 @@ These are changes to one member of a class, to a docstring and to an annotation.
 supposing that all of it has changed.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from gate.languages.python.names import classes
 from gate.languages.python.names.classes import Openness
+from gate.languages.python.names.index import Site
+from gate.languages.python.names.mentions import UNKNOWN_OBJECT
 from gate.languages.python.names.outline import Statement
 from gate.languages.python.names.program import Definition, Name
-from gate.languages.python.names.recorded import Recorded, Scope, loading
+from gate.languages.python.names.recorded import Recorded, Scope, loading, place_of
 from gate.languages.python.names.spread import Spread
 from gate.languages.python.names.statements import Kind
-from gate.model.trace import FIXTURES_OF_LIBRARIES, LOADING
+from gate.languages.python.testing.memos import MEMO
+from gate.model.trace import FIXTURES_OF_LIBRARIES, KEEPING, LASTING, LOADING
 
 
 class _Holders(Spread):
@@ -25,25 +28,33 @@ class _Holders(Spread):
         for name in written:  # The object may have been put there.
             self.name(name)
 
-    def among(self, scopes: Collection[Scope]) -> set[Scope]:
-        """A fixture or a memo has whatever a test that uses it has."""
+    def _site(self, site: Site) -> None:
+        super()._site(site)
+        for reference in set(site.code.writes) - {UNKNOWN_OBJECT}:
+            for name in self._program.resolve(site.path, reference).defined_names():
+                self.name(name)
+
+    def has_it(self, scope: Scope) -> bool:
+        """Whether it is known to. A fixture has whatever a test that uses it has, and the runner has the tests."""
         self.finish()
-        users = self.recorded.trace.fixtures
+        if scope == LASTING:
+            return not self.renamed.isdisjoint(self.recorded.graph.tests) or bool(self.unbounded)
+        users = self.recorded.trace.fixtures.get(scope, ()) if isinstance(scope, str) else ()
+        return scope in self.scopes or not self.scopes.isdisjoint(users)
 
-        def holds(scope: Scope) -> bool:
-            if scope in self.scopes:
-                return True
-            if isinstance(scope, str) and scope.startswith(LOADING):
-                return False
-            return bool(self.unbounded) or (isinstance(scope, str) and not self.scopes.isdisjoint(users.get(scope, [])))
-
-        return set(filter(holds, scopes))
+    def may_have_it(self, scope: Scope) -> bool:
+        """Once the object has been put where gate cannot follow it, whatever depends on that place may have it."""
+        if self.has_it(scope):
+            return True
+        if isinstance(scope, str) and scope.startswith(LOADING):
+            return any(place_of(scope, LOADING)[0] in self.recorded.dependents(path) for path in self.unbounded)
+        return bool(self.unbounded)
 
 
 class ReflectiveSpread(Spread):
     def __init__(self, recorded: Recorded) -> None:
         super().__init__(recorded)
-        self._holders_of_classes: dict[Definition, _Holders] = {}
+        self._holders: dict[Definition, _Holders] = {}
 
     def kept_by_a_member(self, definition: Definition) -> None:
         path, statement = definition
@@ -52,33 +63,40 @@ class ReflectiveSpread(Spread):
 
     def member(self, owner: Definition, names: Collection[str], is_plain_method: bool) -> None:
         """The members with these names are new, gone or different."""
-        is_used_unasked = any(map(classes.is_special, names)) or self.is_read_by_a_runner(names)
-        if is_used_unasked or not names or not self._interface_names.isdisjoint(names):
+        if not names or any(self._is_used_unasked(name, owner, is_plain_method) for name in names):
             self.statement(owner)
             return
         self._widen_open_classes(owner, Openness.OPEN if is_plain_method else Openness.RECORD)
-        index = self.recorded.index
-        named = [site for name in names for table in (index.attributes, index.methods) for site in table.get(name, ())]
-        readers = self.recorded.scopes_of(named) | self._attribute_readers | self._library_users(owner)
-        self._affect(readers, lambda: self._holders_of_class(owner), owner.path)
+        recorded, index = self.recorded, self.recorded.index
+        for name in names:  # It may be a test or a fixture, and hide another of that name.
+            self.scopes.update(recorded.tests_of_method(name), recorded.trace.fixtures.get(name, ()))
+            if name.lower().startswith("test"):
+                self.reloaded |= recorded.dependents(owner.path) & recorded.graph.tests
+        named = [site for name in names for site in index.mentioning(name)]
+        describers = index.using(self._rules.signature_readers) if not is_plain_method else ()
+        self._affect([*named, *self._attribute_readers, *describers], owner)
+
+    def _is_used_unasked(self, name: str, owner: Definition, is_plain_method: bool) -> bool:
+        if classes.is_special(name) or self.is_read_by_a_runner([name]) or name in self._interface_names:
+            return True
+        # Whenever the standard library called a method that was there already, the trace shows it.
+        was_there = any(name in member.names for member in self._program.members(*owner))
+        return name in classes.PROTOCOL_NAMES and not (is_plain_method and was_there)
 
     def description(self, definition: Definition, readers: Collection[str]) -> None:
         """Its docstring or its annotations differ. `readers` lists the names that read them."""
         path, statement = definition
         owner = Definition(path, self._program.header_of(path, statement))
         index, recorded = self.recorded.index, self.recorded
-        describers = recorded.scopes_of(index.using(readers) | index.using(self._rules.code_runners))
-        if owner.statement.kind != Kind.CLASS:
-            self._affect(describers | self._library_users(owner), lambda: self._holders_of_function(owner), path)
-        else:
-            is_method = statement.kind == Kind.FUNCTION
-            if is_method and not any(map(classes.is_special, statement.names)):
-                named = [site for name in statement.names for site in index.attributes.get(name, ())]
-                getters = recorded.scopes_of(named) | self._attribute_readers
-                describers = self._in_both(describers, getters)
-            is_field = statement.kind == Kind.OTHER
-            self._widen_open_classes(owner, Openness.RECORD if is_field else Openness.OPEN)
-            self._affect(describers | self._library_users(owner), lambda: self._holders_of_class(owner), path)
+        describers = index.using(readers) | index.using(self._rules.code_runners)
+        getters = None
+        if owner.statement.kind == Kind.CLASS:
+            self._widen_open_classes(owner, Openness.RECORD if statement.kind == Kind.OTHER else Openness.OPEN)
+            if statement.kind == Kind.FUNCTION and not any(map(classes.is_special, statement.names)):
+                getters = _Holders(recorded)  # These have the method itself, and not only its class.
+                getters.sites(site for name in statement.names for site in index.attributes.get(name, ()))
+                getters.sites(self._attribute_readers)
+        self._affect(describers, owner, getters)
         if path in recorded.graph.tests:  # The runner has the test's function, and may hand it to a plugin.
             for line in statement.functions:
                 self.executed(path, line)
@@ -88,14 +106,25 @@ class ReflectiveSpread(Spread):
         """The functions are on other lines, which shows to the code that asks for line numbers while they run."""
         running = {scope for line in functions for scope in self.recorded.scopes(path, line)}
         readers = self.recorded.scopes_of(self.recorded.index.using(self._rules.line_readers))
-        self.ran(self._in_both(running, readers), path)
+        self.ran(self.recorded.with_users(running) & self.recorded.with_users(readers), path)
 
-    def _in_both(self, first: set[Scope], second: set[Scope]) -> set[Scope]:
-        return self.recorded.with_users(first) & self.recorded.with_users(second)
-
-    def _affect(self, readers: set[Scope], holders: Callable[[], _Holders], path: str) -> None:
-        if readers:
-            self.ran(holders().among(readers), path)
+    def _affect(self, readers: Iterable[Site], owner: Definition, getters: _Holders | None = None) -> None:
+        """Whoever runs one of the readers, or uses a library, is affected if they have the class or the function."""
+        holders = self._holders_of(owner)
+        for site in readers:
+            scopes = self.recorded.scopes_of([site])
+            # A memo or a cache is affected only if the test, the fixture or the statement that filled it is.
+            direct = {scope for scope in scopes if not _keeps_for_others(scope)}
+            affected = {
+                scope
+                for scope in direct
+                if holders.may_have_it(scope) and (getters is None or getters.may_have_it(scope))
+            }
+            if affected:
+                self.ran(affected | (scopes - direct), owner.path)
+        self.scopes.update(test for test in self._tests_with_a_library if holders.may_have_it(test))
+        at_import = self._statements_with_a_library - {loading(*owner)}  # A class is not there yet in its own body.
+        self.ran([scope for scope in at_import if holders.has_it(scope)], owner.path)
 
     def _widen_open_classes(self, owner: Definition, limit: Openness) -> None:
         """A class that is at least this open has changed as a whole, and a subclass may be more open than its base."""
@@ -109,39 +138,36 @@ class ReflectiveSpread(Spread):
             if classes.openness(self._program, definition, self._rules) >= limit:
                 self.statement(definition)
 
-    def _holders_of_class(self, owner: Definition) -> _Holders:
-        if owner not in self._holders_of_classes:
-            holders = self._holders_of_classes[owner] = _Holders(self.recorded)
-            holders.statement(owner)
-        return self._holders_of_classes[owner]
-
-    def _holders_of_function(self, definition: Definition) -> _Holders:
-        holders = _Holders(self.recorded)
-        for bound in definition.statement.names:
-            holders.name_as_value(Name(definition.path, bound))
-        return holders
-
-    @cached_property
-    def _attribute_readers(self) -> set[Scope]:
-        """The scopes that read attributes without naming them."""
-        index = self.recorded.index
-        return self.recorded.scopes_of(
-            index.using(self._rules.attribute_readers) | index.using(self._rules.code_runners)
-        )
-
-    def _library_users(self, owner: Definition) -> set[Scope]:
-        """A library may read anything from what it is given. No class can be given to one in its own body."""
-        return self._all_library_users - {loading(*owner)}
+    def _holders_of(self, owner: Definition) -> _Holders:
+        """Nothing is worked out until they are asked."""
+        if owner not in self._holders:
+            holders = self._holders[owner] = _Holders(self.recorded)
+            if owner.statement.kind == Kind.CLASS:
+                holders.statement(owner)
+            else:
+                for bound in owner.statement.names:
+                    holders.name_as_value(Name(owner.path, bound))
+        return self._holders[owner]
 
     @cached_property
-    def _all_library_users(self) -> set[Scope]:
+    def _attribute_readers(self) -> set[Site]:
+        """The code that reads attributes without naming them."""
         index = self.recorded.index
+        return index.using(self._rules.attribute_readers) | index.using(self._rules.code_runners)
+
+    @cached_property
+    def _tests_with_a_library(self) -> set[int]:
+        """A library may read anything from what it is given, and a test may have one of its objects from elsewhere."""
         holders = _Holders(self.recorded)
-        holders.sites(index.library_users)
+        holders.sites(self.recorded.index.library_users)
         holders.ran([FIXTURES_OF_LIBRARIES], "")
         holders.finish()
-        tests = {scope for scope in holders.scopes if isinstance(scope, int)}
-        return tests | self.recorded.scopes_of(index.library_calls)
+        return {scope for scope in holders.scopes if isinstance(scope, int)}
+
+    @cached_property
+    def _statements_with_a_library(self) -> set[Scope]:
+        scopes = self.recorded.scopes_of(self.recorded.index.library_calls)
+        return {scope for scope in scopes if isinstance(scope, str) and scope.startswith(LOADING)}
 
     @cached_property
     def _interface_names(self) -> set[str]:
@@ -153,6 +179,10 @@ class ReflectiveSpread(Spread):
                 if _is_of_an_interface(statement, self._program.header_of(path, statement)):
                     names.update(statement.names)
         return names
+
+
+def _keeps_for_others(scope: Scope) -> bool:
+    return isinstance(scope, str) and scope.startswith((KEEPING, MEMO))
 
 
 def _is_of_an_interface(member: Statement, header: Statement) -> bool:

@@ -141,6 +141,8 @@ class Spread:
             self._later(self._described, Definition(path, code))
             for line in code.functions:
                 self.executed(path, line)
+            for bound in code.names if code.decorators and code.owner is None else ():
+                self.name(Name(path, bound))  # What the decorator adds, such as `cache_info`, may differ too.
         elif isinstance(code, Statement):
             self.statement(Definition(path, code))
 
@@ -170,7 +172,8 @@ class Spread:
             for member in self._program.members(path, statement):
                 for line in member.functions:
                     self.executed(path, line)
-            self.sites(self.recorded.index.methods.get("__subclasses__", ()) if statement.bases else ())
+        if statement.bases:
+            self.sites(self.recorded.index.subclass_listers)
 
     def _reload(self, path: str, statement: Statement) -> None:
         self.reloaded.add(path)
@@ -193,10 +196,16 @@ class Spread:
             self._later(self._name, Name(importer, name.name), includes_calls)
             if name.name == "__all__":
                 self.give_up(importer, f"{importer} imports `*` from {name.path}, whose `__all__` may differ")
-        if self.is_read_by_a_runner([name.name]) and name.path in self.recorded.graph.tests:
-            self.give_up(name.path, f"the test runner reads `{name.name}` from {name.path}")
+        if name.path in self.recorded.graph.tests and self._may_be_handed_over(name.name):
+            self.give_up(name.path, f"the test runner reads `{name.name}` from {name.path}, or hands it to a fixture")
         self.scopes.update(self.recorded.tests_named(name), self.recorded.trace.fixtures.get(name.name, ()))
         self._later(self._namespace, name.path)
+
+    def _may_be_handed_over(self, name: str) -> bool:
+        """Fixtures and hooks can read the names of a test's module, as in `request.module.SERVER`."""
+        index = self.recorded.index
+        readers = {*index.mentioning(name), *index.using(self._rules.attribute_readers)}
+        return self.is_read_by_a_runner([name]) or not readers.isdisjoint(index.attributes.get("module", ()))
 
     def _presence(self, name: Name) -> None:
         self.name(name)
@@ -241,8 +250,9 @@ class Spread:
             self.sites([site])
             return
         owner = Definition(path, self._program.header_of(path, code))
-        is_in_an_open_class = owner.statement.kind == Kind.CLASS and (
-            classes.openness(self._program, owner, self._rules) is Openness.OPEN
+        limit = Openness.RECORD if code.kind == Kind.OTHER else Openness.OPEN
+        is_in_an_open_class = (
+            owner.statement.kind == Kind.CLASS and classes.openness(self._program, owner, self._rules) >= limit
         )
         is_decorated = code.kind == Kind.FUNCTION and not classes.is_plain_function(
             self._program, path, code, self._rules
@@ -260,6 +270,8 @@ class Spread:
         index = self.recorded.index
         self._later(self._signature_readers)
         for bound in self._program.header_of(path, statement).names:
+            for site in index.annotations.get(Name(path, bound), ()) if statement.kind != Kind.FUNCTION else ():
+                self._later(self._annotated, site)
             self.sites(index.library_calls.intersection(index.values.get(Name(path, bound), ())))
 
     def _signature_readers(self) -> None:

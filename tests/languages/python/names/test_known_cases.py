@@ -6,7 +6,15 @@ from selection_rig import RecordedProject
 
 pytestmark = pytest.mark.slow
 
-LIBRARY = "def size_of(thing):\n    return getattr(thing, 'size')\n\n\ndef setting(name):\n    import importlib\n    return importlib.import_module(name).RATE\n"
+LIBRARY = """\
+import dataclasses, importlib
+def size_of(thing):
+    return getattr(thing, "size")
+def setting(name):
+    return importlib.import_module(name).RATE
+def build(cls):
+    return cls(**{f.name: build(f.type) for f in dataclasses.fields(cls) if dataclasses.is_dataclass(f.type)})
+"""
 BOX = "class Box:\n    'A box.'\n    size = 1\n    def get(self, n=1):\n        'Gets.'\n        return n\n"
 
 # The edit breaks the test, although it changes no branch that the test takes.
@@ -64,6 +72,36 @@ BREAKS = {
     "now-a-generator": ("def f(n):\n    if n:\n        pass", "m.f(0) is None", "pass", "yield"),
     "closure-made-at-import": ("def make(n):\n    return lambda: n\nA = 1\nget = make(A)", "m.get() == 1", "A = 1", "A = 2"),
     "fallback-import": ("try:\n    from os import sep\nexcept ImportError:\n    sep = None", "m.sep", "import sep", "import nothing as sep"),
+    "subparser-bound-to-a-name": ("import argparse\nP = argparse.ArgumentParser(exit_on_error=False)\nS = P.add_subparsers(dest='c')\nrun = S.add_parser('run')", "m.P.parse_args(['run']).c == 'run'", "'run')", "'go')"),
+    "subcommand-decorator": ("import argparse\nP = argparse.ArgumentParser(exit_on_error=False)\nS = P.add_subparsers()\ndef command(default):\n    def add(f):\n        p = S.add_parser(f.__name__)\n        p.add_argument('-n', default=default)\n        return f\n    return add\n@command(1)\ndef run(args): pass", "m.P.parse_args(['run']).n == 1", "command(1)", "command(2)"),
+    "registry-by-insort": ("import bisect\nALL = []\ndef known(f):\n    bisect.insort(ALL, f.__name__)\n    return f\n# here", "not m.ALL", "# here", "@known\ndef one(): pass"),
+    "operator-statement": ("class T:\n    def __init__(self): self.after = []\n    def __rshift__(self, other): self.after.append(other)\na = T()\nb = T()\na >> b", "m.a.after == [m.b]", "a >> b", "b >> a"),
+    "generic-argument": ("import typing\nT = typing.TypeVar('T')\nclass User:\n    table = 'users'\nclass Repo(typing.Generic[T]):\n    def table(self): return typing.get_args(self.__orig_bases__[0])[0].table\nclass Users(Repo[User]): pass", "m.Users().table() == 'users'", "'users'", "'people'"),
+    "nested-record-for-a-library": ("import dataclasses\n@dataclasses.dataclass\nclass Inner:\n    x: int = 1\n@dataclasses.dataclass\nclass Mid:\n    inner: Inner\n@dataclasses.dataclass\nclass Outer:\n    mid: Mid\n", "outside.build(m.Outer).mid.inner.x == 1", "= 1", "= 2"),
+    "record-for-a-library-through-a-helper": ("import dataclasses\n@dataclasses.dataclass\nclass Inner:\n    x: int = 1\n@dataclasses.dataclass\nclass Mid:\n    inner: Inner\n@dataclasses.dataclass\nclass Outer:\n    mid: Mid\nimport outside\ndef load(cls): return outside.build(cls)", "m.load(m.Mid).inner.x == 1", "= 1", "= 2"),
+    "new-annotated-member": ("class A:\n    x: int\n    def keys_(self): return list(self.__annotations__)", "m.A().keys_() == ['x']", "x: int", "x: int\n    y: int"),
+    "new-member-in-type-hints": ("class A:\n    x: int", "list(typing.get_type_hints(m.A)) == ['x']", "x: int", "x: int\n    y: int"),
+    "method-annotation-through-a-table": ("class A:\n    def f(self, n: int): pass\nT = {'go': A().f}", "'int' in str(inspect.signature(m.T['go']))", "int", "str"),
+    "item-of-a-shallow-copy": ("BASE = {'db': {'port': 1}}\nDEV = dict(BASE)\n# here", "m.BASE['db']['port'] == 1", "# here", "DEV['db']['port'] = 2"),
+    "item-of-an-inherited-table": ("class A:\n    table = {}\nclass B(A): pass\n# here", "not m.A.table", "# here", "B.table['x'] = 1"),
+    "conditional-subclass-registers": ("import sys\nclass A:\n    all = []\n    def __init_subclass__(cls): cls.all.append(cls)\n# here", "not m.A.all", "# here", "if sys.platform:\n    class B(A): pass"),
+    "conditional-subclass": ("import sys\nclass A: pass\n# here", "not m.A.__subclasses__()", "# here", "if sys.platform:\n    class B(A): pass"),
+    "conditional-dispatch": ("import functools, sys\n@functools.singledispatch\ndef kind(x): return 0\n# here", "m.kind(1) == 0", "# here", "if sys.platform:\n    @kind.register\n    def _(x: int): return 1"),
+    "mangled-name": ("class A:\n    __n = 1", "m.A._A__n == 1", "= 1", "= 2"),
+    "order-of-methods": ("class A:\n    def a(self): pass\n    def b(self): pass\n", "[n for n in vars(m.A) if len(n) == 1] == ['a', 'b']", "    def a(self): pass\n    def b(self): pass", "    def b(self): pass\n    def a(self): pass"),
+    "member-read-at-import-from-a-registry": ("class A:\n    all = []\n    def __init_subclass__(cls): cls.all.append(cls)\nclass B(A):\n    key = 'b'\nBY = {c.key: c for c in A.all}", "'b' in m.BY", "'b'", "'c'"),
+    "subclasses-uncalled": ("class A: pass\n# here", "not list(map(type.__subclasses__, [m.A]))[0]", "# here", "class B(A): pass"),
+    "stdlib-setting-in-a-function": ("import logging\ndef level(n, name):\n    logging.addLevelName(n, name)\n    return n\nTRACE = level(5, 'TRACE')\ndef show(n): return logging.getLevelName(n)", "m.show(5) == 'TRACE'", "'TRACE'", "'FINE'"),
+    "format-with-an-index": (BOX, "'{0[0].size}'.format([m.Box()]) == '1'", "size = 1", "size = 2"),
+    "hook-alias": ("ALL = []\nhook = ALL.append\n# here", "not m.ALL", "# here", "@hook\ndef one(): pass"),
+    "postponed-for-a-local-class": ("# here\ndef make():\n    import typing\n    class A: pass\n    class B:\n        a: A\n    return typing.get_type_hints(B)", "m.make()", "# here", "from __future__ import annotations"),
+    "no-longer-postponed": ("from __future__ import annotations\nimport typing\nif typing.TYPE_CHECKING:\n    from os import PathLike\ndef f() -> int:\n    def key(p: PathLike): return 1\n    return key(0)", "m.f() == 1", "from __future__ import annotations\n", ""),
+    "cache-size": ("import functools\nN = 1\n@functools.lru_cache(maxsize=N)\ndef f(): pass", "m.f.cache_info().maxsize == 1", "N = 1", "N = 2"),
+    "parser-option-bound": ("import configparser\nC = configparser.ConfigParser()\ndef load():\n    C.read_dict({'a': {'n': '1'}})\n    return True\nLOADED = load()", "m.C['a']['n'] == '1'", "'1'", "'2'"),
+    "alias-of-a-nested-class": ("class O:\n    class I:\n        n = 1\nclass S(O.I): pass", "m.S.n == 1", "n = 1", "n = 2"),
+    "shared-through-a-call": ("BASE = {'a': 1}\ndef more(d, **k):\n    d |= k\n    return d\n# here", "m.BASE == {'a': 1}", "# here", "DEV = more(BASE, b=2)"),
+    "extended-parameter": ("BASE = [1]\ndef more(items):\n    items += [2]\n    return items\n# here", "m.BASE == [1]", "# here", "DEV = more(BASE)"),
+    "fresh-holds-shared": ("BASE = {'a': [1]}\ndef more():\n    d = dict(BASE)\n    d['a'] += [2]\n    return d\n# here", "m.BASE == {'a': [1]}", "# here", "DEV = more()"),
 }  # fmt: skip
 
 # The test uses the module, and cannot notice the edit.
@@ -82,6 +120,7 @@ HARMLESS = {
     "new-import": (BOX + "# here", "m.Box().get() == 1", "# here", "import operator"),
     "import-for-type-checkers": ("import typing\nif typing.TYPE_CHECKING:\n    import os\nA = 1", "m.A", "import os", "import nothing"),
     "main-block": ("A = 1\nif __name__ == '__main__':\n    print(1)", "m.A", "print(1)", "print(2)"),
+    "signature-of-another-method": (BOX + "    def other(self): pass", "m.Box().other() is None", "n=1", "n=1, k=2"),
     "other-cached-function": ("import functools\ndef one(): return 1\n@functools.cache\ndef f(): return one()\nA = 1", "m.A", "return 1", "return 2"),
 }  # fmt: skip
 
