@@ -35,6 +35,7 @@ def state_of(source):
         ("def outer():\n seen = {}\n def f(k):\n  if k not in seen: seen[k] = work()\n return f", "seen"),
         ("def outer():\n seen = {}\n def f(k):\n  if k not in seen: seen[k] = work()\n return lambda: f(1)", "seen"),
         ("def outer():\n seen = KEPT\n def f(k):\n  if k not in seen: seen[k] = work()\n f(1)", "seen"),
+        ("def f(k):\n if k not in sys.modules: sys.modules[k] = work()", "sys"),
         ("def f(k): return cache.get_or_set(k, work)", "cache"),
         ("def f():\n if not hasattr(f, 'v'): f.v = work()", "f"),
         ("def f():\n if not settings.loaded: load()", "settings"),
@@ -56,6 +57,8 @@ def test_a_function_that_tests_what_it_writes_is_a_memo(source, state):
     "source",
     [
         "def f(self, v): self.v = v or work()",
+        "def f():\n if sys.argv: sys.stdout = work()",
+        "def f():\n old = os.environ.get('A') or ''\n try: os.environ['A'] = work()\n finally: os.environ['A'] = old",
         "def outer():\n seen = {}\n def f(k):\n  if k not in seen: seen[k] = work()\n f(1)",
         "def clear(self): self.v = 1\ndef f(self):\n if Other.ready: Other.clear()",
         "def f(self):\n if self.strict: self.v = work()",

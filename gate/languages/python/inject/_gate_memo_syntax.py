@@ -42,6 +42,8 @@ _FALLBACK_METHODS = frozenset(["__get__", "__getattr__", "__missing__"])
 _CACHING_WORDS = ("cache", "memo", "lazy", "once", "reify", "singleton")  # in the names of decorators
 _STATE_WORDS = ("get", "cache", "memo", "store", "state", "registry", "instance", "current")  # as in `get_cache()`
 _READINESS_WORDS = ("has", "contains", "load", "ready", "init", "cache")  # as in `is_loaded(key)`
+_PROCESS = ("os", "sys")  # Their attributes have nothing to do with each other, and only these two hold results.
+_STORES_OF_THE_PROCESS = {("os", "environ"), ("sys", "modules")}
 _ANY = "*"
 
 
@@ -140,11 +142,17 @@ class _Body:
         self._targets: list[tuple[Any, str]] = []  # each object that is written, with the attribute or _ANY
         self._suspends = False
         self.calls: list[Any] = []
+        self._final_targets: list[tuple[Any, str]] = []  # those of them that are in a `finally`
         for node in _walk(function.body):
             self._read(node)
         self._locals -= self._outer
         self.written = {(*path, slot) for target, slot in self._targets for path in self.paths(target)}
         self.written.update((name, _ANY) for name in self._outer if name in self._values)
+        # What a function does to the process and then sets again in `finally`, it does not leave there.
+        undone = {(*path, slot)[:2] for target, slot in self._final_targets for path in self.paths(target)}
+        self.written = {
+            path for path in self.written if path[0] not in _PROCESS or path[:2] in _STORES_OF_THE_PROCESS - undone
+        }
 
     def new_objects(self) -> set[str]:
         """The local variables that only ever hold a container which is written out in the function."""
@@ -186,9 +194,9 @@ class _Body:
         return memo
 
     def _is_among(self, written: Path, mentioned: set[Path]) -> bool:
-        """A parameter's attributes are told apart, or most methods would be memos."""
+        """The attributes of a parameter or of the process are told apart, or most methods would be memos."""
         variable, attribute = written[:2]
-        if variable not in self.parameters or attribute in (_ANY, "__class__"):
+        if (variable not in self.parameters and variable not in _PROCESS) or attribute in (_ANY, "__class__"):
             return any(path[0] == variable for path in mentioned)
         return (variable, attribute) in mentioned or (variable, _ANY) in mentioned
 
@@ -250,6 +258,9 @@ class _Body:
             self._suspends = True
         else:
             self._conditions += _conditions_of(node)
+            if kind is _ast.Try:
+                stored = [inner for inner in _walk(node.finalbody) if _is_stored_into(inner)]
+                self._final_targets += [(target.value, getattr(target, "attr", _ANY)) for target in stored]
             if kind is _ast.If and any(map(_is_bare_call, _statements_for_absence(node))):
                 # In `if not registry.loaded: load()`, the call presumably writes what was tested.
                 self._targets += _tested_slots(node.test, self.parameters)
@@ -357,7 +368,7 @@ class _Calls:
 def _as_seen_by_caller(path: Path, caller: _Body, call: Any, callee: _Body) -> set[Path]:
     variable = path[0]
     if variable not in callee.parameters:
-        return {(variable, _ANY)} if caller.is_shared(variable) else set()
+        return {path if variable in _PROCESS else (variable, _ANY)} if caller.is_shared(variable) else set()
     arguments = callee.function.args
     names = [item.arg for item in (*arguments.posonlyargs, *arguments.args)]
     is_method = type(call.func) is _ast.Attribute and names[:1] in (["self"], ["cls"])
@@ -441,6 +452,10 @@ def _has_word(name: str, words: tuple[str, ...]) -> bool:
 def _is_named_like_a_class(node: Any) -> bool:
     name = node.id if type(node) is _ast.Name else ""
     return name[:1].isupper() and not name.isupper()
+
+
+def _is_stored_into(node: Any) -> bool:
+    return type(node) in (_ast.Attribute, _ast.Subscript) and type(node.ctx) is _ast.Store
 
 
 def _is_bare_call(statement: Any) -> bool:
