@@ -160,8 +160,10 @@ radius:
       # These may get hold of any module, or of anything in one, by a name that is computed.
       module_finders:
         [sys.modules, builtins.__import__, .__globals__, .f_globals, inspect.getmodule, pkgutil.resolve_name,
-         pydoc.locate, pickle.load, pickle.loads, pickle.Unpickler, logging.config, ply, fire,
+         pydoc.locate, logging.config, ply, fire,
          importlib.util.module_from_spec, importlib.machinery]
+      # These make objects of classes that their input names.
+      object_loaders: [pickle.load, pickle.loads, pickle.Unpickler, shelve]
       # These run code that gate has not read.
       code_runners: [builtins.eval, builtins.exec, doctest, runpy, timeit, code, importlib.reload]
       # Names that Python or a test runner looks for in a module or a class.

@@ -289,6 +289,7 @@ class PythonNames:
     signature_readers: Words = ()
     line_readers: Words = ()
     module_finders: Words = ()
+    object_loaders: Words = ()
     code_runners: Words = ()
     read_by_runners: Words = ()
     runner_files: Words = ()

@@ -238,6 +238,8 @@ class Spread:
         self.sites(
             site for site in finders if isinstance(site.code, Branch) or site.path in recorded.dependents(module)
         )
+        loaders = recorded.with_users(recorded.scopes_of(recorded.index.using(self._rules.object_loaders)))
+        self.scopes.update(scope for scope in loaders if isinstance(scope, int))
         for text in recorded.graph.dependents.get(module, ()):
             if text not in recorded.graph.modules:  # It is a file of settings, or the like, that names the module.
                 self.ran(recorded.scopes(text, OPENED), module)
