@@ -157,6 +157,7 @@ class Job:
     is_ignored: Callable[[str], bool] = bool  # whether a file that a clone lacks is an ignored one that it may need
     attended: bool = False  # it is the user's own run: their variables and streams, and no time limit
     on_failure: Callable[[str], None] | None = None  # told of each failing test or file, while the run goes on
+    likely_files: Sequence[str] = ()  # a runner that stands by may compile these
     test_limit: Callable[[str], float | None] | None = None  # each test's own time limit; see Traits.times_tests
 
     @property

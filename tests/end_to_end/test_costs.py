@@ -100,3 +100,12 @@ def test_the_base_lists_its_tests_only_if_the_change_ran_while_they_were_collect
 def test_a_deleted_test_file_is_noticed_beside_an_edited_body(project):
     project.library().edit(*BREAK).write({"tests/test_sums.py": None})
     assert cells(project.check("--all", exits=1))["silenced"] == [ADD]
+
+
+def test_compiling_the_base_early_hides_no_old_warning(project):
+    files = {
+        "tests/test_warns.py": "import lib.sums\ndef test_warns(): assert (1, 2)",
+        "tests/test_z.py": "import time, lib.sums\ndef test_slow(): time.sleep(1.5)",
+    }
+    project.library(files, 'filterwarnings = ["error"]').edit(*HARMLESS)
+    assert cells(project.check("--jobs", "2", exits=0)) == {"still_failing": ["tests/test_warns.py"]}

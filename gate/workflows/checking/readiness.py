@@ -5,9 +5,9 @@ Each serves one run, and so every attempt still has its own hash seed, memory la
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gate import process
 from gate.engine.comparison.requests import Where
@@ -26,6 +26,7 @@ class Readiness:
     runner: Runner
     job_on: Callable[[Where], Job]  # it makes the side, if that does not exist yet
     foresee: Callable[[], Iterable[Where]]  # the sides that will need a run even if no test fails
+    uncompiled: Sequence[str] = ()  # files that the base will load, and that no earlier check has
     _expected: list[Where] = field(default_factory=list)  # one for each run, in the order in which they will be needed
     _started: Counter[Where] = field(default_factory=Counter)
     _served: Counter[Where] = field(default_factory=Counter)
@@ -80,6 +81,8 @@ class Readiness:
             if needed[where] > (provided := max(self._started[where], self._served[where])):
                 job, served = self.job_on(where), self._served[where]
                 self._started[where] = provided + 1
+                if where is Where.BASE and not provided:
+                    job = replace(job, likely_files=self.uncompiled)
                 if self.runner.stand_by and served <= provided:  # A run may have begun while its side was being made.
                     self.runner.stand_by(job)
                 return

@@ -97,7 +97,8 @@ class _Runs:
         self.radius = radius_of(context, command)
         if self.radius.first and self.past.breaks:
             self.radius = replace(self.radius, first=(frozenset(map(file_of, self.past.breaks)), *self.radius.first))
-        self.readiness = Readiness(context, command, self.runner, self._job_on, self._foresee)
+        uncompiled = () if self.past.seconds else sorted(context.plan.radius.reached)
+        self.readiness = Readiness(context, command, self.runner, self._job_on, self._foresee, uncompiled)
         self.kept_base = cache(self._recall_the_base)
 
     @cached_property

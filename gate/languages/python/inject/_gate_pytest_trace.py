@@ -10,6 +10,7 @@ import _gate_code
 import _gate_trace
 import pytest
 from _gate_originals import real
+from _gate_precompile import flavour_of_tests
 from _gate_scopes import Scopes
 
 __builtins__ = real.builtins
@@ -31,7 +32,7 @@ def load_tests_through_gate() -> None:
         def rewrite_asserts(tree: Any, text: bytes) -> None:
             rewrite.rewrite_asserts(tree, text, str(source), hook.config)
 
-        flavour = f"pytest {pytest.__version__} {hook.config.getini('enable_assertion_pass_hook')}"
+        flavour = flavour_of_tests(pytest.__version__, hook.config.getini("enable_assertion_pass_hook"))
         return _gate_code.load(str(source), rewrite_asserts, flavour) or original(source, *args, **options)
 
     rewrite._read_pyc = read_pyc

@@ -116,6 +116,14 @@ def _containers(test: str) -> Iterator[str]:
     yield ""
 
 
+def _compile_meanwhile(listing: str) -> None:
+    if os.path.exists(listing):
+        from _gate_precompile import compile_files
+
+        modules, tests = read(listing)
+        compile_files(modules, tests, is_needed=lambda: os.path.exists(os.environ["GATE_REQUEST"]))
+
+
 def _await_request() -> Request:
     """gate may start a runner early and hold it here. If there is no request once it lets go, gate has ended."""
     hold = os.environ.pop("GATE_HOLD", None)
@@ -123,6 +131,7 @@ def _await_request() -> Request:
         import fcntl
 
         with open(hold, "r+b", buffering=0) as lock:
+            _compile_meanwhile(os.path.join(os.path.dirname(hold), "precompile"))
             lock.write(b"waiting")
             fcntl.lockf(lock, fcntl.LOCK_SH)
         if not os.path.exists(os.environ["GATE_REQUEST"]):

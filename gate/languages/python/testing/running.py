@@ -76,6 +76,8 @@ class Framework:
         if argv is None or not re.match(_WITHOUT_A_WRAPPER, " ".join([paths.name(argv[0]), *argv[1:], ""])):
             return  # A wrapper may do anything before it starts the runner.
         folder = job.launcher.private_folder()
+        if job.likely_files:
+            (folder / "precompile").write_bytes(_files_to_compile(job))
         hold = open(folder / "hold", "wb")  # noqa: SIM115
         fcntl.lockf(hold, fcntl.LOCK_EX)
         started = job.start(argv, self._variables(job, folder) | {"GATE_HOLD": str(folder / "hold")})
@@ -218,6 +220,17 @@ def _combined(earlier: Results, later: Results) -> Results:
         containers=earlier.containers | later.containers,
         lacks=tuple(sorted({*earlier.lacks, *later.lacks})),
     )
+
+
+def _files_to_compile(job: Job) -> bytes:
+    """The modules and the test files, for inject/_gate_precompile.py."""
+    modules: list[str] = []
+    tests: list[str] = []
+    for file in job.likely_files:
+        if file.endswith(".py"):
+            is_a_test = file in job.command.collects or paths.name(file) == "conftest.py"
+            (tests if is_a_test else modules).append(str(job.side.root / file))
+    return marshal.dumps((modules, tests), 2)
 
 
 def _overdue(job: Job, session: Session) -> dict[str, Case]:
