@@ -31,6 +31,7 @@ from _ast import (
     Call,
     ClassDef,
     Constant,
+    ExceptHandler,
     Expr,
     FunctionDef,
     Global,
@@ -152,14 +153,19 @@ class _Function:
                 # Another test than the one that started a generator or a coroutine may resume it, in these branches.
                 block.append(_function_probe(self._label, statement.lineno))
                 block += [self._branch_probe(branch, statement.lineno) for branch in branches]
+                if memo and not memo.suspends:
+                    block.append(self._memo_probe(memo, "fill", statement.lineno))
         return block
 
     def _add_to_compound(self, statement: Any, inside: list[int]) -> None:
         for owner, field in _blocks_of(statement):
             statements = getattr(owner, field)
             block = self._block(statements, inside, getattr(owner, "lineno", statement.lineno))
-            if self._memo and owner is self._memo.filling_block and field == "body":
-                block.insert(0, self._memo_probe(self._memo, "fill", _line_for_probe(statements, 0)))
+            if (memo := self._memo) is not None:
+                # A generator may also be resumed by an exception, or by being closed.
+                may_resume_here = memo.yields and (field == "finalbody" or type(owner) is ExceptHandler)
+                if may_resume_here or (owner is memo.filling_block and field == "body"):
+                    block.insert(0, self._memo_probe(memo, "fill", _line_for_probe(statements, 0)))
             setattr(owner, field, block)
 
     def _branch_probe(self, branch: int, line: int) -> Any:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 _SUSPENSIONS = (_ast.Yield, _ast.YieldFrom, _ast.Await, _ast.AsyncWith, _ast.AsyncFor)
+_RESUMABLE = (_ast.Expr, _ast.Assign, _ast.AnnAssign)  # If one of these yields, a probe can follow it.
 _SKIPPED = (*_FUNCTIONS, _ast.ClassDef, _ast.Assert, _ast.Raise, _ast.Constant, _ast.expr_context)
 _LEAVES = frozenset(["ctx", "op", "ops", "id", "attr", "arg", "names", "type_comment", "conversion", "simple"])
 # The kinds of node that are walked, each with the fields that may hold more of them.
@@ -53,7 +54,8 @@ class Memo:
     def __init__(self, function: Any) -> None:
         self.shared: list[str] = []  # the global and enclosing variables that it keeps values in
         self.owned: list[Path] = []  # the paths from a parameter to an object that holds values, and may be new
-        self.suspends = False
+        self.yields = False
+        self.suspends = False  # It may be resumed where no probe can stand, or have its work done on another stack.
         # The work that a later call may skip begins in the body of `filling_block`, after `filling_after` if it is set.
         self.filling_block: Any = function
         self.filling_after: Any = None
@@ -140,7 +142,7 @@ class _Body:
         self._values: dict[str, list[Any]] = {}  # what is assigned to each variable
         self._conditions: list[Any] = []
         self._targets: list[tuple[Any, str]] = []  # each object that is written, with the attribute or _ANY
-        self._suspends = False
+        self._suspensions: list[Any] = []
         self.calls: list[Any] = []
         self._final_targets: list[tuple[Any, str]] = []  # those of them that are in a `finally`
         for node in _walk(function.body):
@@ -189,7 +191,13 @@ class _Body:
         memo = Memo(self.function)
         memo.shared = sorted({path[0] for path in kept if path[0] not in self.parameters})
         memo.owned = sorted({path[:-1] for path in kept if path[0] in self.parameters})
-        memo.suspends = self._suspends
+        whole_statements = {
+            getattr(node, "value", None) for node in _walk(self.function.body) if type(node) in _RESUMABLE
+        }
+        memo.yields = bool(self._suspensions)
+        plain_yields = [node for node in self._suspensions if type(node) is _ast.Yield and node in whole_statements]
+        is_async = type(self.function) is _ast.AsyncFunctionDef
+        memo.suspends = memo.yields and (is_async or plain_yields != self._suspensions)
         self._find_filling(memo, kept)
         return memo
 
@@ -255,7 +263,7 @@ class _Body:
         elif kind is _ast.ExceptHandler and node.name:
             self._locals.add(node.name)
         elif kind in _SUSPENSIONS:
-            self._suspends = True
+            self._suspensions.append(node)
         else:
             self._conditions += _conditions_of(node)
             if kind is _ast.Try:
