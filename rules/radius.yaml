@@ -4,6 +4,8 @@ radius:
   recordings: 12 # for each command, the number of runs whose traces are kept
   # If a recording of the base has complete traces for this share of its tests, older recordings are not read.
   nearly_all: 0.8
+  # An older recording is read only if it knows more than this share of the tests that no closer one does. If not, they run.
+  least_share: 0.01
   # Changes to these reach no test, unless code names the file.
   inert:
     - /LICEN[CS]E

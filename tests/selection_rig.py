@@ -18,13 +18,14 @@ from gate.engine.radius import closure
 from gate.languages.python.names.reach import PythonTraceAnalysis
 from gate.model.plan import Narrowing
 from gate.model.results import file_of
+from gate.model.trace import SourceDrift
 from gate.workflows import plan, session
 from gate.workflows.history import History
 
 
 class Store:
     def __init__(self):
-        self.contents = {}
+        self.contents, self.answers = {}, {}
 
     def add(self, content):
         blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
@@ -35,7 +36,10 @@ class Store:
         return {blob: self.contents[blob] for blob in blobs}
 
     def derived(self, kind, inputs, compute):
-        return {blobs: json.loads(json.dumps(compute(*map(self.contents.get, blobs)))) for blobs in inputs}
+        for blobs in inputs:
+            if (repr(kind), blobs) not in self.answers:
+                self.answers[repr(kind), blobs] = json.dumps(compute(*map(self.contents.get, blobs)))
+        return {blobs: json.loads(self.answers[repr(kind), blobs]) for blobs in inputs}
 
 
 class RecordedProject:
@@ -64,7 +68,7 @@ class RecordedProject:
 
     def reach(self, changes):
         files = dict(self.recording.files) | {path: self._store.add(text.encode()) for path, text in changes.items()}
-        return self._analysis.reach(self.recording, [self.recording.files, files], changes)
+        return self._analysis.reach(self.recording, SourceDrift(self.recording.files, files, changes))
 
     def selected(self, reach):
         """Without the tests that run only to show that a module still imports."""

@@ -13,7 +13,7 @@ from gate.model import paths
 from gate.model.change import Change, Snapshot
 from gate.model.plan import Graph
 from gate.model.results import file_of
-from gate.model.trace import LOOKED_FOR, LOOKUPS, OPENED, SourceReach, Trace
+from gate.model.trace import LASTING, LOOKED_FOR, LOOKUPS, OPENED, SourceReach, Trace
 
 
 @dataclass(frozen=True)
@@ -79,17 +79,29 @@ def source_matters(difference: Difference, trace: Trace, graph: Graph) -> bool:
     return difference.is_in_change or path in trace.touches or radius.reaches_a_test(graph, path)
 
 
+def scopes_that_read(trace: Trace, differences: Sequence[Difference], changed_ignored: Collection[str]) -> set[str]:
+    """The imports and the caches that took something from a file which differs."""
+    contents = _contents(trace, differences, changed_ignored)
+    found = (trace_selection.noticing(trace, path, folders) for path, folders in contents.items())
+    return {scope for users in found for scope in users.scopes} - {LASTING}
+
+
+def _contents(
+    trace: Trace, differences: Sequence[Difference], changed_ignored: Collection[str]
+) -> dict[str, list[str]]:
+    """Each file that differs, with the folders whose listing does. An ignored one may have come or gone."""
+    ignored = {path: [paths.parent(path)] if LOOKED_FOR in trace.touches[path] else [] for path in changed_ignored}
+    return ignored | {difference.path: list(difference.relisted) for difference in differences}
+
+
 def decide(facts: DriftFacts, trace: Trace, graph: Graph) -> Drift | None:
     """Gives None if the recording can no longer vouch for any test."""
-    drift = Drift(facts.reach, structural=set(facts.reach.unbounded), variables=facts.variables_differ)
-    for path in facts.changed_ignored:
-        kinds = trace.touches[path].keys()
-        if kinds - LOOKUPS - {OPENED}:
-            return None  # Code that git does not track has changed, and there is no old version to compare it with.
-        drift.contents[path] = [paths.parent(path)] if LOOKED_FOR in kinds else []  # It may have come or gone.
+    if any(trace.touches[path].keys() - LOOKUPS - {OPENED} for path in facts.changed_ignored):
+        return None  # Code that git does not track has changed, and there is no old version to compare it with.
+    contents = _contents(trace, facts.differences, facts.changed_ignored)
+    drift = Drift(facts.reach, contents, set(facts.reach.unbounded), facts.variables_differ)
     for difference in facts.differences:
         path = difference.path
-        drift.contents[path] = list(difference.relisted)
         if path in facts.bounded:
             if difference.is_in_change:
                 _add_naming_tests(drift, path, trace, graph)
@@ -106,8 +118,7 @@ def decide(facts: DriftFacts, trace: Trace, graph: Graph) -> Drift | None:
 
 
 def _add_data_edit(drift: Drift, path: str, trace: Trace, graph: Graph) -> None:
-    readers, is_lasting = trace_selection.readers(trace, path, ())
-    if not readers and not is_lasting:
+    if not trace_selection.readers(trace, path, ()):
         # No test was seen to open it, so C code or another program may be what reads it.
         drift.structural.add(path)
     else:
@@ -116,7 +127,7 @@ def _add_data_edit(drift: Drift, path: str, trace: Trace, graph: Graph) -> None:
 
 def _add_naming_tests(drift: Drift, path: str, trace: Trace, graph: Graph) -> None:
     """A test that names the file and was not seen to open it may still have C code read it."""
-    readers, _ = trace_selection.readers(trace, path, ())
+    readers = trace_selection.readers(trace, path, ()).tests
     naming = graph.tests.intersection(graph.dependents.get(path, ()))
     opening = {file_of(trace.tests[number]) for number in readers}
     drift.structural.update(naming - opening)

@@ -1,13 +1,24 @@
 """Which tests a recording shows to be out of a change's reach."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from gate.model import paths
 from gate.model.command import Command, Kind
 from gate.model.plan import Method, Radius
 from gate.model.results import file_of
-from gate.model.trace import LISTED, LOOKED_FOR, MEASURED, OPENED, UNTRACED, SourceReach, Trace, Unaffected
+from gate.model.trace import (
+    LASTING,
+    LISTED,
+    LOOKED_FOR,
+    MEASURED,
+    OPENED,
+    UNTRACED,
+    SourceReach,
+    Trace,
+    Unaffected,
+    outlives_tests,
+)
 from gate.model.words import counted
 
 ByGraph = Callable[[Collection[str]], Container[str]]  # the test files that a change to these paths may affect
@@ -33,30 +44,47 @@ class AllBut:
         return path not in self.files
 
 
-def readers(trace: Trace, path: str, folders: Iterable[str]) -> tuple[set[int], bool]:
-    """The tests that opened a file or listed one of `folders`, and whether any test may depend on such a read."""
-    tests, is_lasting = trace.users(path, (OPENED, UNTRACED))
-    touches = [(folder, OPENED) for folder in paths.ancestors(path) if folder]  # as through a symbolic link to it
-    touches += [(folder, LISTED) for folder in folders]
-    for folder, kind in touches:
-        more_tests, also_lasting = trace.users(folder, [kind])
-        tests |= more_tests
-        is_lasting = is_lasting or also_lasting
-    return tests, is_lasting
+@dataclass(frozen=True)
+class Users:
+    """Whoever would notice that a file has changed."""
+
+    tests: set[int]
+    scopes: set[str]  # those that outlive tests
+
+    def __bool__(self) -> bool:
+        return bool(self.tests or self.scopes)
 
 
-def seekers(trace: Trace, path: str, folders: Sequence[str]) -> tuple[set[int], bool]:
-    """The tests that would notice a change to a file without opening it, and whether any test may be among them.
+def readers(trace: Trace, path: str, folders: Iterable[str]) -> Users:
+    """Those that opened a file or listed one of `folders`."""
+    touches = [(path, OPENED), (path, UNTRACED), *((folder, LISTED) for folder in folders)]
+    touches += [(folder, OPENED) for folder in paths.ancestors(path) if folder]  # as through a symbolic link to it
+    return _users(trace, touches)
 
-    `folders` is those whose listing differs, nearest first, so it is empty unless the file comes or goes. All but the
-    last of them come or go with the file.
+
+def seekers(trace: Trace, path: str, folders: Collection[str]) -> Users:
+    """Those that would notice a change to a file without opening it.
+
+    `folders` is those whose listing differs, so it is empty unless the file comes or goes. All but the outermost of
+    them come or go with the file.
     """
-    tests, is_lasting = trace.users(path, [LOOKED_FOR, MEASURED] if folders else [MEASURED])
-    for folder in folders[:-1]:
-        more_tests, also_lasting = trace.users(folder, [LOOKED_FOR, MEASURED])
-        tests |= more_tests
-        is_lasting = is_lasting or also_lasting
-    return tests, is_lasting
+    places = [path, *sorted(folders, key=len)[1:]]
+    kinds = [LOOKED_FOR, MEASURED] if folders else [MEASURED]
+    return _users(trace, [(place, kind) for place in places for kind in kinds])
+
+
+def noticing(trace: Trace, path: str, folders: Collection[str]) -> Users:
+    opening, seeking = readers(trace, path, folders), seekers(trace, path, folders)
+    return Users(opening.tests | seeking.tests, opening.scopes | seeking.scopes)
+
+
+def _users(trace: Trace, touches: Iterable[tuple[str, int]]) -> Users:
+    found = Users(set(), set())
+    for path, kind in touches:
+        if touch := trace.touches.get(path, {}).get(kind):
+            found.tests.update(trace.users(path, [kind])[0])
+            found.scopes.update(filter(outlives_tests, touch.scopes))
+    return found
 
 
 @dataclass(frozen=True)
@@ -72,22 +100,19 @@ def impact(trace: Trace, drift: Drift, by_graph: ByGraph) -> Impact:
     affected = {*drift.reach.tests, *(trace.variables.all_read_by if drift.variables else ())}
     structural = set(drift.structural)
     for path, folders in drift.contents.items():
-        tests, is_lasting = seekers(trace, path, sorted(folders, key=len, reverse=True))
-        if is_lasting:
+        users = noticing(trace, path, folders)
+        affected |= users.tests
+        if LASTING not in users.scopes:  # The language has followed the other scopes.
+            continue
+        if not _is_untraced_module(trace, path):
             return Impact(set(), AllBut())
-        affected |= tests
-        tests, is_lasting = readers(trace, path, folders)
-        affected |= tests
-        if is_lasting and not _is_untraced_module(trace, path):
-            return Impact(set(), AllBut())
-        if is_lasting:
-            structural.add(path)
+        structural.add(path)
     return Impact(affected, by_graph(structural), drift.reach)
 
 
 def _is_untraced_module(trace: Trace, path: str) -> bool:
     """A module that ran without probes is still known to the graph, unlike a data file."""
-    _, was_opened = trace.users(path, [OPENED])
+    was_opened = LASTING in _users(trace, [(path, OPENED), (path, MEASURED), (path, LOOKED_FOR)]).scopes
     _, ran_untraced = trace.users(path, [UNTRACED])
     return ran_untraced and not was_opened
 
@@ -98,11 +123,18 @@ class UnaffectedTests:
 
     forced: Container[str]  # test files that run whatever their traces say
     reached: Container[str]  # by the graph, from what the change does besides comments and layout
+    suite_size: int
     _tests: set[str] = field(default_factory=set)
+    _answered: set[str] = field(default_factory=set)  # the tests of which a recording has said either yes or no
     _listings: dict[str, list[list[str]]] = field(default_factory=dict)  # a file's tests, by each recording
     _files_with_tests: set[str] = field(default_factory=set)
     _useful_recordings: list[int] = field(default_factory=list)
     _reaches: list[tuple[Trace, SourceReach]] = field(default_factory=list)
+
+    def is_worth_asking(self, trace: Trace, least_share: float) -> bool:
+        """Comparing a recording with the code takes time, so it must know enough tests that no closer one does."""
+        unanswered = sum(trace.tests[index] not in self._answered for index in trace.complete)
+        return not self._reaches or unanswered > least_share * self.suite_size
 
     def add(self, number: int, trace: Trace, covered: Iterable[str], impact: Impact) -> None:
         """`covered` is the test files that the recorded run would have collected."""
@@ -124,6 +156,8 @@ class UnaffectedTests:
         if unaffected - self._tests or known.keys() - impact.reach.relisted - self._listings.keys():
             self._useful_recordings.append(number)
         self._tests |= unaffected
+        passed = (trace.tests[index] for index in trace.complete)
+        self._answered.update(test for test in passed if file_of(test) in known)
         for file in known.keys() - impact.reach.relisted:
             self._listings.setdefault(file, []).append(known[file])
         self._reaches.append((trace, impact.reach))

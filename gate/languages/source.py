@@ -7,13 +7,13 @@ a check can tell which changed functions no test executed.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:  # Every command loads this module.
     from gate.model.config import Config
     from gate.model.plan import Graph
-    from gate.model.trace import Edit, Function, Recording, SourceReach
+    from gate.model.trace import Edit, Function, Recording, SourceDrift, SourceReach
 
 Blobs = tuple[str, ...]
 
@@ -36,10 +36,8 @@ class TraceAnalysis(ABC):
         """Is False for two blobs that differ only in comments and layout. `version` is that of the interpreter."""
 
     @abstractmethod
-    def reach(
-        self, recording: Recording, sides: Sequence[Mapping[str, str]], differing: Collection[str]
-    ) -> SourceReach:
-        """Tells what the files in `differing` mean for the recorded tests. `sides` are the base and the head."""
+    def reach(self, recording: Recording, drift: SourceDrift) -> SourceReach:
+        """Tells what the differences mean for the recorded tests."""
 
 
 class SourceAnalysis(ABC):

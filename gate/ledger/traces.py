@@ -12,6 +12,7 @@ import time
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -115,8 +116,9 @@ class Traces:
     def _recording(self, number: int, tree: str) -> Recording | None:
         with self._guard():
             if number not in self._loaded:
-                for (packed,) in self._rows("SELECT summary FROM recordings WHERE id = ?", number):
-                    self._loaded[number] = trace_format.unpack_summary(packed, number, tree, _Touches(self, number))
+                for packed, uid in self._rows("SELECT summary, uid FROM recordings WHERE id = ?", number):
+                    recording = trace_format.unpack_summary(packed, number, tree, _Touches(self, number))
+                    self._loaded[number] = replace(recording, uid=uid)
         return self._loaded.get(number)
 
     def _touches(self, number: int, path: str) -> dict[int, Touch] | None:

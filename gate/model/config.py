@@ -340,6 +340,7 @@ class RadiusSettings:
     depth: int | None = None
     recordings: int = 1
     nearly_all: float = 1
+    least_share: float = 0
     edges: Mapping[str, Edge] = field(default_factory=dict)
     always: Globs = NOTHING
     inert: Globs = NOTHING

@@ -1,7 +1,7 @@
 """Traces, which record what each test of a run executed and opened, and what gate concludes from them."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 # A file's touches are keyed by the line on which the executed function is defined, or by one of these.
@@ -34,6 +34,12 @@ ANY_ENVIRONMENT = "any"  # in place of a recording's digest: it is taken to appl
 def outlives_tests(scope: str) -> bool:
     """Whether a trace alone cannot say which tests depend on the work done in this scope."""
     return scope == LASTING or scope.startswith((LOADING, KEEPING))
+
+
+def place_of(scope: str) -> tuple[str, int]:
+    """The path and the line in a scope that starts with LOADING or KEEPING."""
+    path, _, line = scope.partition(" ")[2].rpartition(":")
+    return path, int(line)
 
 
 @dataclass(slots=True)
@@ -108,6 +114,7 @@ class Recording:
     environment: str  # a digest
     every_variable: str = ""  # a digest of all variables, for the tests that read the whole environment
     number: int = 0  # its row in this ledger
+    uid: str = ""  # its name, which is the same in any ledger
     recorder_version: int = RECORDER_VERSION
 
 
@@ -129,6 +136,16 @@ class Edit:
 
     def __bool__(self) -> bool:
         return bool(self.functions or self.structural)
+
+
+@dataclass(frozen=True)
+class SourceDrift:
+    """What a language is asked to follow from a recording."""
+
+    base: Mapping[str, str]  # the files, with their blob ids
+    head: Mapping[str, str]
+    paths: Collection[str]  # the source files that are not the same in all three
+    scopes: Collection[str] = ()  # the LOADING and KEEPING scopes that read a file which differs
 
 
 @dataclass(frozen=True)

@@ -17,15 +17,18 @@ from gate.model.plan import Graph
 from gate.model.results import file_of
 from gate.model.trace import (
     ANY_ENVIRONMENT,
+    LASTING,
     LISTED,
     LOOKED_FOR,
     LOOKUPS,
     RECORDER_VERSION,
     Recording,
+    SourceDrift,
     SourceReach,
     Touch,
     Trace,
     Unaffected,
+    place_of,
 )
 from gate.workflows import environments
 from gate.workflows.bounded_edits import BoundedEdits, compared_files
@@ -106,12 +109,12 @@ class History:
         for recording in (*self._all_recordings(), *self.from_elsewhere):
             for path in self.session.change.paths:
                 try:
-                    test_files = self._test_files_using(recording.trace, path)
+                    users = self._files_using(recording.trace, path)
                 except Lost:
                     break
                 # Any other file that no test reaches must go on widening the radius.
-                if test_files and (is_prose(path) or radius.reaches_a_test(self.graph, path)):
-                    dependents[path] = {*dependents.get(path, ()), *test_files}
+                if users and (is_prose(path) or radius.reaches_a_test(self.graph, path)):
+                    dependents[path] = {*dependents.get(path, ()), *users}
         return replace(self.graph, dependents=dependents)
 
     def unaffected(
@@ -120,8 +123,16 @@ class History:
         """The command's tests that at least one recording shows to be out of the change's reach."""
         change = self.session.change
         meaningful = [path for path in change.paths if self._changes_meaning(command, path)]
-        found = UnaffectedTests(forced, by_graph(meaningful))
-        for recording in self.recordings[command]:
+        found = UnaffectedTests(
+            forced, by_graph(meaningful), max(len(kept.trace.tests) for kept in self.recordings[command])
+        )
+        base = drift.entries(change.before).items()
+        closest_first = sorted(
+            self.recordings[command], key=lambda kept: (len(kept.files.items() ^ base), -kept.number)
+        )
+        for recording in closest_first:
+            if not found.is_worth_asking(recording.trace, self.session.config.radius.least_share):
+                continue
             try:
                 drifted = drift.decide(self._drift_facts(command, recording, governs), recording.trace, self.graph)
                 if drifted is None:
@@ -159,15 +170,17 @@ class History:
         """Whether the tests that read the whole environment would now find another."""
         return recording.every_variable not in ("", environments.of_every_variable(self.session, self.graph))
 
-    def _test_files_using(self, trace: Trace, path: str) -> set[str]:
+    def _files_using(self, trace: Trace, path: str) -> set[str]:
+        """The test files that used a file, and the modules that read it as they loaded or into a cache."""
         change = self.session.change
-        folders = drift.relisted(path, change.before, change.after)
-        readers, read_for_all = trace_selection.readers(trace, path, folders)
-        seekers, sought_for_all = trace_selection.seekers(trace, path, folders)
-        if read_for_all or sought_for_all:
+        users = trace_selection.noticing(trace, path, drift.relisted(path, change.before, change.after))
+        if LASTING in users.scopes:
             return set(map(file_of, trace.tests))
         executors, _ = trace.users(path, trace.touches.get(path, {}).keys() - LOOKUPS)
-        return {file_of(trace.tests[number]) for number in readers | seekers | executors}
+        modules = {place_of(scope)[0] for scope in users.scopes}
+        if not all(radius.reaches_a_test(self.graph, module) for module in modules):
+            return set(map(file_of, trace.tests))
+        return modules | {file_of(trace.tests[number]) for number in users.tests | executors}
 
     def _changes_meaning(self, command: Command, path: str) -> bool:
         """Is False for a source file in which the change edits only comments and layout."""
@@ -194,25 +207,29 @@ class History:
                 sources.append(difference)
             elif path not in self.graph.modules and path not in self.graph.tests:
                 data_files.add(path)
+        changed_ignored = changed_ignored_files(self.session, recording)
+        scopes = drift.scopes_that_read(recording.trace, differences, changed_ignored)
         return DriftFacts(
             differences=differences,
             sources={source.path for source in sources},
-            reach=self._reach(command, recording, sources),
+            reach=self._reach(command, recording, sources, scopes),
             data_files=data_files,
-            changed_ignored=changed_ignored_files(self.session, recording),
+            changed_ignored=changed_ignored,
             variables_differ=self._variables_differ(recording),
             bounded=bounded,
         )
 
-    def _reach(self, command: Command, recording: Recording, sources: Collection[Difference]) -> SourceReach:
+    def _reach(
+        self, command: Command, recording: Recording, sources: Collection[Difference], scopes: set[str]
+    ) -> SourceReach:
         change = self.session.change
         differing = [found.path for found in sources if drift.source_matters(found, recording.trace, self.graph)]
-        analysis = self._analysis(command, differing[0]) if differing else None
-        return (
-            analysis.reach(recording, (change.before.files, change.after.files), differing)
-            if analysis
-            else SourceReach()
-        )
+        modules = [*differing, *(place_of(scope)[0] for scope in scopes)]
+        if not modules:
+            return SourceReach()
+        if (analysis := self._analysis(command, modules[0])) is None:
+            return SourceReach(unbounded=dict.fromkeys(modules, ""))
+        return analysis.reach(recording, SourceDrift(change.before.files, change.after.files, differing, scopes))
 
     def _analysis(self, command: Command, path: str) -> TraceAnalysis | None:
         """A runner traces the functions of its own language only. To it, any other source file is opaque."""

@@ -370,3 +370,11 @@ def test_a_test_that_names_a_file_and_only_asks_its_size_still_runs(project):
         project, reads | {"tests/test_hard.py": HEADER + "def test_late(): assert os.path.getsize('data/a.txt') == 1"}
     )
     assert cells(project.write({"data/a.txt": "22"}).check(exits=1)) == {"regressed": [LATE]}
+
+
+def test_a_file_that_is_read_at_import_reaches_the_tests_that_use_its_value(project):
+    part = "import pathlib\nRATE = pathlib.Path('lib/rate.txt').read_text()\nOTHER = 1\n"
+    test = "from lib import part\ndef test_first(): assert part.OTHER\ndef test_late(): assert part.RATE == '1'"
+    traced(project, {"lib/part.py": part, "lib/rate.txt": "1", "tests/test_hard.py": test})
+    report = project.write({"lib/rate.txt": "22"}).check(exits=1)
+    assert (report["tests"]["ran"], cells(report)) == (1, {"regressed": [LATE]})

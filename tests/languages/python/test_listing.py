@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.languages.python.testing.listing import edited_bodies
+from gate.languages.python.testing.listing import edited_branches
 
 SOURCE = """SIZES = [1]
 def first(n=1):
@@ -19,7 +19,7 @@ class Cart:
     ("old", "new", "lines"),
     [
         ("n * 2", "n + n", [2]),
-        ("return 3", "return 4", [6]),
+        ("return 3", "return 4", [7]),
         ("SIZES", "# a comment\nSIZES", []),
         ("[1]", "[]", None),
         ("n=1", "n=2", None),
@@ -32,9 +32,9 @@ class Cart:
         ("n * 2", "n *", None),
     ],
 )
-def test_edited_bodies(old, new, lines):
-    assert edited_bodies(SOURCE.encode(), SOURCE.replace(old, new).encode()) == lines
+def test_edited_branches(old, new, lines):
+    assert edited_branches(SOURCE.encode(), SOURCE.replace(old, new).encode()) == lines
 
 
 def test_a_new_or_deleted_file_is_more_than_a_body():
-    assert edited_bodies(None, b"") is edited_bodies(b"", None) is None
+    assert edited_branches(None, b"") is edited_branches(b"", None) is None

@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 
+from gate.engine import trace_selection
 from gate.engine.trace_selection import seekers
 from gate.languages.python.environment import INJECT
 from gate.languages.python.testing.memos import LIBRARY, MEMO, Users, settle_scopes, users_of_memos
@@ -115,6 +116,6 @@ def test_a_test_that_looks_for_a_file_notices_only_its_coming_or_going():
         "docs": {LOOKED_FOR: touch(3)},
     }
     trace = Trace("abcd", frozenset(), {}, [], Interpreter(), touches)
-    assert seekers(trace, "docs/new/a.md", []) == ({1}, False)
-    assert seekers(trace, "docs/new/a.md", ["docs/new"]) == ({0, 1}, False)
-    assert seekers(trace, "docs/new/a.md", ["docs/new", "docs"]) == ({0, 1, 2}, False)
+    assert seekers(trace, "docs/new/a.md", []) == trace_selection.Users({1}, set())
+    assert seekers(trace, "docs/new/a.md", ["docs/new"]) == trace_selection.Users({0, 1}, set())
+    assert seekers(trace, "docs/new/a.md", ["docs/new", "docs"]) == trace_selection.Users({0, 1, 2}, set())

@@ -76,7 +76,7 @@ class EditedFile:
         if statement.owner is None and spread.is_read_by_a_runner(statement.names):
             spread.give_up(path, read_by_a_runner(Definition(path, statement)))
         if statement.bases:
-            spread.sites(self._recorded.index.subclass_listers)
+            spread.sites(self._recorded.index.attribute("__subclasses__"))
         for bound in header.names:
             binders = self._recorded.program.binders(path, bound)
             if statement.owner is None:

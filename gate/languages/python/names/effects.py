@@ -3,7 +3,7 @@
 import datetime
 import pathlib
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -26,7 +26,7 @@ _READING_METHODS = {"get", "keys", "values", "items", "copy", "read", "getChild"
 @dataclass
 class Effect:
     is_unbounded: bool = False  # It may change something that a test can see without mentioning any of these names.
-    written: set[Name] = field(default_factory=set)
+    written: set[Name] = field(default_factory=set)  # what it changes, if that is bounded
 
 
 class Effects:
@@ -68,7 +68,7 @@ class _Walk:
         self._program = effects.program
         self._effect = Effect()
         self._seen: set[Definition] = set()
-        self._pending: list[tuple[str, Code]] = []
+        self._pending: deque[tuple[str, Code]] = deque()
         self._classes: list[Definition] = []  # those whose methods may be called
         self._methods: set[str] = set(_UNNAMED_METHODS)
         self._sent: set[str] = set()  # those of them that are called on an object which was there before
@@ -81,9 +81,9 @@ class _Walk:
         if statement.bases:
             self._subclass(definition)
         self._visit(path, statement, is_own=True)
-        while self._pending:
-            while self._pending:
-                self._visit(*self._pending.pop(), is_own=False)
+        while self._pending and not self._effect.is_unbounded:
+            while self._pending and not self._effect.is_unbounded:
+                self._visit(*self._pending.popleft(), is_own=False)
             for class_path, header in self._classes:
                 for member in self._program.members(class_path, header):
                     if not self._methods.isdisjoint(member.names):

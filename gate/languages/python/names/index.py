@@ -1,12 +1,18 @@
-"""Where the code of a recorded run mentions each name, module and attribute."""
+"""Where the code of a recorded run mentions each name, module and attribute.
+
+Resolving every reference of a project would take longer than most checks. Each question therefore starts from the words
+that an answer must contain, and resolves only the references that have one.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
-from gate.languages.python.names.mentions import QUOTED, Code
-from gate.languages.python.names.outline import Statement
-from gate.languages.python.names.program import Definition, Name, Program, Resolution, is_among, is_standard
+from gate.languages.python.names.mentions import IMPORTED, OWN_MODULE, QUOTED, Code
+from gate.languages.python.names.outline import Statement, Use, words_of
+from gate.languages.python.names.program import Definition, Name, Program, Resolution, is_among, is_standard, stem_of
+from gate.model import paths
 from gate.model.config import PythonNames
 
 
@@ -21,86 +27,113 @@ class Index:
     def __init__(self, program: Program, loaded: Iterable[str], rules: PythonNames) -> None:
         self._program = program
         self._rules = rules
-        self.values: dict[Name, list[Site]] = defaultdict(list)
-        self.calls: dict[Name, list[Site]] = defaultdict(list)
-        self.imports: dict[Name, list[Site]] = defaultdict(list)
-        self.annotations: dict[Name, list[Site]] = defaultdict(list)
-        self.attributes: dict[str, list[Site]] = defaultdict(list)  # read other than to be called
-        self.methods: dict[str, list[Site]] = defaultdict(list)
-        self.module_values: dict[str, list[Site]] = defaultdict(list)  # where a module itself is passed around
-        self.importers: dict[str, set[str]] = defaultdict(set)  # of each module, at import or later
-        self.subclasses: dict[Statement, list[Definition]] = defaultdict(list)
-        self.library_calls: set[Site] = set()  # those that hand something to a third party, or may
-        self.library_users: set[Site] = set()
-        self._outside: dict[str, list[Site]] = defaultdict(list)
-        self._listed: dict[Collection[str], set[Site]] = {}
-        for path in loaded:
-            outline = program.outline(path)
-            for code in (*outline.statements, *outline.branches):
-                self._add(Site(path, code))
-            for statement in outline.statements:
-                self._add_definition(path, statement)
+        self._outlines = {path: program.outline(path) for path in loaded}
+        self._answers: dict[object, list[Site]] = {}
 
-    def using(self, listed: Collection[str]) -> set[Site]:
+    def mentions(self, name: Name, *uses: Use) -> list[Site]:
+        """Code that knows the name only by an alias is left out. It is found from the import that makes the alias."""
+        return self._find((name, uses), [name.name], uses, lambda _, found: name in found.names)
+
+    def attribute(self, name: str, uses: Collection[Use] = (Use.ATTRIBUTE, Use.METHOD)) -> list[Site]:
+        if (name, uses) not in self._answers:
+            self._answers[name, uses] = [site for site, use, _ in self._with_word(name) if use in uses]
+        return self._answers[name, uses]
+
+    def holding(self, module: str) -> list[Site]:
+        """Where a module itself is passed around."""
+        words = [OWN_MODULE, *self._spellings(paths.name(stem_of(module)))]
+        return self._find(("holding", module), words, [Use.VALUE], lambda _, found: module in found.modules)
+
+    def importers(self, module: str) -> set[str]:
+        """The files that import it, as they load or later."""
+        # A relative import does not name the package that it starts from.
+        words = [paths.name(stem_of(module)), *([IMPORTED] if paths.name(module) == "__init__.py" else [])]
+        sites = self._find(("importers", module), words, [Use.IMPORT], lambda _, found: module in found.modules_passed)
+        return {site.path for site in sites}
+
+    def star_importers(self, module: str) -> Iterator[str]:
+        return (path for path, reference in self._stars if module in self._program.resolve(path, reference).modules)
+
+    @cached_property
+    def _stars(self) -> list[tuple[str, str]]:
+        return [(path, star) for path, outline in self._outlines.items() for star in outline.imports.get("*", ())]
+
+    def using(self, *lists: Collection[str]) -> set[Site]:
         """The sites that use any of these outside names. One that starts with a dot is an attribute."""
-        if listed not in self._listed:
-            found = {site for name, sites in self._outside.items() if is_among(name, listed) for site in sites}
-            found.update(site for name in listed if name.startswith(".") for site in self.attributes.get(name[1:], ()))
-            self._listed[listed] = found
-        return self._listed[listed]
+        return {site for listed in lists for site in self._using(listed)}
 
-    @property
-    def subclass_listers(self) -> list[Site]:
-        return self.mentioning("__subclasses__")
+    def _using(self, listed: Collection[str]) -> list[Site]:
+        def is_listed(reference: str, found: Resolution) -> bool:
+            return not reference.startswith(QUOTED) and any(is_among(name, listed) for name in found.outside)
 
-    def mentioning(self, attribute: str) -> list[Site]:
-        return [*self.attributes.get(attribute, ()), *self.methods.get(attribute, ())]
+        names = (name.rpartition(".")[2] for name in listed if not name.startswith("."))
+        words = (word for name in names for word in self._spellings(name))
+        by_attribute = (self.attribute(name[1:], (Use.ATTRIBUTE,)) for name in listed if name.startswith("."))
+        return [
+            *self._find(listed, words, [Use.VALUE, Use.CALL], is_listed),
+            *(site for found in by_attribute for site in found),
+        ]
 
-    def is_library(self, dotted_name: str) -> bool:
-        return not is_standard(dotted_name) and not is_among(dotted_name, self._rules.harmless_libraries)
+    def using_a_library(self, *uses: Use) -> list[Site]:
+        def leads_to_one(reference: str, found: Resolution) -> bool:
+            return not reference.startswith(QUOTED) and any(map(self._is_library, found.outside))
 
-    def _add(self, site: Site) -> None:
-        path, code = site
-        for reference in code.values:
-            found = self._mention(site, reference, self.values)
-            for module in found.modules:
-                self.module_values[module].append(site)
-            if not reference.startswith(
-                QUOTED
-            ):  # Most dotted strings that are not the project's name no module at all.
-                self._note_outside(site, found)
-        for reference in code.calls:
-            if self._note_outside(site, self._mention(site, reference, self.calls)):
-                self.library_calls.add(site)
-        for reference in code.imports:
-            for module in self._mention(site, reference, self.imports).modules_passed:
-                self.importers[module].add(path)
-        for reference in code.annotations:
-            self._mention(site, reference, self.annotations)
-        for attribute in code.attributes:
-            self.attributes[attribute].append(site)
-        for attribute in code.methods:
-            self.methods[attribute].append(site)
+        return self._find(("library", uses), self._words_of_libraries(), uses, leads_to_one)
 
-    def _add_definition(self, path: str, statement: Statement) -> None:
-        site = Site(path, statement)
-        for reference in (*statement.decorators, *statement.bases, *statement.metaclasses):
-            if any(map(self.is_library, self._mention(site, reference, self.values).outside)):
-                self.library_users.add(site)
-        for reference in statement.bases:
-            for _, base in self._program.resolve(path, reference).definitions:
-                self.subclasses[base].append(Definition(path, statement))
-
-    def _mention(self, site: Site, reference: str, table: dict[Name, list[Site]]) -> Resolution:
-        found = self._program.resolve(site.path, reference)
-        for name in found.names:
-            table[name].append(site)
+    @cached_property
+    def subclasses(self) -> dict[Statement, list[Definition]]:
+        found = defaultdict(list)
+        for path, outline in self._outlines.items():
+            for statement in outline.statements:
+                for reference in statement.bases:
+                    for _, base in self._program.resolve(path, reference).definitions:
+                        found[base].append(Definition(path, statement))
         return found
 
-    def _note_outside(self, site: Site, found: Resolution) -> bool:
-        """Gives whether the reference may lead into a library."""
-        for name in found.outside:
-            self._outside[name].append(site)
-        if uses_a_library := any(map(self.is_library, found.outside)):
-            self.library_users.add(site)
-        return uses_a_library
+    def _find(
+        self, question: object, words: Iterable[str], uses: Collection[Use], test: Callable[[str, Resolution], bool]
+    ) -> list[Site]:
+        if question not in self._answers:
+            self._answers[question] = [
+                site
+                for word in sorted(set(words))
+                for site, use, reference in self._with_word(word)
+                if use in uses and test(reference, self._program.resolve(site.path, reference))
+            ]
+        return self._answers[question]
+
+    def _with_word(self, word: str) -> Iterator[tuple[Site, Use, str]]:
+        for path, outline in self._outlines.items():
+            if word in outline.by_word:
+                yield from ((Site(path, code), use, reference) for code, use, reference in outline.by_word[word])
+
+    def _spellings(self, word: str) -> set[str]:
+        """The word, and the names that imports give to it or to anything inside it."""
+        found = [word]
+        for known in found:
+            found += self._aliases.get(known, set()).difference(found)
+        return set(found)
+
+    @cached_property
+    def _aliases(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = defaultdict(set)
+        for outline in self._outlines.values():
+            for name, references in outline.imports.items():
+                for reference in references:
+                    words = words_of(reference)
+                    is_own = reference.startswith(IMPORTED + ".") or self._program.is_own_name(words[0])
+                    for word in words[-1:] if is_own else words:
+                        # Any name of a file may come from a module that it imports `*` from.
+                        found[word].update([name] if name != "*" else [] if is_own else outline.by_word)
+        return found
+
+    def _words_of_libraries(self) -> Iterator[str]:
+        imported = (
+            reference for outline in self._outlines.values() for _, _, reference in outline.by_word.get(IMPORTED, ())
+        )
+        for name in {words_of(reference)[0] for reference in imported if not reference.startswith(IMPORTED + ".")}:
+            if self._is_library(name) and not self._program.is_own_name(name):
+                yield from self._spellings(name)
+
+    def _is_library(self, dotted_name: str) -> bool:
+        return not is_standard(dotted_name) and not is_among(dotted_name, self._rules.harmless_libraries)

@@ -7,12 +7,12 @@ from gate.languages.python.names.effects import Effects
 from gate.languages.python.names.index import Site
 from gate.languages.python.names.mentions import IMPORTED
 from gate.languages.python.names.program import Definition, stem_of
-from gate.languages.python.names.recorded import Recorded, loading, place_of
+from gate.languages.python.names.recorded import Recorded, loading
 from gate.languages.python.names.spread import cannot_bound
 from gate.languages.python.names.statements import Kind
 from gate.model import paths
 from gate.model.results import file_of
-from gate.model.trace import LOADING, MODULE
+from gate.model.trace import LOADING, MODULE, place_of
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Imports:
         for module in program.loads(path) - self.after.program.loads(path):
             package, _, name = (stem_of(module).replace("/", ".") if module.endswith(".py") else module).rpartition(".")
             pair = f".{package.rpartition('.')[2]}.{name}."
-            for site in self.recorded.index.attributes.get(name, ()):
+            for site in self.recorded.index.attribute(name):
                 references = (reference.removeprefix(IMPORTED) for reference in (*site.code.values, *site.code.calls))
                 if any(pair in f".{reference}." for reference in references) and module not in program.loads(site.path):
                     yield site
@@ -66,9 +66,7 @@ class Imports:
             seen.add(module)
             scopes = recorded.scopes(module, MODULE)
             tests = sorted(recorded.trace.complete.intersection(recorded.with_users(scopes)))
-            importers = [
-                place_of(scope, LOADING)[0] for scope in scopes if isinstance(scope, str) and scope.startswith(LOADING)
-            ]
+            importers = [place_of(scope)[0] for scope in scopes if isinstance(scope, str) and scope.startswith(LOADING)]
             importers = [importer for importer in importers if importer not in seen]
             if tests and not importers:
                 return recorded.trace.tests[tests[0]]
@@ -94,7 +92,7 @@ class Imports:
         seen.add(module)
         if reason := self._own_effect(effects, module):
             return reason
-        if self.recorded.index.subclass_listers and any(
+        if self.recorded.index.attribute("__subclasses__") and any(
             found.bases for found in effects.program.outline(module).statements
         ):
             return f"{module} defines a subclass, and some code lists subclasses"
@@ -110,7 +108,7 @@ class Imports:
     def _is_imported_by_another(self, module: str, besides: Collection[str]) -> bool:
         """Whether a file that the recorded run loaded before any test imports it, both then and now."""
         recorded = self.recorded
-        candidates = recorded.index.importers.get(module, ()) if module.endswith(".py") else recorded.loaded
+        candidates = recorded.index.importers(module) if module.endswith(".py") else recorded.loaded
         return any(
             module in recorded.program.loads(path) and module in self.after.program.loads(path)
             for path in candidates

@@ -1,13 +1,26 @@
 """All that selection by name needs to know about one version of one file. It is cached by the file's content."""
 
 import ast
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from gate.languages.python import syntax
 from gate.languages.python.graph.facts import parse
 from gate.languages.python.names import statements
-from gate.languages.python.names.mentions import UNKNOWN_OBJECT, Code, Locals, Reader, imported_modules, imported_names
+from gate.languages.python.names.mentions import (
+    IMPORTED,
+    QUOTED,
+    UNKNOWN_OBJECT,
+    Code,
+    Locals,
+    Reader,
+    imported_modules,
+    imported_names,
+)
 from gate.languages.python.names.statements import Compound, Kind, Part, last_name
 from gate.model.config import PythonGraph
 
@@ -15,6 +28,22 @@ _LONGEST_TEXT = 80
 _NEW_OBJECTS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.Constant, ast.JoinedStr)
 _CONSTRUCTORS = ("list", "dict", "set", "iter", "sorted", "defaultdict", "OrderedDict", "deque", "Counter", "__new__")
 _COMPUTED = "computed"  # stands for a base class or a decorator that is not a dotted name
+
+
+class Use(Enum):
+    """The ways in which code mentions something."""
+
+    VALUE = auto()
+    CALL = auto()
+    DEFINITION = auto()  # as a decorator, a base class or a metaclass of a statement that runs at import
+    IMPORT = auto()
+    ANNOTATION = auto()
+    ATTRIBUTE = auto()
+    METHOD = auto()
+
+
+def words_of(reference: str) -> list[str]:
+    return reference.lstrip(IMPORTED + QUOTED + ".").split(".")
 
 
 @dataclass(eq=False)
@@ -51,9 +80,24 @@ class Outline:
     imports: dict[str, list[str]] = field(default_factory=dict)  # for each imported name, and for `*`, references
     postpones_annotations: bool = False
 
+    @cached_property
+    def by_word(self) -> dict[str, list[tuple[Code, Use, str]]]:
+        """Each mention, under every word in it. All those that import or are imported are also under IMPORTED."""
+        found = defaultdict(list)
+        for code in (*self.statements, *self.branches):
+            for use, references in _mentions_of(code):
+                for reference in references:
+                    mention = (code, use, reference)
+                    for word in words_of(reference):
+                        found[word].append(mention)
+                    if reference.startswith(IMPORTED):
+                        found[IMPORTED].append(mention)
+        return dict(found)
+
     def to_json(self) -> dict[str, Any]:
         return {
-            **vars(self),
+            "imports": self.imports,
+            "postpones_annotations": self.postpones_annotations,
             "statements": [_without_defaults(statement) for statement in self.statements],
             "branches": [_without_defaults(branch) for branch in self.branches],
         }
@@ -63,6 +107,17 @@ class Outline:
         found = [Statement(**row) for row in stored["statements"]]
         branches = [Branch(**row) for row in stored["branches"]]
         return cls(found, branches, stored["imports"], stored["postpones_annotations"])
+
+
+def _mentions_of(code: Code) -> Iterator[tuple[Use, list[str]]]:
+    yield Use.VALUE, code.values
+    yield Use.CALL, code.calls
+    yield Use.IMPORT, code.imports
+    yield Use.ANNOTATION, code.annotations
+    yield Use.ATTRIBUTE, code.attributes
+    yield Use.METHOD, code.methods
+    if isinstance(code, Statement):
+        yield Use.DEFINITION, [*code.decorators, *code.bases, *code.metaclasses]
 
 
 def _without_defaults(code: Code) -> dict[str, Any]:

@@ -70,6 +70,11 @@ class Program:
         self._loads: dict[str, set[str]] = {}
         self._binders: dict[str, dict[str, list[Statement]]] = {}
 
+    def is_own_name(self, name: str) -> bool:
+        """Whether a top-level name can only be a module or a package of the project."""
+        stems = (stem for stem in self._homes(name) if not self._is_package(paths.parent(stem)))
+        return not is_standard(name) and any(stem in self._file_by_stem for stem in stems)
+
     def packages_of(self, path: str) -> list[str]:
         """The `__init__.py` files above a module, nearest first."""
         return [self._file_by_stem[folder] for folder in paths.ancestors(stem_of(path)) if self._is_package(folder)]

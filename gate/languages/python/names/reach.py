@@ -1,7 +1,7 @@
 """Works out which tests of a recording the edits to some Python files can affect."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
 from functools import cache
 
 from gate.languages.python.names import differences, outline
@@ -12,19 +12,28 @@ from gate.languages.python.names.loading import Imports
 from gate.languages.python.names.outline import Outline
 from gate.languages.python.names.program import Program, stem_of
 from gate.languages.python.names.recorded import Recorded
-from gate.languages.python.names.reflection import ReflectiveSpread
+from gate.languages.python.names.reflection import Reflection, ReflectiveSpread
 from gate.languages.python.names.spread import Spread
 from gate.languages.source import SourceStore, TraceAnalysis
 from gate.model import paths
 from gate.model.config import PythonGraph
 from gate.model.plan import Graph
-from gate.model.trace import Recording, SourceReach
+from gate.model.trace import Recording, SourceDrift, SourceReach, place_of
 
-_VERSION = 3  # Raise it when an outline or an edit would come out differently.
+_VERSION = 4  # Raise it when an outline or an edit would come out differently.
 
 
 class _Unreadable(Exception):
     """A file that the run loaded is no longer at hand, or does not parse. Its argument is the path."""
+
+
+@dataclass
+class _Outcome:
+    """What a finished spread has found."""
+
+    tests: list[int]
+    reloaded: list[str]
+    unbounded: dict[str, str]
 
 
 class PythonTraceAnalysis(TraceAnalysis):
@@ -37,45 +46,75 @@ class PythonTraceAnalysis(TraceAnalysis):
     def changes_meaning(self, old: str, new: str, version: tuple[int, int]) -> bool:
         return bool(self._edit(old, new, version))
 
-    def reach(
-        self, recording: Recording, sides: Sequence[Mapping[str, str]], differing: Collection[str]
-    ) -> SourceReach:
+    def reach(self, recording: Recording, drift: SourceDrift) -> SourceReach:
         try:
-            return self._reach(recording, sides, differing)
+            return self._reach(recording, drift)
         except _Unreadable as error:
             reason = f"gate cannot read {error.args[0]}, which may use the changed code"
-            return SourceReach(unbounded=dict.fromkeys(differing, reason))
+            places = (place_of(scope)[0] for scope in drift.scopes)
+            return SourceReach(unbounded=dict.fromkeys([*drift.paths, *places], reason))
 
-    def _reach(
-        self, recording: Recording, sides: Sequence[Mapping[str, str]], differing: Collection[str]
-    ) -> SourceReach:
+    def _reach(self, recording: Recording, drift: SourceDrift) -> SourceReach:
         trace, files = recording.trace, recording.files
         program = self._program(files, lambda path: path in files and trace.ran_code_of(path), lambda: recorded.loaded)
         recorded: Recorded = Recorded(trace, files, program, self._graph, self._settings)
-        spread = ReflectiveSpread(recorded)
-        for side in sides:
-            after = Effects(self._program(side, side.__contains__, tuple), self._settings)
-            imports = Imports(recorded, after)
-            for path in sorted(differing):
-                old, new = files.get(path), side.get(path)
-                if old == new or (old and not trace.ran_code_of(path)):
-                    continue
-                edited = EditedFile(spread, imports, path)
-                if old and new:
-                    edited.apply(self._edit(old, new, trace.interpreter.version))
-                else:
-                    edited.comes_or_goes()
-        spread.finish()
-        self._add_unread_code(spread, recording)
+        reflection = Reflection(recorded)
+        base, head = (
+            Imports(recorded, Effects(self._program(side, side.__contains__, tuple), self._settings))
+            for side in (drift.base, drift.head)
+        )
 
+        spread = ReflectiveSpread(reflection)
+        spread.ran(drift.scopes, "")
+        outcomes = [self._outcome(spread, recording)]
+        to_import = set(outcomes[0].reloaded)
+        for path in sorted(drift.paths):
+            versions = {drift.base.get(path): base, drift.head.get(path): head}
+            versions.pop(files.get(path), None)
+            if path not in files or trace.ran_code_of(path):
+                found = [
+                    self._of_one_edit(recording, reflection, imports, path, blob) for blob, imports in versions.items()
+                ]
+                outcomes += found
+                if drift.base.get(path) != drift.head.get(path):  # Older edits are not this change's to answer for.
+                    to_import.update(module for outcome in found for module in outcome.reloaded)
+
+        unbounded = {path: reason for outcome in reversed(outcomes) for path, reason in outcome.unbounded.items()}
         witnesses = {}
-        for module in sorted(filter(trace.ran_code_of, spread.reloaded)):
-            if witness := imports.witness(module):  # `imports` is that of the head.
+        for module in sorted(filter(trace.ran_code_of, to_import)):
+            if witness := head.witness(module):
                 witnesses[module] = witness
             else:
-                spread.give_up(module, f"no recorded test is known to import {module} still")
-        tests = frozenset(scope for scope in spread.scopes if isinstance(scope, int))
-        return SourceReach(tests, frozenset(spread.reloaded & self._graph.tests), witnesses, spread.unbounded)
+                unbounded.setdefault(module, f"no recorded test is known to import {module} still")
+        tests = frozenset(test for outcome in outcomes for test in outcome.tests)
+        relisted = self._graph.tests.intersection(module for outcome in outcomes for module in outcome.reloaded)
+        return SourceReach(tests, relisted, witnesses, unbounded)
+
+    def _of_one_edit(
+        self, recording: Recording, reflection: Reflection, imports: Imports, path: str, new: str | None
+    ) -> _Outcome:
+        """It is cached, since every later check compares the recording with this version again."""
+        old = recording.files.get(path)
+
+        def follow(*_: bytes) -> object:
+            spread = ReflectiveSpread(reflection)
+            edited = EditedFile(spread, imports, path)
+            if old and new:
+                edited.apply(self._edit(old, new, recording.trace.interpreter.version))
+            else:
+                edited.comes_or_goes()
+            return asdict(self._outcome(spread, recording))
+
+        # What a new or deleted file reaches depends on who imports it.
+        importers = None if old and new else sorted(self._graph.dependents.get(path, ()))
+        kind = ("python reach", _VERSION, self._settings, recording.uid, path, old, new, importers)
+        return _Outcome(**self._store.derived(kind, [()], follow)[()])
+
+    def _outcome(self, spread: Spread, recording: Recording) -> _Outcome:
+        spread.finish()
+        self._add_unread_code(spread, recording)
+        tests = sorted(scope for scope in spread.scopes if isinstance(scope, int))
+        return _Outcome(tests, sorted(spread.reloaded), spread.unbounded)
 
     def _add_unread_code(self, spread: Spread, recording: Recording) -> None:
         """Code that git ignores may mention any name, and so may a compiled extension."""

@@ -88,7 +88,7 @@ class Recorded:
             return False
         if not radius.reaches_a_test(self.graph, path) or path in self.graph.guessed:
             return True
-        return MODULE in self.trace.touches.get(path, {}) and not self.index.importers.get(path)
+        return MODULE in self.trace.touches.get(path, {}) and not self.index.importers(path)
 
     @cached_property
     def _dependents(self) -> dict[str, set[str]]:
@@ -112,14 +112,8 @@ class Recorded:
         ]
 
     def _is_bound(self, name: Name) -> bool:
-        return bool(self.program.resolve(name.path, name.name or "?").definitions)
+        return bool(self.program.binders(*name) or self.program.resolve(name.path, name.name or "?").definitions)
 
 
 def loading(path: str, statement: Statement) -> str:
     return f"{LOADING}{path}:{statement.top_line}"
-
-
-def place_of(scope: str, prefix: str) -> tuple[str, int]:
-    """The path and the line in a scope that starts with LOADING or KEEPING."""
-    path, _, line = scope.removeprefix(prefix).rpartition(":")
-    return path, int(line)

@@ -11,22 +11,17 @@ from gate.languages.python.names import classes
 from gate.languages.python.names.classes import Openness
 from gate.languages.python.names.index import Site
 from gate.languages.python.names.mentions import UNKNOWN_OBJECT
-from gate.languages.python.names.outline import Statement
+from gate.languages.python.names.outline import Statement, Use
 from gate.languages.python.names.program import Definition, Name
-from gate.languages.python.names.recorded import Recorded, Scope, loading, place_of
+from gate.languages.python.names.recorded import Recorded, Scope, loading
 from gate.languages.python.names.spread import Spread
 from gate.languages.python.names.statements import Kind
 from gate.languages.python.testing.memos import MEMO
-from gate.model.trace import FIXTURES_OF_LIBRARIES, KEEPING, LASTING, LOADING
+from gate.model.trace import FIXTURES_OF_LIBRARIES, KEEPING, LASTING, LOADING, place_of
 
 
 class _Holders(Spread):
     """The scopes that may have some object."""
-
-    def acted(self, definition: Definition, written: Iterable[Name]) -> None:
-        super().acted(definition, written)
-        for name in written:  # The object may have been put there.
-            self.name(name)
 
     def _site(self, site: Site) -> None:
         super()._site(site)
@@ -47,14 +42,66 @@ class _Holders(Spread):
         if self.has_it(scope):
             return True
         if isinstance(scope, str) and scope.startswith(LOADING):
-            return any(place_of(scope, LOADING)[0] in self.recorded.dependents(path) for path in self.unbounded)
+            return any(place_of(scope)[0] in self.recorded.dependents(path) for path in self.unbounded)
         return bool(self.unbounded)
 
 
-class ReflectiveSpread(Spread):
+class Reflection:
+    """Who has what, and who looks into things. It is the same for every edit that one recording is asked about."""
+
     def __init__(self, recorded: Recorded) -> None:
-        super().__init__(recorded)
+        self.recorded = recorded
+        self._program = recorded.program
+        self._rules = recorded.settings.names
         self._holders: dict[Definition, _Holders] = {}
+
+    def holders_of(self, owner: Definition) -> _Holders:
+        """Nothing is worked out until they are asked."""
+        if owner not in self._holders:
+            holders = self._holders[owner] = _Holders(self.recorded)
+            if owner.statement.kind == Kind.CLASS:
+                holders.statement(owner)
+            else:
+                for bound in owner.statement.names:
+                    holders.name_as_value(Name(owner.path, bound))
+        return self._holders[owner]
+
+    @cached_property
+    def attribute_readers(self) -> set[Site]:
+        """The code that reads attributes without naming them."""
+        index = self.recorded.index
+        return index.using(self._rules.attribute_readers, self._rules.code_runners)
+
+    @cached_property
+    def tests_with_a_library(self) -> set[int]:
+        """A library may read anything from what it is given, and a test may have one of its objects from elsewhere."""
+        holders = _Holders(self.recorded)
+        holders.sites(self.recorded.index.using_a_library(Use.VALUE, Use.CALL, Use.DEFINITION))
+        holders.ran([FIXTURES_OF_LIBRARIES], "")
+        holders.finish()
+        return {scope for scope in holders.scopes if isinstance(scope, int)}
+
+    @cached_property
+    def statements_with_a_library(self) -> set[Scope]:
+        scopes = self.recorded.scopes_of(self.recorded.index.using_a_library(Use.CALL))
+        return {scope for scope in scopes if isinstance(scope, str) and scope.startswith(LOADING)}
+
+    @cached_property
+    def interface_names(self) -> set[str]:
+        """The members of protocols and the abstract ones. Python checks for these when it makes or tests an object."""
+        names: set[str] = set()
+        for path in self.recorded.loaded:
+            statements = self._program.outline(path).statements
+            for statement in (statement for statement in statements if statement.owner is not None):
+                if _is_of_an_interface(statement, self._program.header_of(path, statement)):
+                    names.update(statement.names)
+        return names
+
+
+class ReflectiveSpread(Spread):
+    def __init__(self, reflection: Reflection) -> None:
+        super().__init__(reflection.recorded)
+        self._reflection = reflection
 
     def kept_by_a_member(self, definition: Definition) -> None:
         path, statement = definition
@@ -72,12 +119,12 @@ class ReflectiveSpread(Spread):
             self.scopes.update(recorded.tests_of_method(name), recorded.trace.fixtures.get(name, ()))
             if name.lower().startswith("test"):
                 self.reloaded |= recorded.dependents(owner.path) & recorded.graph.tests
-        named = [site for name in names for site in index.mentioning(name)]
+        named = [site for name in names for site in index.attribute(name)]
         describers = index.using(self._rules.signature_readers) if not is_plain_method else ()
-        self._affect([*named, *self._attribute_readers, *describers], owner)
+        self._affect([*named, *self._reflection.attribute_readers, *describers], owner)
 
     def _is_used_unasked(self, name: str, owner: Definition, is_plain_method: bool) -> bool:
-        if classes.is_special(name) or self.is_read_by_a_runner([name]) or name in self._interface_names:
+        if classes.is_special(name) or self.is_read_by_a_runner([name]) or name in self._reflection.interface_names:
             return True
         # Whenever the standard library called a method that was there already, the trace shows it.
         was_there = any(name in member.names for member in self._program.members(*owner))
@@ -88,14 +135,14 @@ class ReflectiveSpread(Spread):
         path, statement = definition
         owner = Definition(path, self._program.header_of(path, statement))
         index, recorded = self.recorded.index, self.recorded
-        describers = index.using(readers) | index.using(self._rules.code_runners)
+        describers = index.using(readers, self._rules.code_runners)
         getters = None
         if owner.statement.kind == Kind.CLASS:
             self._widen_open_classes(owner, Openness.RECORD if statement.kind == Kind.OTHER else Openness.OPEN)
             if statement.kind == Kind.FUNCTION and not any(map(classes.is_special, statement.names)):
                 getters = _Holders(recorded)  # These have the method itself, and not only its class.
-                getters.sites(site for name in statement.names for site in index.attributes.get(name, ()))
-                getters.sites(self._attribute_readers)
+                getters.sites(site for name in statement.names for site in index.attribute(name, (Use.ATTRIBUTE,)))
+                getters.sites(self._reflection.attribute_readers)
         self._affect(describers, owner, getters)
         if path in recorded.graph.tests:  # The runner has the test's function, and may hand it to a plugin.
             for line in statement.functions:
@@ -110,7 +157,7 @@ class ReflectiveSpread(Spread):
 
     def _affect(self, readers: Iterable[Site], owner: Definition, getters: _Holders | None = None) -> None:
         """Whoever runs one of the readers, or uses a library, is affected if they have the class or the function."""
-        holders = self._holders_of(owner)
+        holders = self._reflection.holders_of(owner)
         for site in readers:
             scopes = self.recorded.scopes_of([site])
             # A memo or a cache is affected only if the test, the fixture or the statement that filled it is.
@@ -122,8 +169,10 @@ class ReflectiveSpread(Spread):
             }
             if affected:
                 self.ran(affected | (scopes - direct), owner.path)
-        self.scopes.update(test for test in self._tests_with_a_library if holders.may_have_it(test))
-        at_import = self._statements_with_a_library - {loading(*owner)}  # A class is not there yet in its own body.
+        self.scopes.update(test for test in self._reflection.tests_with_a_library if holders.may_have_it(test))
+        at_import = self._reflection.statements_with_a_library - {
+            loading(*owner)
+        }  # A class is not there yet in its own body.
         self.ran([scope for scope in at_import if holders.has_it(scope)], owner.path)
 
     def _widen_open_classes(self, owner: Definition, limit: Openness) -> None:
@@ -137,48 +186,6 @@ class ReflectiveSpread(Spread):
                 self.reloaded.add(definition.path)  # It may have inherited a new test.
             if classes.openness(self._program, definition, self._rules) >= limit:
                 self.statement(definition)
-
-    def _holders_of(self, owner: Definition) -> _Holders:
-        """Nothing is worked out until they are asked."""
-        if owner not in self._holders:
-            holders = self._holders[owner] = _Holders(self.recorded)
-            if owner.statement.kind == Kind.CLASS:
-                holders.statement(owner)
-            else:
-                for bound in owner.statement.names:
-                    holders.name_as_value(Name(owner.path, bound))
-        return self._holders[owner]
-
-    @cached_property
-    def _attribute_readers(self) -> set[Site]:
-        """The code that reads attributes without naming them."""
-        index = self.recorded.index
-        return index.using(self._rules.attribute_readers) | index.using(self._rules.code_runners)
-
-    @cached_property
-    def _tests_with_a_library(self) -> set[int]:
-        """A library may read anything from what it is given, and a test may have one of its objects from elsewhere."""
-        holders = _Holders(self.recorded)
-        holders.sites(self.recorded.index.library_users)
-        holders.ran([FIXTURES_OF_LIBRARIES], "")
-        holders.finish()
-        return {scope for scope in holders.scopes if isinstance(scope, int)}
-
-    @cached_property
-    def _statements_with_a_library(self) -> set[Scope]:
-        scopes = self.recorded.scopes_of(self.recorded.index.library_calls)
-        return {scope for scope in scopes if isinstance(scope, str) and scope.startswith(LOADING)}
-
-    @cached_property
-    def _interface_names(self) -> set[str]:
-        """The members of protocols and the abstract ones. Python checks for these when it makes or tests an object."""
-        names: set[str] = set()
-        for path in self.recorded.loaded:
-            statements = self._program.outline(path).statements
-            for statement in (statement for statement in statements if statement.owner is not None):
-                if _is_of_an_interface(statement, self._program.header_of(path, statement)):
-                    names.update(statement.names)
-        return names
 
 
 def _keeps_for_others(scope: Scope) -> bool:

@@ -13,11 +13,11 @@ from gate.languages.python.names import classes
 from gate.languages.python.names.classes import Openness
 from gate.languages.python.names.index import Site
 from gate.languages.python.names.mentions import OWN_MODULE, UNKNOWN_OBJECT
-from gate.languages.python.names.outline import Branch, Statement
+from gate.languages.python.names.outline import Branch, Statement, Use
 from gate.languages.python.names.program import Definition, Name
-from gate.languages.python.names.recorded import Recorded, Scope, loading, place_of
+from gate.languages.python.names.recorded import Recorded, Scope, loading
 from gate.languages.python.names.statements import Kind
-from gate.model.trace import BY_NAME, KEEPING, LASTING, LOADING, MAIN, OPENED, UNTRACED
+from gate.model.trace import BY_NAME, KEEPING, LASTING, LOADING, MAIN, OPENED, UNTRACED, place_of
 
 
 class Spread:
@@ -78,10 +78,6 @@ class Spread:
         """The value that a cached method or property gives may differ."""
         self.statement(definition)
 
-    def acted(self, definition: Definition, written: Iterable[Name]) -> None:
-        """The statement has an effect that cannot be bounded. `written` is the part of that effect which is known."""
-        self.give_up(definition.path, cannot_bound(definition))
-
     def give_up(self, path: str, reason: str) -> None:
         self.unbounded.setdefault(path, reason)
 
@@ -95,14 +91,14 @@ class Spread:
 
     def _shared_scope(self, scope: str) -> None:
         if scope.startswith(LOADING):
-            path, line = place_of(scope, LOADING)
+            path, line = place_of(scope)
             statements = self.recorded.statements_at(path, line)
             if not statements:
                 self.give_up(path, f"{path}:{line} runs the changed code at import, and gate cannot read that file")
             for statement in statements:
                 self.statement(Definition(path, statement))
         elif scope.startswith(KEEPING):
-            self._kept(*place_of(scope, KEEPING))
+            self._kept(*place_of(scope))
         else:
             self.scopes.update(self.recorded.trace.fixtures.get(scope, ()))
 
@@ -162,7 +158,7 @@ class Spread:
                 self.name(Name(path, bound))
         effect = self.recorded.effects.of(definition)
         if effect.is_unbounded:
-            self.acted(definition, effect.written)
+            self.give_up(path, cannot_bound(definition))
         else:
             for name in effect.written:
                 self.name(name)
@@ -173,7 +169,7 @@ class Spread:
                 for line in member.functions:
                     self.executed(path, line)
         if statement.bases:
-            self.sites(self.recorded.index.subclass_listers)
+            self.sites(self.recorded.index.attribute("__subclasses__"))
 
     def _reload(self, path: str, statement: Statement) -> None:
         self.reloaded.add(path)
@@ -181,18 +177,18 @@ class Spread:
 
     def _name(self, name: Name, includes_calls: bool) -> None:
         index = self.recorded.index
-        self.sites(index.values.get(name, ()))
+        self.sites(index.mentions(name, Use.VALUE, Use.DEFINITION))
         if includes_calls:
-            self.sites(index.calls.get(name, ()))
-            for site in index.annotations.get(name, ()):
+            self.sites(index.mentions(name, Use.CALL))
+            for site in index.mentions(name, Use.ANNOTATION):
                 self._later(self._annotated, site)
-        for path, code in index.imports.get(name, ()):
+        for path, code in index.mentions(name, Use.IMPORT):
             if isinstance(code, Statement) and code.kind == Kind.IMPORT:
                 for bound in code.names:
                     self._later(self._name, Name(path, bound), includes_calls)
             elif includes_calls:
                 self.sites([Site(path, code)])
-        for importer in self._star_importers(name.path):
+        for importer in self.recorded.index.star_importers(name.path):
             self._later(self._name, Name(importer, name.name), includes_calls)
             if name.name == "__all__":
                 self.give_up(importer, f"{importer} imports `*` from {name.path}, whose `__all__` may differ")
@@ -204,24 +200,22 @@ class Spread:
     def _may_be_handed_over(self, name: str) -> bool:
         """Fixtures and hooks can read the names of a test's module, as in `request.module.SERVER`."""
         index = self.recorded.index
-        readers = {*index.mentioning(name), *index.using(self._rules.attribute_readers)}
-        return self.is_read_by_a_runner([name]) or not readers.isdisjoint(index.attributes.get("module", ()))
+        if self.is_read_by_a_runner([name]):
+            return True
+        with_a_module = set(index.attribute("module"))
+        return bool(
+            with_a_module and with_a_module & {*index.attribute(name), *index.using(self._rules.attribute_readers)}
+        )
 
     def _presence(self, name: Name) -> None:
         self.name(name)
         if name.path in self.recorded.graph.tests:
             self.reloaded.add(name.path)
-        for path, code in self.recorded.index.imports.get(name, ()):
+        for path, code in self.recorded.index.mentions(name, Use.IMPORT):
             if isinstance(code, Statement):
                 self.reloaded.add(path)
-        for importer in self._star_importers(name.path):
+        for importer in self.recorded.index.star_importers(name.path):
             self.presence(Name(importer, name.name))
-
-    def _star_importers(self, module: str) -> Iterable[str]:
-        for path in self.recorded.index.importers.get(module, ()):
-            stars = self._program.outline(path).imports.get("*", ())
-            if any(module in self._program.resolve(path, reference).modules for reference in stars):
-                yield path
 
     def _namespace(self, module: str) -> None:
         """Whoever has the module itself may take any name from it."""
@@ -230,11 +224,11 @@ class Spread:
         if recorded.is_read_unseen(module):
             self.give_up(module, f"{module} is loaded in a way that does not show which of its names are used")
         self.executed(module, BY_NAME)
-        self.sites(recorded.index.module_values.get(module, ()))
+        self.sites(recorded.index.holding(module))
         for package in self._program.packages_of(module):
             self.ran(set(recorded.scopes(package, BY_NAME)) - {LASTING}, package)
-            self.sites(recorded.index.module_values.get(package, ()))
-        finders = recorded.index.using(self._rules.module_finders) | recorded.index.using(self._rules.code_runners)
+            self.sites(recorded.index.holding(package))
+        finders = recorded.index.using(self._rules.module_finders, self._rules.code_runners)
         self.sites(
             site for site in finders if isinstance(site.code, Branch) or site.path in recorded.dependents(module)
         )
@@ -272,9 +266,9 @@ class Spread:
         index = self.recorded.index
         self._later(self._signature_readers)
         for bound in self._program.header_of(path, statement).names:
-            for site in index.annotations.get(Name(path, bound), ()) if statement.kind != Kind.FUNCTION else ():
+            for site in index.mentions(Name(path, bound), Use.ANNOTATION) if statement.kind != Kind.FUNCTION else ():
                 self._later(self._annotated, site)
-            self.sites(index.library_calls.intersection(index.values.get(Name(path, bound), ())))
+            self.sites(set(index.using_a_library(Use.CALL)).intersection(index.mentions(Name(path, bound), Use.VALUE)))
 
     def _signature_readers(self) -> None:
         self.sites(self.recorded.index.using(self._rules.signature_readers))
