@@ -17,6 +17,7 @@ from gate.languages.python.names.outline import Branch, Statement, Use
 from gate.languages.python.names.program import Definition, Name
 from gate.languages.python.names.recorded import Recorded, Scope, loading
 from gate.languages.python.names.statements import Kind
+from gate.model.results import file_of
 from gate.model.trace import BY_NAME, KEEPING, LASTING, LOADING, MAIN, OPENED, UNTRACED, place_of
 
 
@@ -228,12 +229,14 @@ class Spread:
         for package in self._program.packages_of(module):
             self.ran(set(recorded.scopes(package, BY_NAME)) - {LASTING}, package)
             self.sites(recorded.index.holding(package))
-        finders = recorded.index.using(self._rules.module_finders, self._rules.code_runners)
-        self.sites(
-            site for site in finders if isinstance(site.code, Branch) or site.path in recorded.dependents(module)
-        )
+        # Any function may be asked for a module that its file does not depend on, but hardly for a test's.
+        dependents, is_for_tests = recorded.dependents(module), module in recorded.graph.tests
+        for site in recorded.index.using(self._rules.module_finders, self._rules.code_runners):
+            if site.path in dependents or (isinstance(site.code, Branch) and not is_for_tests):
+                self.sites([site])
         loaders = recorded.with_users(recorded.scopes_of(recorded.index.using(self._rules.object_loaders)))
-        self.scopes.update(scope for scope in loaders if isinstance(scope, int))
+        tests = (scope for scope in loaders if isinstance(scope, int))
+        self.scopes.update(test for test in tests if file_of(recorded.trace.tests[test]) in dependents)
         for text in recorded.graph.dependents.get(module, ()):
             if text not in recorded.graph.modules:  # It is a file of settings, or the like, that names the module.
                 self.ran(recorded.scopes(text, OPENED), module)
