@@ -103,13 +103,16 @@ class History:
         usable = {command: list(self._usable(command)) for command in self.commands if command.traits.records_traces}
         return {command: recordings for command, recordings in usable.items() if recordings}
 
-    def extended_graph(self, is_prose: Callable[[str], bool]) -> Graph:
-        """The graph with the dependencies that only a trace shows, such as that of a test which reads the README."""
+    def extended_graph(self, is_prose: Callable[[str], bool], through_modules: bool) -> Graph:
+        """The graph with the dependencies that only a trace shows, such as that of a test which reads the README.
+
+        With `through_modules`, a file also reaches the dependents of a module that read it at import or into a cache.
+        """
         dependents = dict(self.graph.dependents)
         for recording in (*self._all_recordings(), *self.from_elsewhere):
             for path in self.session.change.paths:
                 try:
-                    users = self._files_using(recording.trace, path)
+                    users = self._files_using(recording.trace, path, through_modules)
                 except Lost:
                     break
                 # Any other file that no test reaches must go on widening the radius.
@@ -118,9 +121,17 @@ class History:
         return replace(self.graph, dependents=dependents)
 
     def unaffected(
-        self, command: Command, by_graph: ByGraph, governs: Callable[[str], bool], forced: Container[str]
+        self,
+        command: Command,
+        by_graph: ByGraph,
+        by_code: ByGraph,
+        governs: Callable[[str], bool],
+        forced: Container[str],
     ) -> Unaffected:
-        """The command's tests that at least one recording shows to be out of the change's reach."""
+        """The command's tests that at least one recording shows to be out of the change's reach.
+
+        `by_code` leaves out what only depends on a module's having read a file, which selection by name follows.
+        """
         change = self.session.change
         meaningful = [path for path in change.paths if self._changes_meaning(command, path)]
         found = UnaffectedTests(
@@ -138,7 +149,7 @@ class History:
                 if drifted is None:
                     continue
                 covered = [file for file in command.collects - recording.excluded if file in recording.files]
-                impact = trace_selection.impact(recording.trace, drifted, by_graph)
+                impact = trace_selection.impact(recording.trace, drifted, by_code)
                 found.add(recording.number, recording.trace, covered, impact)
             except Lost:
                 continue
@@ -170,14 +181,13 @@ class History:
         """Whether the tests that read the whole environment would now find another."""
         return recording.every_variable not in ("", environments.of_every_variable(self.session, self.graph))
 
-    def _files_using(self, trace: Trace, path: str) -> set[str]:
-        """The test files that used a file, and the modules that read it as they loaded or into a cache."""
+    def _files_using(self, trace: Trace, path: str, through_modules: bool) -> set[str]:
         change = self.session.change
         users = trace_selection.noticing(trace, path, drift.relisted(path, change.before, change.after))
         if LASTING in users.scopes:
             return set(map(file_of, trace.tests))
         executors, _ = trace.users(path, trace.touches.get(path, {}).keys() - LOOKUPS)
-        modules = {place_of(scope)[0] for scope in users.scopes}
+        modules = {place_of(scope)[0] for scope in users.scopes if through_modules}
         if not all(radius.reaches_a_test(self.graph, module) for module in modules):
             return set(map(file_of, trace.tests))
         return modules | {file_of(trace.tests[number]) for number in users.tests | executors}

@@ -54,10 +54,11 @@ def make(
     packaged = packaging.effects(change, files, found, session.tools, partial(_is_ignored, session))
     bounded = history.bounded = BoundedEdits(session, graph, found, discovered, packaged.dependency_files)
     graph = history.graph = bounded.extended_graph(chain(*history.recordings.values(), history.from_elsewhere))
+    graph_of_code = graph
     if change.paths and (history.recordings or history.from_elsewhere):
-        graph = history.graph = history.extended_graph(
-            lambda path: radius.is_prose(path, config) or path in config.radius.inert or path in history.graph.bounded
-        )
+        is_prose = partial(_reaches_only_its_readers, graph, config)
+        graph_of_code = history.extended_graph(is_prose, through_modules=False)
+        graph = history.graph = history.extended_graph(is_prose, through_modules=True)
     engine = _WhatIf(session, config, found, graph, packaged.dependency_files)
     classification, code = engine.classify(change.paths)
 
@@ -70,7 +71,7 @@ def make(
         reach = bounded.with_keys_named(radius.find(code, classification, graph, layout, config))
     stages = planner.stages_for(classification, code, bounded.settings, reach, config)
     stages.update(name for name in config.whole_suite if everything and name in config.stages)
-    answers = _unaffected(history, engine, code, state.tests) if code and narrow else {}
+    answers = _unaffected(history, engine, graph_of_code, code, state.tests) if code and narrow else {}
     unaffected = {command: tests for command, tests in answers.items() if tests}
     with_readers = shared_state.widened(reach, state)
     planning = planner.Planner(
@@ -155,20 +156,29 @@ def _is_ignored(session: Session, path: str) -> bool:
     return session.repo.attempt("check-ignore", "--quiet", "--no-index", "--", path).code == 0
 
 
+def _reaches_only_its_readers(graph: Graph, config: Config, path: str) -> bool:
+    return radius.is_prose(path, config) or path in config.radius.inert or path in graph.bounded
+
+
 def _unaffected(
-    history: History, engine: _WhatIf, code: set[str], readers: frozenset[str]
+    history: History, engine: _WhatIf, graph_of_code: Graph, code: set[str], readers: frozenset[str]
 ) -> dict[Command, Unaffected]:
+    by_graph, by_code = _by_graph(engine), _by_graph(replace(engine, graph=graph_of_code))
+    forced = radius.forced(code, engine.graph, engine.config) | readers if history.recordings else set()
+    return {
+        command: history.unaffected(command, by_graph, by_code, engine.governs, forced)
+        for command in history.recordings
+    }
+
+
+def _by_graph(engine: _WhatIf) -> trace_selection.ByGraph:
     @cache
-    def by_graph(changed: frozenset[str]) -> Container[str]:
+    def reached(changed: frozenset[str]) -> Container[str]:
         if not engine.classify(changed)[1]:
             return frozenset()
         return trace_selection.AllBut(engine.graph.tests.difference(engine.reach(changed).tests))
 
-    forced = radius.forced(code, engine.graph, engine.config) | readers if history.recordings else set()
-    return {
-        command: history.unaffected(command, lambda changed: by_graph(frozenset(changed)), engine.governs, forced)
-        for command in history.recordings
-    }
+    return lambda changed: reached(frozenset(changed))
 
 
 def _project(session: Session, found: Sequence[Package]) -> Project:

@@ -219,7 +219,8 @@ def _is_empty(target: object) -> bool:
 def _peek(target: object, attribute: str) -> object:
     """An object's own attribute. It is _UNKNOWN if it belongs to a class, or if only running code could give it."""
     kind = type(target)
-    if issubclass(kind, type) or attribute.startswith("__"):
+    is_mangled = attribute.startswith("__") and not attribute.endswith("__")
+    if issubclass(kind, type) or is_mangled or attribute == "__class__":
         return _UNKNOWN
     member: Any = _ABSENT
     dict_getter: Any = None

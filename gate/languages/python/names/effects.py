@@ -122,10 +122,14 @@ class _Walk:
             self._effect.is_unbounded |= bool(self._program.resolve(path, reference).outside)
         for reference in code.calls:
             self._call(path, reference)
-        if code.calls or code.methods:  # What it passes on may be called too.
+        if code.sends or any(self._may_call_back(path, reference) for reference in code.calls):
             for reference in code.values:
                 for definition in self._program.resolve(path, reference).definitions:
                     self._enter(definition)
+
+    def _may_call_back(self, path: str, reference: str) -> bool:
+        """Whether a function may call what it is given."""
+        return not classes.leads_to(self._program, path, reference, self._effects.settings.names.harmless_libraries)
 
     def _write(self, path: str, reference: str, is_own: bool) -> None:
         """It is bounded only if the statement itself changes an object that its own module has made."""

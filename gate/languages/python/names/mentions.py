@@ -73,8 +73,10 @@ def imported_modules(node: syntax.Import) -> list[str]:
 class Reader:
     """Adds what expressions mention to one `Code`."""
 
-    def __init__(self, code: Code, scope: Locals, settings: PythonGraph) -> None:
+    def __init__(self, code: Code, scope: Locals, settings: PythonGraph, keeps_lambdas: bool = False) -> None:
+        """With `keeps_lambdas`, they are only kept for later, so what they would do is no effect of this code."""
         self.code = code
+        self._keeps_lambdas = keeps_lambdas
         self._scope = scope
         self._settings = settings
 
@@ -86,6 +88,11 @@ class Reader:
                 self._string(node.value)
         elif isinstance(node, ast.Call):
             self._call(node)
+        elif isinstance(node, ast.Lambda) and self._keeps_lambdas:
+            inner = Reader(Code(), self._scope, self._settings)
+            inner.read(node)
+            self.code.values += [*inner.code.values, *inner.code.calls]
+            self.code.attributes += [*inner.code.attributes, *inner.code.methods]
         elif isinstance(node, ast.Subscript) and self._looks_up_one_name(node.value, node.slice):
             self._note_a_store(node)
         else:

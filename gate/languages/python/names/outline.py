@@ -188,8 +188,9 @@ class _Builder:
                 continue
             statement.decorators += references(function)
             if isinstance(decorator, ast.Call):
+                gives_cases = last_name(function) == "parametrize"
                 for argument in (*decorator.args, *decorator.keywords):
-                    reader.read(argument)
+                    Reader(statement, Locals(), self._settings, keeps_lambdas=gives_cases).read(argument)
                 options = {keyword.arg for keyword in decorator.keywords}
                 # Tests get such a fixture without asking for it by the function's name.
                 statement.acts |= last_name(function) == "fixture" and not options.isdisjoint(["autouse", "name", None])

@@ -20,7 +20,7 @@ from gate.model.config import PythonGraph
 from gate.model.plan import Graph
 from gate.model.trace import Recording, SourceDrift, SourceReach, place_of
 
-_VERSION = 4  # Raise it when an outline or an edit would come out differently.
+_VERSION = 6  # Raise it when an outline or an edit would come out differently.
 
 
 class _Unreadable(Exception):

@@ -17,6 +17,7 @@ from gate.languages.python.names.recorded import Recorded, Scope, loading
 from gate.languages.python.names.spread import Spread
 from gate.languages.python.names.statements import Kind
 from gate.languages.python.testing.memos import MEMO
+from gate.model.results import file_of
 from gate.model.trace import FIXTURES_OF_LIBRARIES, KEEPING, LASTING, LOADING, place_of
 
 
@@ -41,9 +42,13 @@ class _Holders(Spread):
         """Once the object has been put where gate cannot follow it, whatever depends on that place may have it."""
         if self.has_it(scope):
             return True
-        if isinstance(scope, str) and scope.startswith(LOADING):
-            return any(place_of(scope)[0] in self.recorded.dependents(path) for path in self.unbounded)
-        return bool(self.unbounded)
+        if isinstance(scope, int):
+            file = file_of(self.recorded.trace.tests[scope])
+        elif scope.startswith(LOADING):
+            file, _ = place_of(scope)
+        else:
+            return any(map(self.may_have_it, self.recorded.trace.fixtures.get(scope, ())))
+        return any(file in self.recorded.dependents(path) for path in self.unbounded)
 
 
 class Reflection:

@@ -12,7 +12,7 @@ from typing import Any
 from gate.languages.python.names import classes
 from gate.languages.python.names.classes import Openness
 from gate.languages.python.names.index import Site
-from gate.languages.python.names.mentions import OWN_MODULE, UNKNOWN_OBJECT
+from gate.languages.python.names.mentions import OWN_MODULE, QUOTED, UNKNOWN_OBJECT
 from gate.languages.python.names.outline import Branch, Statement, Use
 from gate.languages.python.names.program import Definition, Name
 from gate.languages.python.names.recorded import Recorded, Scope, loading
@@ -112,14 +112,23 @@ class Spread:
             return
         branches = self.recorded.effects.branches(path, [entry.function])
         writes = {reference for branch in branches for reference in branch.writes}
+        definers = [statement for statement in outline.statements if entry.function in statement.functions]
         has_the_namespace = any(OWN_MODULE in branch.values for branch in branches)
         if OWN_MODULE in writes or (has_the_namespace and UNKNOWN_OBJECT in writes):
             self.give_up(path, f"{path}:{line} keeps a result of the changed code under a name that it computes")
+        calls = {reference for branch in branches for reference in branch.calls}
+        if (
+            has_the_namespace
+            and not writes
+            and "exec" not in calls
+            and not any(statement.decorators for statement in definers)
+        ):
+            return  # The recorder marks every function that calls `globals()`, and this one only reads them.
         for reference in writes - {OWN_MODULE, UNKNOWN_OBJECT}:
             for name in self._program.resolve(path, reference).defined_names() or [Name(path, reference)]:
                 self.name(name)
         self.executed(path, entry.function)
-        for statement in (statement for statement in outline.statements if entry.function in statement.functions):
+        for statement in definers:
             if statement.owner is not None:
                 self.kept_by_a_member(Definition(path, statement))
             elif statement.decorators:
@@ -203,7 +212,7 @@ class Spread:
         index = self.recorded.index
         if self.is_read_by_a_runner([name]):
             return True
-        with_a_module = set(index.attribute("module"))
+        with_a_module = {site for site in index.attribute("module") if QUOTED + "module" not in site.code.values}
         return bool(
             with_a_module and with_a_module & {*index.attribute(name), *index.using(self._rules.attribute_readers)}
         )

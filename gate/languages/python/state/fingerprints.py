@@ -42,6 +42,8 @@ class Fingerprints:
                 pending += [setter for name in step.names - names for setter in self._setters.get(name, ())]
                 names |= step.names
         code = [step.code for step in sorted(relevant, key=self._positions.__getitem__)]
+        if self._scope.function is not None:  # What the written object starts as is no part of the write.
+            names -= set(effect.target.parts[:1]) - self._scope.locals.keys()
         values = [ast.dump(value) for name in sorted(names) for value in self._values(name)]
         return (effect.action, effect.target, len(jumps), *code, *values)
 
