@@ -168,6 +168,10 @@ radius:
       object_loaders: [pickle.load, pickle.loads, pickle.Unpickler, shelve]
       # These run code that gate has not read.
       code_runners: [builtins.eval, builtins.exec, doctest, runpy, timeit, code, importlib.reload]
+      # These are the same wherever a trace applies. A test whose `skipif` asks about nothing else stays skipped.
+      fixed_facts:
+        [sys.platform, sys.version_info, sys.version, sys.implementation, sys.maxsize, sys.byteorder, os.name, os.sep,
+         platform.system, platform.machine, platform.python_implementation, builtins.bool, builtins.tuple]
       # Names that Python or a test runner looks for in a module or a class.
       read_by_runners:
         ["pytest_*", pytestmark, "collect_ignore*", setup, teardown, "setup_module", "teardown_module", setup_function,

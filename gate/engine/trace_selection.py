@@ -149,7 +149,11 @@ class UnaffectedTests:
             return not (may_load_now or file in impact.unknown_files or file in self.forced)
 
         known = {file: tests for file, tests in by_file.items() if is_known(file)}
-        incomplete = (test for index, test in enumerate(trace.tests) if index not in trace.complete)
+        reach = impact.reach
+        skipped = {index for index in reach.still_skipped if file_of(trace.tests[index]) not in reach.relisted}
+        incomplete = (
+            test for index, test in enumerate(trace.tests) if index not in trace.complete and index not in skipped
+        )
         must_run = {test for test in incomplete if file_of(test) in self.reached}
         must_run.update(trace.tests[index] for index in impact.affected)
         unaffected = {test for tests in known.values() for test in tests if test not in must_run}
@@ -177,7 +181,9 @@ class UnaffectedTests:
         tests = {test for test in vouched_for if file_of(test) not in whole_files}
         tests -= self._one_test_if_none_runs(pending, tests)
         unbounded = {path: reason for path, reason in self._agreed(lambda reach: reach.unbounded).items() if reason}
-        return Unaffected(whole_files, frozenset(tests), pending, tuple(self._useful_recordings), unbounded)
+        return Unaffected(
+            whole_files, frozenset(tests), pending, tuple(self._useful_recordings), unbounded, frozenset(self._listings)
+        )
 
     def _agreed(self, part: Callable[[SourceReach], Mapping[str, str]]) -> dict[str, str]:
         """The entries for the files of which no recording knows better. An older one also sees older changes."""
@@ -192,7 +198,8 @@ class UnaffectedTests:
         """Files that only have to be collected still need a test to run, since a run without one proves nothing."""
         reached = {file for file in files if file in self.reached}
         tests = [test for trace, _ in self._reaches for test in trace.tests if file_of(test) in reached]
-        return set(tests[:1]) if left_out.issuperset(tests) else set()
+        passed = [test for test in tests if test in self._answered]
+        return set((passed or tests)[:1]) if left_out.issuperset(tests) else set()
 
 
 def narrowed(

@@ -291,6 +291,7 @@ class PythonNames:
     module_finders: Words = ()
     object_loaders: Words = ()
     code_runners: Words = ()
+    fixed_facts: Words = ()
     read_by_runners: Words = ()
     runner_files: Words = ()
     native_sources: Globs = NOTHING

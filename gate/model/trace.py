@@ -22,7 +22,10 @@ LASTING = ""  # Nothing is known of where the result went, so any test may depen
 LOADING = "\0loading "  # A statement at the top level of a module did it, while that module was imported.
 KEEPING = "\0keeping "  # A function did it that may keep the result, in a cache or in a global variable.
 
-FIXTURES_OF_LIBRARIES = "\0fixtures of libraries"  # among a trace's fixtures, it stands for all that plugins define
+# Two groups of tests are listed among a trace's fixtures.
+FIXTURES_OF_LIBRARIES = "\0fixtures of libraries"  # those that use any fixture which a plugin defines
+SKIPPED_BY_A_MARK = "\0skipped by a mark"  # those that never started, because of a mark in their own source
+
 ANY_PACKAGE = "*"
 
 # Raise it when traces begin to record something more. Older recordings then no longer select tests.
@@ -158,6 +161,7 @@ class SourceReach:
     witnesses: Mapping[str, str] = field(default_factory=dict)
     # The files for which only the graph can answer, each with the reason if there is one to give.
     unbounded: Mapping[str, str] = field(default_factory=dict)
+    still_skipped: frozenset[int] = frozenset()  # the tests that only an edit to their marks could make run
 
 
 @dataclass(frozen=True)
@@ -170,6 +174,9 @@ class Unaffected:
     recordings: tuple[int, ...] = ()
     # The files for which the traces could not answer, each with the reason.
     unbounded: Mapping[str, str] = field(default_factory=dict, compare=False)
+    same_listing: frozenset[str] = field(
+        default=frozenset(), compare=False
+    )  # the base and the head have the same tests
 
     def __bool__(self) -> bool:
         return bool(self.files or self.tests)

@@ -378,3 +378,30 @@ def test_a_file_that_is_read_at_import_reaches_the_tests_that_use_its_value(proj
     traced(project, {"lib/part.py": part, "lib/rate.txt": "1", "tests/test_hard.py": test})
     report = project.write({"lib/rate.txt": "22"}).check(exits=1)
     assert (report["tests"]["ran"], cells(report)) == (1, {"regressed": [LATE]})
+
+
+def test_a_skip_is_asked_again_unless_only_the_platform_decides_it(project):
+    header = HEADER + "from lib.part import WINDOWS\nMISSING = not os.path.exists('/no/such/file')\n"
+    marks = {
+        "always": "@pytest.mark.skip",
+        "version": "@pytest.mark.skipif(sys.version_info > (3,) and os.name != 'java', reason='')",
+        "constant": "@pytest.mark.skipif(not WINDOWS, reason='')",
+        "outside": "@pytest.mark.skipif(MISSING, reason='')",
+        "text": "@pytest.mark.skipif('MISSING', reason='')",
+        "chosen": "@(pytest.mark.skip if MISSING else pytest.mark.filterwarnings('error'))",
+        "made": "def needs(): return pytest.mark.skipif(MISSING, reason='')\n@needs()",
+    }
+    tests = "".join(f"{mark}\ndef test_{name}(): assert add(1, 2) == 4\n" for name, mark in marks.items())
+    traced(
+        project,
+        {"lib/part.py": "import sys\nWINDOWS = sys.platform == 'win32'\n", "tests/test_hard.py": header + tests},
+    )
+
+    def asked_again():
+        (command,) = project.plan().commands
+        return [name for name in marks if f"tests/test_hard.py::test_{name}" not in command.focus.unaffected.tests]
+
+    project.edit(*HARMLESS)
+    assert asked_again() == ["outside", "text", "chosen", "made"]
+    project.edit("lib/part.py", "==", "!=")
+    assert asked_again() == list(marks)

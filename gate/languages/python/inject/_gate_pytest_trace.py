@@ -16,7 +16,9 @@ from _gate_scopes import Scopes
 __builtins__ = real.builtins
 
 Wrapper = Generator[None, Any, None]
-_OF_LIBRARIES = "\0fixtures of libraries"  # as in gate.model.trace
+# These are as in gate.model.trace.
+_OF_LIBRARIES = "\0fixtures of libraries"
+_SKIPPED_BY_A_MARK = "\0skipped by a mark"
 
 
 def load_tests_through_gate() -> None:
@@ -49,6 +51,7 @@ class Tracer:
         self.shared_fixtures: dict[str, set[str]] = {}  # each with the fixtures that it may have asked for
         self.used_fixtures: set[str] = set()  # by the current test
         self.defined_fixtures: set[str] = set()  # all that have been set up
+        self.marked_to_skip: set[str] = set()  # node ids
         self.library_fixtures: set[str] = set()  # those of them that come from a plugin
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -62,7 +65,21 @@ class Tracer:
             direct = self.used_fixtures & self.shared_fixtures.keys()
             indirect = {name for fixture in direct for name in self.shared_fixtures[fixture]}
             used = (self.used_fixtures | indirect) & self.defined_fixtures
-            self.scopes.finish_test(number, used if used.isdisjoint(self.library_fixtures) else {*used, _OF_LIBRARIES})
+            if not used.isdisjoint(self.library_fixtures):
+                used.add(_OF_LIBRARIES)
+            if item.nodeid in self.marked_to_skip:
+                used.add(_SKIPPED_BY_A_MARK)
+            self.scopes.finish_test(number, used)
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        """This comes before hooks add their own marks. A condition that is a string is left to pytest."""
+        for mark in item.iter_markers() if hasattr(item, "function") else ():
+            if mark.name == "skip" or (mark.name == "skipif" and any(condition is True for condition in mark.args)):
+                self.marked_to_skip.add(item.nodeid)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.when == "setup" and not report.skipped:  # A hook has taken the mark away.
+            self.marked_to_skip.discard(report.nodeid)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gate.languages.python.names.mentions import IMPORTED, OWN_MODULE, QUOTED, Code
 from gate.languages.python.names.outline import Statement, Use, words_of
-from gate.languages.python.names.program import Definition, Name, Program, Resolution, is_among, is_standard, stem_of
+from gate.languages.python.names.program import Definition, Name, Program, Resolution, is_among, is_library, stem_of
 from gate.model import paths
 from gate.model.config import PythonNames
 
@@ -24,10 +24,10 @@ class Site(NamedTuple):
 
 
 class Index:
-    def __init__(self, program: Program, loaded: Iterable[str], rules: PythonNames) -> None:
+    def __init__(self, program: Program, loaded: Collection[str], rules: PythonNames) -> None:
         self._program = program
         self._rules = rules
-        self._outlines = {path: program.outline(path) for path in loaded}
+        self._outlines = program.outlines(loaded)
         self._answers: dict[object, list[Site]] = {}
 
     def mentions(self, name: Name, *uses: Use) -> list[Site]:
@@ -76,7 +76,7 @@ class Index:
 
     def using_a_library(self, *uses: Use) -> list[Site]:
         def leads_to_one(reference: str, found: Resolution) -> bool:
-            return not reference.startswith(QUOTED) and any(map(self._is_library, found.outside))
+            return not reference.startswith(QUOTED) and any(is_library(name, self._rules) for name in found.outside)
 
         return self._find(("library", uses), self._words_of_libraries(), uses, leads_to_one)
 
@@ -132,8 +132,5 @@ class Index:
             reference for outline in self._outlines.values() for _, _, reference in outline.by_word.get(IMPORTED, ())
         )
         for name in {words_of(reference)[0] for reference in imported if not reference.startswith(IMPORTED + ".")}:
-            if self._is_library(name) and not self._program.is_own_name(name):
+            if is_library(name, self._rules) and not self._program.is_own_name(name):
                 yield from self._spellings(name)
-
-    def _is_library(self, dotted_name: str) -> bool:
-        return not is_standard(dotted_name) and not is_among(dotted_name, self._rules.harmless_libraries)

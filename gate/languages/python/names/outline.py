@@ -27,6 +27,7 @@ from gate.model.config import PythonGraph
 _LONGEST_TEXT = 80
 _NEW_OBJECTS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.Constant, ast.JoinedStr)
 _CONSTRUCTORS = ("list", "dict", "set", "iter", "sorted", "defaultdict", "OrderedDict", "deque", "Counter", "__new__")
+_CHOICES = Compound | ast.IfExp | ast.BoolOp | ast.comprehension | ast.Subscript
 _COMPUTED = "computed"  # stands for a base class or a decorator that is not a dotted name
 
 
@@ -69,6 +70,7 @@ class Statement(Code):
     bases: list[str] = field(default_factory=list)
     metaclasses: list[str] = field(default_factory=list)
     imported_modules: list[str] = field(default_factory=list)  # without the names that it takes from them
+    conditions: list[str] = field(default_factory=list)  # the references that decide whether its marks skip a test
     is_fresh: bool = False  # it binds an object that it makes itself
     acts: bool = False  # it is there for what it does, like a bare call, and not only for what it binds
 
@@ -140,6 +142,7 @@ class _Builder:
     def __init__(self, source: bytes, settings: PythonGraph) -> None:
         self._tree = parse(source)
         self._lines = source.splitlines()
+        self._has_skips = b"skip" in source
         self._settings = settings
         self._outline = Outline(postpones_annotations=statements.postpones_annotations(self._tree))
         self._branches: dict[int, Branch] = {}
@@ -166,9 +169,26 @@ class _Builder:
             self._read_definition(node, reader)
         else:
             self._read_at_import(node, reader)
+        if self._has_skips:
+            statement.conditions = self._conditions(node)
         if part.owner is not None:  # A name in the body of a class may be another of its members.
             statement.attributes += [name.partition(".")[0] for name in (*statement.values, *statement.calls)]
         return statement
+
+    def _conditions(self, statement: ast.stmt) -> list[str]:
+        nodes = set(statements.in_scope([statement]))
+        if not any(last_name(node) in ("skip", "skipif") for node in nodes):
+            return []
+        marks = [node for node in nodes if isinstance(node, ast.Call) and last_name(node.func) == "skipif"]
+        conditions = [condition for mark in marks for condition in mark.args]
+        outside_them = nodes.difference(node for condition in conditions for node in ast.walk(condition))
+        chooses_a_mark = any(isinstance(node, _CHOICES) for node in outside_them)
+        if chooses_a_mark or not all(mark.args for mark in marks):
+            return [UNKNOWN_OBJECT]
+        reader = Reader(Code(), Locals(), self._settings)
+        for condition in conditions:
+            reader.read(condition)
+        return [*reader.code.values, *reader.code.calls]
 
     def _read_definition(self, node: syntax.Definition, reader: Reader) -> None:
         """Its decorators and bases are kept apart, since what they are decides how its parts are treated."""

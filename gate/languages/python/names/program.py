@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from gate.languages.python.names.mentions import IMPORTED, OWN_MODULE, QUOTED
 from gate.languages.python.names.outline import Outline, Statement
 from gate.languages.python.names.statements import Kind
 from gate.model import paths
+from gate.model.config import PythonNames
 
 
 class Name(NamedTuple):
@@ -51,6 +52,11 @@ def is_standard(dotted_name: str) -> bool:
     return dotted_name.partition(".")[0] in sys.stdlib_module_names
 
 
+def is_library(dotted_name: str, rules: PythonNames) -> bool:
+    """Whether it belongs to a third party whose code may do anything with what it is given."""
+    return not is_standard(dotted_name) and not is_among(dotted_name, rules.harmless_libraries)
+
+
 def stem_of(path: str) -> str:
     """A module's path without its suffix, or a package's folder."""
     return paths.parent(path) if paths.name(path) == "__init__.py" else path.removesuffix(".py")
@@ -59,8 +65,9 @@ def stem_of(path: str) -> str:
 class Program:
     """sys.path is not known, so a top-level name may be any module or folder that has it."""
 
-    def __init__(self, files: Collection[str], outline: Callable[[str], Outline]) -> None:
-        self.outline = outline
+    def __init__(self, files: Collection[str], read: Callable[[Collection[str]], Mapping[str, Outline]]) -> None:
+        self._read = read
+        self._outlines: dict[str, Outline] = {}
         self._file_by_stem = {stem_of(path): path for path in files if path.endswith(".py")}
         self._stems = {place for stem in self._file_by_stem for place in paths.upwards(stem)}
         self._stems_by_name: dict[str, list[str]] = defaultdict(list)
@@ -69,6 +76,14 @@ class Program:
         self._resolved: dict[tuple[str, str], Resolution] = {}
         self._loads: dict[str, set[str]] = {}
         self._binders: dict[str, dict[str, list[Statement]]] = {}
+
+    def outline(self, path: str) -> Outline:
+        return self._outlines.get(path) or self.outlines([path])[path]
+
+    def outlines(self, files: Collection[str]) -> dict[str, Outline]:
+        """Reading many files together is much quicker than reading each."""
+        self._outlines |= self._read([path for path in files if path not in self._outlines])
+        return {path: self._outlines[path] for path in files}
 
     def is_own_name(self, name: str) -> bool:
         """Whether a top-level name can only be a module or a package of the project."""

@@ -1,10 +1,9 @@
 """Works out which tests of a recording the edits to some Python files can affect."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass
-from functools import cache
 
-from gate.languages.python.names import differences, outline
+from gate.languages.python.names import differences, outline, skips
 from gate.languages.python.names.differences import ModuleEdit
 from gate.languages.python.names.edited_file import EditedFile
 from gate.languages.python.names.effects import Effects
@@ -20,7 +19,7 @@ from gate.model.config import PythonGraph
 from gate.model.plan import Graph
 from gate.model.trace import Recording, SourceDrift, SourceReach, place_of
 
-_VERSION = 6  # Raise it when an outline or an edit would come out differently.
+_VERSION = 7  # Raise it when an outline or an edit would come out differently.
 
 
 class _Unreadable(Exception):
@@ -41,7 +40,7 @@ class PythonTraceAnalysis(TraceAnalysis):
         self._store = store
         self._graph = graph
         self._settings = settings
-        self._outlines: dict[str, Outline | None] = {}  # by blob
+        self._outlines: dict[str, Outline] = {}  # by blob
 
     def changes_meaning(self, old: str, new: str, version: tuple[int, int]) -> bool:
         return bool(self._edit(old, new, version))
@@ -56,11 +55,11 @@ class PythonTraceAnalysis(TraceAnalysis):
 
     def _reach(self, recording: Recording, drift: SourceDrift) -> SourceReach:
         trace, files = recording.trace, recording.files
-        program = self._program(files, lambda path: path in files and trace.ran_code_of(path), lambda: recorded.loaded)
-        recorded: Recorded = Recorded(trace, files, program, self._graph, self._settings)
+        program = self._program(files, lambda path: path in files and trace.ran_code_of(path))
+        recorded = Recorded(trace, files, program, self._graph, self._settings)
         reflection = Reflection(recorded)
         base, head = (
-            Imports(recorded, Effects(self._program(side, side.__contains__, tuple), self._settings))
+            Imports(recorded, Effects(self._program(side, side.__contains__), self._settings))
             for side in (drift.base, drift.head)
         )
 
@@ -88,7 +87,11 @@ class PythonTraceAnalysis(TraceAnalysis):
                 unbounded.setdefault(module, f"no recorded test is known to import {module} still")
         tests = frozenset(test for outcome in outcomes for test in outcome.tests)
         relisted = self._graph.tests.intersection(module for outcome in outcomes for module in outcome.reloaded)
-        return SourceReach(tests, relisted, witnesses, unbounded)
+        return SourceReach(tests, relisted, witnesses, unbounded, self._still_skipped(recording, recorded))
+
+    def _still_skipped(self, recording: Recording, recorded: Recorded) -> frozenset[int]:
+        kind = ("python skips", _VERSION, self._settings, recording.uid)
+        return frozenset(self._store.derived(kind, [()], lambda: skips.lasting(recorded))[()])
 
     def _of_one_edit(
         self, recording: Recording, reflection: Reflection, imports: Imports, path: str, new: str | None
@@ -138,29 +141,22 @@ class PythonTraceAnalysis(TraceAnalysis):
         stored = self._store.derived(("python edits", _VERSION, version), [(old, new)], compare).get((old, new))
         return ModuleEdit(**stored) if stored else ModuleEdit("can no longer be compared with its recorded version")
 
-    def _program(
-        self, files: Mapping[str, str], is_loaded: Callable[[str], bool], batch: Callable[[], Iterable[str]]
-    ) -> Program:
-        """A file that is not loaded binds nothing. `batch` gives the files to read together when one is needed."""
+    def _program(self, files: Mapping[str, str], is_loaded: Callable[[str], bool]) -> Program:
+        """A file that is not loaded binds nothing."""
 
-        @cache
-        def outline_of(path: str) -> Outline:
-            if not is_loaded(path):
-                return Outline()
-            if files[path] not in self._outlines:
-                self._read_outlines({files[other] for other in (path, *batch())})
-            if (found := self._outlines[files[path]]) is None:
-                raise _Unreadable(path)
-            return found
+        def read(wanted: Collection[str]) -> dict[str, Outline]:
+            blobs = {path: files[path] for path in wanted if is_loaded(path)}
+            self._read_outlines(set(blobs.values()) - self._outlines.keys())
+            if unreadable := [path for path, blob in blobs.items() if blob not in self._outlines]:
+                raise _Unreadable(unreadable[0])
+            return {path: self._outlines[blobs[path]] if path in blobs else Outline() for path in wanted}
 
-        return Program(files, outline_of)
+        return Program(files, read)
 
     def _read_outlines(self, blobs: set[str]) -> None:
         def read(source: bytes) -> object:
             found = outline.read(source, self._settings)
             return found and found.to_json()
 
-        missing = blobs - self._outlines.keys()
-        stored = self._store.derived(("python outlines", _VERSION, self._settings), [(blob,) for blob in missing], read)
-        for blob in missing:
-            self._outlines[blob] = Outline.from_json(found) if (found := stored.get((blob,))) else None
+        stored = self._store.derived(("python outlines", _VERSION, self._settings), [(blob,) for blob in blobs], read)
+        self._outlines.update((blob, Outline.from_json(found)) for (blob,), found in stored.items() if found)

@@ -98,8 +98,7 @@ class Recorded:
     def _tests_by_name(self) -> dict[Name, list[int]]:
         found = defaultdict(list)
         for number, test in enumerate(self.trace.tests):
-            file, _, inside = test.partition("::")
-            found[Name(file, inside.partition("::")[0].partition("[")[0])].append(number)
+            found[name_of_test(test)].append(number)
         return found
 
     @cached_property
@@ -113,6 +112,12 @@ class Recorded:
 
     def _is_bound(self, name: Name) -> bool:
         return bool(self.program.binders(*name) or self.program.resolve(name.path, name.name or "?").definitions)
+
+
+def name_of_test(test: str) -> Name:
+    """That of the function or the outermost class from which the runner made it."""
+    file, _, inside = test.partition("::")
+    return Name(file, inside.partition("::")[0].partition("[")[0])
 
 
 def loading(path: str, statement: Statement) -> str:

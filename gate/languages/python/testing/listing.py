@@ -1,7 +1,7 @@
 """Tells which test files have the same tests at the base, so that the base need not collect them.
 
-If a change edits only the bodies of functions, and the head's trace shows that none of those ran while the tests were
-collected, then collecting at the base would have executed the very same code.
+Selection by trace may have shown that. Or else the change edits only the bodies of functions, and the head's trace
+shows that none of those ran while the tests were collected, so that the base would execute the very same code.
 """
 
 from collections.abc import Collection
@@ -12,16 +12,26 @@ from gate.model import paths
 from gate.model.command import Command
 from gate.model.plan import Plan
 from gate.model.results import Outcome, Results, file_of
-from gate.model.trace import OPENED, UNTRACED
+from gate.model.trace import OPENED, UNTRACED, Trace
 
 _RAISE_NO_QUESTION = (Outcome.PASSED, Outcome.NOT_RUN, Outcome.DESELECTED)
 
 
 def unchanged(plan: Plan, command: Command, changed_tests: Collection[str], head: Results) -> set[str]:
-    """The test files that no edited test file reaches, and in which nothing failed or was skipped."""
-    trace, change = head.trace, plan.change
-    if trace is None or not trace.complete or head.containers:
+    """The test files that the base has with the same tests, and in which nothing failed or was skipped."""
+    if head.trace is None or not head.trace.complete or head.containers:
         return set()
+    same = set(command.focus.unaffected.same_listing)
+    if not same.issuperset(set(command.focus.files or command.collects).difference(plan.change.paths)):
+        same |= _collected_alike(plan, command, changed_tests, head.trace)
+    in_question = (
+        test for test, case in head.cases.items() if case.outcome not in _RAISE_NO_QUESTION or case.skipped_subtests
+    )
+    return same - {*plan.change.paths, *map(file_of, in_question)}
+
+
+def _collected_alike(plan: Plan, command: Command, changed_tests: Collection[str], trace: Trace) -> set[str]:
+    change = plan.change
     test_files = [path for path in changed_tests if _holds_only_tests(path, plan)]
     for path in set(change.paths).difference(test_files):
         lines: list[int] | None = None  # the whole file
@@ -32,10 +42,7 @@ def unchanged(plan: Plan, command: Command, changed_tests: Collection[str], head
             lines = [*branches, OPENED, UNTRACED]
         if trace.users(path, lines)[1]:
             return set()
-    in_question = (
-        test for test, case in head.cases.items() if case.outcome not in _RAISE_NO_QUESTION or case.skipped_subtests
-    )
-    return set(command.collects) - closure(plan.graph, test_files) - {*change.paths, *map(file_of, in_question)}
+    return set(command.collects) - closure(plan.graph, test_files)
 
 
 def edited_branches(before: bytes | None, after: bytes | None) -> list[int] | None:
