@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from gate.model.config import HarmlessSettings
 from gate.model.globs import Globs
+from gate.model.radius_settings import HarmlessSettings
 
 Rules = Mapping[str, HarmlessSettings]
 

@@ -8,8 +8,9 @@ from gate.engine.packages import Layout
 from gate.model import paths
 from gate.model.change import Snapshot
 from gate.model.command import Command, Confidence, Focus, Kind, Scope
-from gate.model.config import Config, HarmlessSettings, Reach, Stage
+from gate.model.config import Config, Reach, Stage
 from gate.model.plan import Classification, Narrowing, Radius
+from gate.model.radius_settings import HarmlessSettings
 from gate.model.trace import Unaffected
 
 

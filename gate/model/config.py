@@ -13,7 +13,7 @@ from gate.model.agent_settings import Hooks, Quality
 from gate.model.command import Confidence, Kind, Scope
 from gate.model.finding import Action, Class, Severity
 from gate.model.globs import Globs
-from gate.model.plan import Method
+from gate.model.radius_settings import RadiusSettings
 
 Predicate = Mapping[str, Any]  # a `when`, which says which findings something applies to
 Words = tuple[str, ...]
@@ -236,123 +236,6 @@ class Discovery:
     not_packages: Globs = NOTHING
     environments: Words = ()
     tool_folders: Words = ()
-
-
-@dataclass(frozen=True)
-class Edge:
-    """An entry of `radius.edges`: tests that depend on files in a way that imports do not show."""
-
-    paths: Globs
-    tests: Globs
-
-
-@dataclass(frozen=True)
-class HarmlessSettings:
-    """An entry of `radius.harmless`: settings whose edits reach only the tests that read them."""
-
-    files: Globs = NOTHING
-    keys: Mapping[str, Words] = field(default_factory=dict)
-    locks: Globs = NOTHING
-    read_by: Words = ()
-    mentions: str | None = None
-    stages: Words = ()
-    past: bool = False
-
-
-@dataclass(frozen=True)
-class PythonState:
-    """`radius.python.state`: the names by which writes to shared state are recognised."""
-
-    mutating_methods: Words = ()
-    mutating_functions: Words = ()
-    process_objects: Words = ()
-    process_calls: Words = ()
-    not_state: Words = ()
-    field_makers: Words = ()
-    attribute_patches: Words = ()
-    mapping_patches: Words = ()
-    getters: Mapping[str, Words] = field(default_factory=dict)
-    set_up: Words = ()
-    tear_down: Words = ()
-
-
-@dataclass(frozen=True)
-class PythonNames:
-    """`radius.python.names`: what selection by name knows about code outside the project."""
-
-    harmless_libraries: Words = ()
-    plain_decorators: Words = ()
-    plain_bases: Words = ()
-    record_makers: Words = ()
-    attribute_readers: Words = ()
-    docstring_readers: Words = ()
-    signature_readers: Words = ()
-    line_readers: Words = ()
-    module_finders: Words = ()
-    object_loaders: Words = ()
-    code_runners: Words = ()
-    fixed_facts: Words = ()
-    read_by_runners: Words = ()
-    runner_files: Words = ()
-    native_sources: Globs = NOTHING
-
-
-@dataclass(frozen=True)
-class PythonGraph:
-    """`radius.python`: the names that matter when Python's imports are read."""
-
-    roots: Words = ()
-    loaders: Words = ()
-    scanners: Words = ()
-    spawners: Words = ()
-    package_lists: Words = ()
-    entry_keys: Mapping[str, Words] = field(default_factory=dict)
-    untraced: Words = ()
-    state: PythonState = field(default_factory=PythonState)
-    names: PythonNames = PythonNames()
-    starters: Globs = NOTHING
-    variables: Globs = NOTHING
-
-
-@dataclass(frozen=True)
-class TestFiles:
-    """An entry of `radius.javascript.runners`: how that runner's test files are recognised."""
-
-    files: Globs = NOTHING
-    imports: Words = ()
-
-
-@dataclass(frozen=True)
-class JavaScriptGraph:
-    """`radius.javascript`: the names that matter when JavaScript's imports are read."""
-
-    runners: Mapping[str, TestFiles] = field(default_factory=dict)
-    settings: Globs = NOTHING
-    loaders: Words = ()
-    spawners: Words = ()
-    builtins: Words = ()
-
-
-@dataclass(frozen=True)
-class RadiusSettings:
-    """`radius`: how gate works out which tests a change can reach."""
-
-    method: Method = Method.GRAPH
-    depth: int | None = None
-    recordings: int = 1
-    nearly_all: float = 1
-    least_share: float = 0
-    edges: Mapping[str, Edge] = field(default_factory=dict)
-    always: Globs = NOTHING
-    inert: Globs = NOTHING
-    harmless: Mapping[str, HarmlessSettings] = field(default_factory=dict)
-    standalone: Globs = NOTHING
-    build_files: Globs = NOTHING
-    sweeping_options: Words = ()
-    starts_a_process: str = ""
-    finds_its_folder: str = ""
-    python: PythonGraph = PythonGraph()
-    javascript: JavaScriptGraph = JavaScriptGraph()
 
 
 @dataclass(frozen=True)
@@ -599,7 +482,7 @@ class Config:
     stages: Mapping[str, Stage] = field(default_factory=dict)
     whole_suite: Words = ()
     discovery: Discovery = Discovery()
-    radius: RadiusSettings = RadiusSettings()
+    radius: RadiusSettings = field(default_factory=RadiusSettings)
     entry_points: Mapping[str, EntryPoints] = field(default_factory=dict)
     baseline: Baseline = Baseline()
     flakes: Flakes = Flakes()

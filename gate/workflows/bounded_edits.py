@@ -17,9 +17,10 @@ from gate.ledger.cache import digest
 from gate.ledger.traces import Lost
 from gate.model import paths
 from gate.model.command import TESTING, Command, Package
-from gate.model.config import Config, HarmlessSettings
+from gate.model.config import Config
 from gate.model.globs import Globs
 from gate.model.plan import Graph, Radius
+from gate.model.radius_settings import HarmlessSettings
 from gate.model.trace import LOOKUPS, OPENED, Recording, Trace
 from gate.workflows.session import Session
 from gate.workflows.source_versions import SourceVersions

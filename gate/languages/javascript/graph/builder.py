@@ -17,8 +17,8 @@ from gate.languages.javascript.graph.modules import SUFFIXES, Resolver
 from gate.languages.javascript.graph.workspace import Workspace
 from gate.model import paths
 from gate.model.command import Command
-from gate.model.config import JavaScriptGraph
 from gate.model.plan import Graph
+from gate.model.radius_settings import JavaScriptGraph
 
 _LANGUAGE = "javascript"
 

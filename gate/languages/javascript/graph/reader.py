@@ -7,7 +7,7 @@ from gate.languages.common import syntax
 from gate.languages.common.syntax import Node, text
 from gate.languages.javascript.graph.facts import Facts
 from gate.languages.javascript.syntax import DECLARING_FUNCTIONS, FUNCTION_EXPRESSIONS, arguments, parse, string_value
-from gate.model.config import JavaScriptGraph
+from gate.model.radius_settings import JavaScriptGraph
 
 _LOOKS_LIKE_A_PATH = re.compile(r"[\w@~#$<>./*{}\[\], +-]{1,200}")
 _LONGEST_STRING = 400

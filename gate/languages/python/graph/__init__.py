@@ -13,8 +13,8 @@ from gate.languages.python.graph.facts import Facts
 from gate.languages.python.graph.modules import SUFFIXES
 from gate.model import paths
 from gate.model.command import Command
-from gate.model.config import PythonGraph
 from gate.model.plan import Graph
+from gate.model.radius_settings import PythonGraph
 
 
 def build(project: Project, commands: Sequence[Command]) -> tuple[Graph, list[Command]]:

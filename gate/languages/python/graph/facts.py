@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from gate.model.config import PythonGraph
+from gate.model.radius_settings import PythonGraph
 
 VERSION = (6, sys.version_info[:2])  # what parses depends on the interpreter
 

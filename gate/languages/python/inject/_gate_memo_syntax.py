@@ -1,7 +1,7 @@
 """Finds the functions of a module that may keep a value for later calls. They are called memos here, whatever the form.
 
 A memo tests some state and also writes it, so a later call may skip the work that an earlier one did. State is named by
-a path: a variable, then attributes, as in `("self", "rate")`. The path of an item or a computed attribute ends in _ANY.
+a path: a variable, then attributes, as in `("self", "rate")`. The path of an item or a computed attribute ends in ANY.
 
 This module only reads syntax trees. It uses `_ast`, so that it imports nothing which the project would not.
 """
@@ -12,6 +12,20 @@ import _ast
 import builtins
 
 from _gate_originals import real
+from _gate_syntax import (
+    ANY,
+    FUNCTIONS,
+    called_name,
+    conditions_of,
+    has_word,
+    is_bare_call,
+    is_named_like_a_class,
+    is_plain_return,
+    is_stored_into,
+    statements_for_absence,
+    tested_slots,
+    walk,
+)
 
 __builtins__ = real.builtins
 
@@ -22,17 +36,8 @@ if TYPE_CHECKING:
 
     Path = tuple[str, ...]
 
-_FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 _SUSPENSIONS = (_ast.Yield, _ast.YieldFrom, _ast.Await, _ast.AsyncWith, _ast.AsyncFor)
 _RESUMABLE = (_ast.Expr, _ast.Assign, _ast.AnnAssign)  # If one of these yields, a probe can follow it.
-_SKIPPED = (*_FUNCTIONS, _ast.ClassDef, _ast.Assert, _ast.Raise, _ast.Constant, _ast.expr_context)
-_LEAVES = frozenset(["ctx", "op", "ops", "id", "attr", "arg", "names", "type_comment", "conversion", "simple"])
-# The kinds of node that are walked, each with the fields that may hold more of them.
-_CHILDREN = {
-    kind: [field for field in kind._fields if field not in _LEAVES]
-    for kind in vars(_ast).values()
-    if isinstance(kind, type) and issubclass(kind, _ast.AST) and not issubclass(kind, _SKIPPED)
-}
 _BUILTINS = frozenset(vars(builtins))
 _STORING_METHODS = frozenset(
     {"add", "append", "appendleft", "extend", "insert", "put", "set", "store", "update"}
@@ -42,10 +47,8 @@ _STORING_METHODS = frozenset(
 _FALLBACK_METHODS = frozenset(["__get__", "__getattr__", "__missing__"])
 _CACHING_WORDS = ("cache", "memo", "lazy", "once", "reify", "singleton")  # in the names of decorators
 _STATE_WORDS = ("get", "cache", "memo", "store", "state", "registry", "instance", "current")  # as in `get_cache()`
-_READINESS_WORDS = ("has", "contains", "load", "ready", "init", "cache")  # as in `is_loaded(key)`
 _PROCESS = ("os", "sys")  # Their attributes have nothing to do with each other, and only these two hold results.
 _STORES_OF_THE_PROCESS = {("os", "environ"), ("sys", "modules")}
-_ANY = "*"
 
 
 class Memo:
@@ -103,7 +106,7 @@ def _lets_a_closure_out(function: Any) -> bool:
     while pending:
         node = pending.pop()
         kind = type(node)
-        if kind in _FUNCTIONS:
+        if kind in FUNCTIONS:
             if node.decorator_list:
                 return True
             defined.add(node.name)
@@ -114,7 +117,7 @@ def _lets_a_closure_out(function: Any) -> bool:
         elif kind is _ast.Name:
             used.append(node)
         elif kind is _ast.Lambda:  # Whatever it calls lives as long as it does.
-            used += [_ast.Name(inner.id, inner.ctx) for inner in _walk([node]) if type(inner) is _ast.Name]
+            used += [_ast.Name(inner.id, inner.ctx) for inner in walk([node]) if type(inner) is _ast.Name]
         for field in getattr(node, "_fields", ()):
             child = getattr(node, field, None)
             pending += child if type(child) is list else [child]
@@ -124,8 +127,8 @@ def _lets_a_closure_out(function: Any) -> bool:
 def has_caching_decorator(function: Any) -> bool:
     """Goes by the decorator's name, since a library's code cannot be seen from here."""
     for decorator in function.decorator_list:
-        name = _called_name(decorator.func if isinstance(decorator, _ast.Call) else decorator)
-        if _has_word(name, _CACHING_WORDS):
+        name = called_name(decorator.func if isinstance(decorator, _ast.Call) else decorator)
+        if has_word(name, _CACHING_WORDS):
             return True
     return False
 
@@ -141,15 +144,15 @@ class _Body:
         self._outer: set[str] = set()  # declared `global` or `nonlocal`
         self._values: dict[str, list[Any]] = {}  # what is assigned to each variable
         self._conditions: list[Any] = []
-        self._targets: list[tuple[Any, str]] = []  # each object that is written, with the attribute or _ANY
+        self._targets: list[tuple[Any, str]] = []  # each object that is written, with the attribute or ANY
         self._suspensions: list[Any] = []
         self.calls: list[Any] = []
         self._final_targets: list[tuple[Any, str]] = []  # those of them that are in a `finally`
-        for node in _walk(function.body):
+        for node in walk(function.body):
             self._read(node)
         self._locals -= self._outer
         self.written = {(*path, slot) for target, slot in self._targets for path in self.paths(target)}
-        self.written.update((name, _ANY) for name in self._outer if name in self._values)
+        self.written.update((name, ANY) for name in self._outer if name in self._values)
         # What a function does to the process and then sets again in `finally`, it does not leave there.
         undone = {(*path, slot)[:2] for target, slot in self._final_targets for path in self.paths(target)}
         self.written = {
@@ -172,7 +175,7 @@ class _Body:
     def names_in_conditions(self) -> set[str]:
         """Those that may be the names of functions, and so not its own variables."""
         nodes = self._with_sources(self._conditions)
-        return {_called_name(node) for node in nodes if type(node) is not _ast.Name or self._may_be_a_function(node.id)}
+        return {called_name(node) for node in nodes if type(node) is not _ast.Name or self._may_be_a_function(node.id)}
 
     def _may_be_a_function(self, name: str) -> bool:
         return name not in self.parameters and name not in self._locals
@@ -192,7 +195,7 @@ class _Body:
         memo.shared = sorted({path[0] for path in kept if path[0] not in self.parameters})
         memo.owned = sorted({path[:-1] for path in kept if path[0] in self.parameters})
         whole_statements = {
-            getattr(node, "value", None) for node in _walk(self.function.body) if type(node) in _RESUMABLE
+            getattr(node, "value", None) for node in walk(self.function.body) if type(node) in _RESUMABLE
         }
         memo.yields = bool(self._suspensions)
         plain_yields = [node for node in self._suspensions if type(node) is _ast.Yield and node in whole_statements]
@@ -204,9 +207,9 @@ class _Body:
     def _is_among(self, written: Path, mentioned: set[Path]) -> bool:
         """The attributes of a parameter or of the process are told apart, or most methods would be memos."""
         variable, attribute = written[:2]
-        if (variable not in self.parameters and variable not in _PROCESS) or attribute in (_ANY, "__class__"):
+        if (variable not in self.parameters and variable not in _PROCESS) or attribute in (ANY, "__class__"):
             return any(path[0] == variable for path in mentioned)
-        return (variable, attribute) in mentioned or (variable, _ANY) in mentioned
+        return (variable, attribute) in mentioned or (variable, ANY) in mentioned
 
     def paths(self, node: Any, followed: tuple[str, ...] = ()) -> set[Path]:
         """The state that an expression may stand for. There is none for an object that the function made itself."""
@@ -228,7 +231,7 @@ class _Body:
         return self._paths_of_result(node, followed) if kind is _ast.Call else set()
 
     def _paths_of_result(self, call: Any, followed: tuple[str, ...]) -> set[Path]:
-        name = _called_name(call.func)
+        name = called_name(call.func)
         if name == "super" and self.function.args.args:
             return {(self.function.args.args[0].arg,)}
         if name in ("vars", "type", "getattr") and call.args:
@@ -243,7 +246,7 @@ class _Body:
         if name in ("get", "setdefault") and type(call.func) is _ast.Attribute:
             return self.paths(call.func.value, followed)
         is_accessor = name.lstrip("_").startswith("get") or (not call.args and not call.keywords)
-        may_give_the_same_object = is_accessor and name.islower() and _has_word(name, _STATE_WORDS)
+        may_give_the_same_object = is_accessor and name.islower() and has_word(name, _STATE_WORDS)
         return self.paths(call.func, followed) if may_give_the_same_object else set()
 
     def _read(self, node: Any) -> None:
@@ -265,31 +268,31 @@ class _Body:
         elif kind in _SUSPENSIONS:
             self._suspensions.append(node)
         else:
-            self._conditions += _conditions_of(node)
+            self._conditions += conditions_of(node)
             if kind is _ast.Try:
-                stored = [inner for inner in _walk(node.finalbody) if _is_stored_into(inner)]
-                self._final_targets += [(target.value, getattr(target, "attr", _ANY)) for target in stored]
-            if kind is _ast.If and any(map(_is_bare_call, _statements_for_absence(node))):
+                stored = [inner for inner in walk(node.finalbody) if is_stored_into(inner)]
+                self._final_targets += [(target.value, getattr(target, "attr", ANY)) for target in stored]
+            if kind is _ast.If and any(map(is_bare_call, statements_for_absence(node))):
                 # In `if not registry.loaded: load()`, the call presumably writes what was tested.
-                self._targets += _tested_slots(node.test, self.parameters)
+                self._targets += tested_slots(node.test, self.parameters)
 
     def _read_assignment(self, target: Any, value: Any) -> None:
         if type(target) is _ast.Name:
             self._values.setdefault(target.id, []).append(value)
         elif type(target) in (_ast.Attribute, _ast.Subscript):
-            self._targets.append((target.value, getattr(target, "attr", _ANY)))
+            self._targets.append((target.value, getattr(target, "attr", ANY)))
         else:
             for element in getattr(target, "elts", ()):
                 self._read_assignment(element, value)
 
     def _read_call(self, call: Any) -> None:
         self.calls.append(call)
-        name = _called_name(call.func)
+        name = called_name(call.func)
         if name in ("setattr", "__setattr__") and len(call.args) == 3:
-            self._targets.append((call.args[0], _ANY))
+            self._targets.append((call.args[0], ANY))
         elif type(call.func) is _ast.Attribute:
             if name in _STORING_METHODS:
-                self._targets.append((call.func.value, _ANY))
+                self._targets.append((call.func.value, ANY))
             if name == "get_or_set":
                 self._conditions.append(call.func.value)
 
@@ -297,7 +300,7 @@ class _Body:
         """The nodes inside these, and inside the values of the local variables that they use."""
         pending, followed = list(nodes), set()
         while pending:
-            for node in _walk([pending.pop()]):
+            for node in walk([pending.pop()]):
                 yield node
                 if type(node) is _ast.Name and node.id not in followed:
                     followed.add(node.id)
@@ -311,26 +314,26 @@ class _Body:
             if type(node) is _ast.Attribute and node.attr not in ("__dict__", "__class__", "get"):
                 attributes[node.value] = node.attr
             elif type(node) is _ast.Name and (node.id in self.parameters or self.is_shared(node.id)):
-                found.add((node.id, attributes.get(node, _ANY)))
+                found.add((node.id, attributes.get(node, ANY)))
         return found
 
     def _find_filling(self, memo: Memo, kept: set[Path]) -> None:
         """Moves the start of the skippable work past the usual forms of a hit, so that hits cost nothing to record."""
         statements = self.function.body
         for index, statement in enumerate(statements):
-            conditions = [condition for node in _walk([statement]) for condition in _conditions_of(node)]
+            conditions = [condition for node in walk([statement]) for condition in conditions_of(node)]
             if not conditions:
                 continue
             tested = self._mentioned(conditions)
             if not any(self._is_among(path, tested) for path in kept):
                 return
             if type(statement) is _ast.If and len(conditions) == 1 and not statement.orelse:
-                if _is_plain_return(statement.body):
+                if is_plain_return(statement.body):
                     memo.filling_after = statement
-                elif _is_plain_return(statements[index + 1 :]):
+                elif is_plain_return(statements[index + 1 :]):
                     memo.filling_block = statement
             elif type(statement) is _ast.Try and index == len(statements) - 1 and len(statement.handlers) == 1:
-                only_looks_up = _is_plain_return(statement.body) and not statement.finalbody
+                only_looks_up = is_plain_return(statement.body) and not statement.finalbody
                 if only_looks_up:
                     memo.filling_block = statement.handlers[0]
             return
@@ -364,7 +367,7 @@ class _Calls:
             (body, call, callee, set())
             for body in self._bodies
             for call in body.calls
-            for callee in self._by_name.get(_called_name(call.func), ())
+            for callee in self._by_name.get(called_name(call.func), ())
         ]
         for _ in range(3):  # Each round reaches a write that is one call further away.
             for body, call, callee, passed_on in calls:
@@ -376,106 +379,14 @@ class _Calls:
 def _as_seen_by_caller(path: Path, caller: _Body, call: Any, callee: _Body) -> set[Path]:
     variable = path[0]
     if variable not in callee.parameters:
-        return {path if variable in _PROCESS else (variable, _ANY)} if caller.is_shared(variable) else set()
+        return {path if variable in _PROCESS else (variable, ANY)} if caller.is_shared(variable) else set()
     arguments = callee.function.args
     names = [item.arg for item in (*arguments.posonlyargs, *arguments.args)]
     is_method = type(call.func) is _ast.Attribute and names[:1] in (["self"], ["cls"])
-    if is_method and names[0] == "self" and _is_named_like_a_class(call.func.value):
+    if is_method and names[0] == "self" and is_named_like_a_class(call.func.value):
         is_method = False  # As in `Base.load(self)`, the object is among the arguments.
     given = dict(zip(names, [call.func.value, *call.args] if is_method else call.args))
     given.update((keyword.arg, keyword.value) for keyword in call.keywords)
     # Names match loosely, so a path that grew with each call would soon lead everywhere.
     starts = caller.paths(given.get(variable))
-    return {(*start, *path[1:]) if len(start) == 1 else (*start, _ANY) for start in starts}
-
-
-def _walk(nodes: list[Any]) -> list[Any]:
-    """Each node comes before the nodes inside it."""
-    found = []
-    pending = list(nodes)
-    while pending:
-        node = pending.pop()
-        fields = _CHILDREN.get(type(node))
-        if fields is not None:
-            found.append(node)
-            for field in fields:
-                child = getattr(node, field)
-                if type(child) is list:
-                    pending += child
-                else:
-                    pending.append(child)
-    return found
-
-
-def _conditions_of(node: Any) -> list[Any]:
-    """The parts of a node that decide whether other code runs."""
-    kind = type(node)
-    if kind in (_ast.If, _ast.IfExp, _ast.While):
-        return [node.test]
-    if kind is _ast.BoolOp:
-        return list(node.values[:-1])
-    if kind is _ast.Try and node.handlers:
-        return list(node.body)
-    if kind is _ast.With and any(_called_name(getattr(i.context_expr, "func", None)) == "suppress" for i in node.items):
-        return list(node.body)
-    if kind is _ast.comprehension:
-        return list(node.ifs)
-    if kind is _ast.For and any(type(statement) is _ast.Return for statement in node.body):
-        return [node.iter]
-    return [node.subject] if kind.__name__ == "Match" else []
-
-
-def _statements_for_absence(branch: Any) -> list[Any]:
-    """The statements that an `if` runs when what it tests is missing, as far as its wording shows."""
-    test = branch.test
-    if type(test) is _ast.UnaryOp:
-        return list(branch.body)
-    if type(test) is _ast.Compare and type(test.ops[0]) in (_ast.Is, _ast.NotIn):
-        return list(branch.body)
-    return []
-
-
-def _tested_slots(test: Any, parameters: set[str]) -> list[tuple[Any, str]]:
-    """The object whose state a test for absence reads, with the attribute. An argument's own value is no state."""
-    if type(test) is _ast.UnaryOp:
-        tested = test.operand
-    else:
-        tested = test.comparators[0] if type(test.ops[0]) is _ast.NotIn else test.left
-    if type(tested) is _ast.Call:
-        name = _called_name(tested.func)
-        if name in ("hasattr", "getattr") and tested.args:
-            return [(tested.args[0], _ANY)]
-        if tested.args and not _has_word(name, _READINESS_WORDS):
-            return []
-        tested = tested.func
-    if type(tested) is _ast.Attribute:
-        return [(tested.value, tested.attr)]
-    return [] if _called_name(tested) in parameters else [(tested, _ANY)]
-
-
-def _has_word(name: str, words: tuple[str, ...]) -> bool:
-    return any(word in name.lower() for word in words)
-
-
-def _is_named_like_a_class(node: Any) -> bool:
-    name = node.id if type(node) is _ast.Name else ""
-    return name[:1].isupper() and not name.isupper()
-
-
-def _is_stored_into(node: Any) -> bool:
-    return type(node) in (_ast.Attribute, _ast.Subscript) and type(node.ctx) is _ast.Store
-
-
-def _is_bare_call(statement: Any) -> bool:
-    return type(statement) is _ast.Expr and type(statement.value) in (_ast.Call, _ast.Await)
-
-
-def _is_plain_return(statements: list[Any]) -> bool:
-    """Whether the statements only return a value, without any call or choice."""
-    if any(type(statement) is not _ast.Return for statement in statements):
-        return False
-    return not any(type(node) is _ast.Call or _conditions_of(node) for node in _walk(statements))
-
-
-def _called_name(node: Any) -> str:
-    return getattr(node, "attr", None) or getattr(node, "id", "")
+    return {(*start, *path[1:]) if len(start) == 1 else (*start, ANY) for start in starts}

@@ -7,7 +7,7 @@ from enum import IntEnum
 from gate.languages.python.names.outline import Statement
 from gate.languages.python.names.program import Definition, Program, is_among
 from gate.languages.python.names.statements import Kind
-from gate.model.config import PythonNames
+from gate.model.radius_settings import PythonNames
 
 # The standard library uses these attributes of any object that has them.
 PROTOCOL_NAMES = {"send", "throw", "asend", "athrow", "aclose", "raw", "buffer", "name", "mode", "resultclass"}.union(

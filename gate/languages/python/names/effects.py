@@ -12,7 +12,7 @@ from gate.languages.python.names.mentions import UNKNOWN_OBJECT, Code
 from gate.languages.python.names.outline import Branch, Statement
 from gate.languages.python.names.program import Definition, Name, Program, is_among, is_standard
 from gate.languages.python.names.statements import Kind
-from gate.model.config import PythonGraph
+from gate.model.radius_settings import PythonGraph
 
 # Python calls these methods of a class, or of an object that has just been made, without the code naming them.
 _UNNAMED_METHODS = ("__new__", "__init__", "__post_init__", "__call__", "__set_name__", "__setattr__", "__enter__")

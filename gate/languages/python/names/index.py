@@ -13,7 +13,7 @@ from gate.languages.python.names.mentions import IMPORTED, OWN_MODULE, QUOTED, C
 from gate.languages.python.names.outline import Statement, Use, words_of
 from gate.languages.python.names.program import Definition, Name, Program, Resolution, is_among, is_library, stem_of
 from gate.model import paths
-from gate.model.config import PythonNames
+from gate.model.radius_settings import PythonNames
 
 
 class Site(NamedTuple):

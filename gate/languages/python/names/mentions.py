@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from gate.languages.python import syntax
 from gate.languages.python.names import statements
 from gate.languages.python.names.statements import last_name
-from gate.model.config import PythonGraph
+from gate.model.radius_settings import PythonGraph
 
 IMPORTED = ":"
 QUOTED = "'"  # in the place of IMPORTED, for a string that may or may not be such a name

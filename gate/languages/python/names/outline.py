@@ -22,7 +22,7 @@ from gate.languages.python.names.mentions import (
     imported_names,
 )
 from gate.languages.python.names.statements import Compound, Kind, Part, last_name
-from gate.model.config import PythonGraph
+from gate.model.radius_settings import PythonGraph
 
 _LONGEST_TEXT = 80
 _NEW_OBJECTS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.Constant, ast.JoinedStr)

@@ -10,7 +10,7 @@ from gate.languages.python.names.mentions import IMPORTED, OWN_MODULE, QUOTED
 from gate.languages.python.names.outline import Outline, Statement
 from gate.languages.python.names.statements import Kind
 from gate.model import paths
-from gate.model.config import PythonNames
+from gate.model.radius_settings import PythonNames
 
 
 class Name(NamedTuple):

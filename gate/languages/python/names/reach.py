@@ -15,8 +15,8 @@ from gate.languages.python.names.reflection import Reflection, ReflectiveSpread
 from gate.languages.python.names.spread import Spread
 from gate.languages.source import SourceStore, TraceAnalysis
 from gate.model import paths
-from gate.model.config import PythonGraph
 from gate.model.plan import Graph
+from gate.model.radius_settings import PythonGraph
 from gate.model.trace import Recording, SourceDrift, SourceReach, place_of
 
 _VERSION = 7  # Raise it when an outline or an edit would come out differently.

@@ -12,8 +12,8 @@ from gate.languages.python.names.outline import Branch, Statement
 from gate.languages.python.names.program import Name, Program
 from gate.languages.python.names.statements import Kind
 from gate.model import paths
-from gate.model.config import PythonGraph
 from gate.model.plan import Graph
+from gate.model.radius_settings import PythonGraph
 from gate.model.trace import LOADING, MAIN, MODULE, Trace
 
 # Who did some work: a test, by its number, or one of the scopes that a touch names.

@@ -11,8 +11,8 @@ from gate.languages.python.state.effects import Effect
 from gate.languages.python.state.fingerprints import Fingerprints
 from gate.languages.python.state.owners import Program
 from gate.languages.python.state.scopes import Module, Scope, Step
-from gate.model.config import PythonState
 from gate.model.plan import WHOLE_PROCESS, StateWrite, WriteStatus
+from gate.model.radius_settings import PythonState
 
 _LONGEST_STATEMENT = 80
 _WORD = re.compile(rb"[\w\x80-\xff]+")

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from gate.languages.python import syntax
 from gate.languages.python.state.scopes import Reference, Scope, Step
-from gate.model.config import PythonState
+from gate.model.radius_settings import PythonState
 
 
 class Action(Enum):

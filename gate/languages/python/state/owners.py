@@ -12,8 +12,8 @@ from gate.languages.python.state.effects import Action, Effect
 from gate.languages.python.state.scopes import RESULT, Module, Reference, Scope, Step
 from gate.model import paths
 from gate.model.change import Snapshot
-from gate.model.config import PythonState
 from gate.model.plan import WHOLE_PROCESS
+from gate.model.radius_settings import PythonState
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _WRITES = (Action.SET, Action.AUGMENT, Action.MUTATE)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gate.languages.python.state.effects import Action, Effect
 from gate.languages.python.state.scopes import Module, Scope, Step, assignments
-from gate.model.config import PythonState
+from gate.model.radius_settings import PythonState
 
 
 def lasting(effects: list[Effect], scope: Scope, module: Module, rules: PythonState) -> list[Effect]:
