@@ -405,3 +405,12 @@ def test_a_skip_is_asked_again_unless_only_the_platform_decides_it(project):
     assert asked_again() == ["outside", "text", "chosen", "made"]
     project.edit("lib/part.py", "==", "!=")
     assert asked_again() == list(marks)
+
+
+def test_an_older_edit_is_followed_again_when_what_it_imports_has_changed(project):
+    test = "import decimal\ndef test_late(): assert len(str(decimal.Decimal(1) / 3)) > 9"
+    traced(project, {"tests/test_hard.py": HEADER + test, "lib/part.py": "import decimal\n"})
+    project.edit("lib/sums.py", "def add", "from . import part\ndef add").check(exits=0)
+    project.commit()
+    project.write({"lib/part.py": "import decimal\nBASIC = decimal.getcontext().__setattr__('prec', 3)\n"})
+    assert cells(project.check("--base", "HEAD", exits=1)) == {"regressed": [LATE]}

@@ -113,11 +113,8 @@ class EditedFile:
         ):
             for statement in (program.outline(path).statements[index] for index in indexes):
                 is_plain = classes.is_plain_function(program, path, statement, rules)
-                if (
-                    is_plain
-                    or statement.kind == Kind.CLASS
-                    or (statement.kind == Kind.OTHER and not statement.functions)
-                ):
+                is_a_variable = statement.kind == Kind.OTHER and not statement.functions
+                if is_plain or is_a_variable or statement.kind == Kind.CLASS:
                     spread.description(Definition(path, statement), readers)
                 else:  # A decorator may make what it returns from them.
                     spread.statement(Definition(path, statement))

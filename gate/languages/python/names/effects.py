@@ -56,9 +56,8 @@ class Effects:
         settings = self.settings
         if is_standard(dotted_name):
             registers = dotted_name.rpartition(".")[2] == "register"
-            return not registers and not is_among(
-                dotted_name, (*settings.state.process_calls, *settings.names.code_runners)
-            )
+            acting = (*settings.state.process_calls, *settings.names.code_runners)
+            return not registers and not is_among(dotted_name, acting)
         return is_among(dotted_name, settings.names.harmless_libraries)
 
 

@@ -85,16 +85,16 @@ class Imports:
         return module if module in files else next(iter(below or files), None)
 
     def _effect_of_loading(self, effects: Effects, module: str, seen: set[str]) -> str | None:
-        if module in seen or self._is_imported_by_another(module, seen):
+        is_outside = not module.endswith(".py")
+        if module in seen or (is_outside and effects.is_harmless(module)) or self._is_imported_by_another(module, seen):
             return None
-        if not module.endswith(".py"):
-            return None if effects.is_harmless(module) else f"gate cannot tell what importing {module} affects"
+        if is_outside:
+            return f"gate cannot tell what importing {module} affects"
         seen.add(module)
         if reason := self._own_effect(effects, module):
             return reason
-        if self.recorded.index.attribute("__subclasses__") and any(
-            found.bases for found in effects.program.outline(module).statements
-        ):
+        defines_a_subclass = any(statement.bases for statement in effects.program.outline(module).statements)
+        if defines_a_subclass and self.recorded.index.attribute("__subclasses__"):
             return f"{module} defines a subclass, and some code lists subclasses"
         reasons = (self._effect_of_loading(effects, inner, seen) for inner in sorted(effects.program.loads(module)))
         return next(filter(None, reasons), None)

@@ -132,9 +132,8 @@ class Reader:
             self.code.discards += self.references(statement.value.func)
         elif isinstance(statement, ast.AugAssign):
             self.code.values += self.references(statement.target)
-            if not isinstance(
-                statement.value, ast.Constant | ast.JoinedStr
-            ):  # It may change a list or the like in place.
+            # With anything but a number or a string, it may change a list or the like in place.
+            if not isinstance(statement.value, ast.Constant | ast.JoinedStr):
                 self.note_a_write(statement.target)
 
     def note_a_write(self, target: ast.AST) -> None:

@@ -265,9 +265,8 @@ class _Builder:
             else:
                 for base in (*node.bases, *(keyword.value for keyword in node.keywords)):
                     reader.read_call(base)
-                if (
-                    len(node.bases) > 1 or node.keywords
-                ):  # One base, or the metaclass, may look at the members of another.
+                # One base, or the metaclass, may look at the members of another.
+                if len(node.bases) > 1 or node.keywords:
                     reader.code.attributes.append("__dict__")
         elif isinstance(node, ast.AnnAssign):
             if keeps_annotations:

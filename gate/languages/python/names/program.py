@@ -77,6 +77,10 @@ class Program:
         self._loads: dict[str, set[str]] = {}
         self._binders: dict[str, dict[str, list[Statement]]] = {}
 
+    @property
+    def files_read(self) -> Collection[str]:
+        return self._outlines.keys()
+
     def outline(self, path: str) -> Outline:
         return self._outlines.get(path) or self.outlines([path])[path]
 

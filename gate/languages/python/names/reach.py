@@ -1,7 +1,7 @@
 """Works out which tests of a recording the edits to some Python files can affect."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 
 from gate.languages.python.names import differences, outline, skips
 from gate.languages.python.names.differences import ModuleEdit
@@ -19,7 +19,7 @@ from gate.model.plan import Graph
 from gate.model.radius_settings import PythonGraph
 from gate.model.trace import Recording, SourceDrift, SourceReach, place_of
 
-_VERSION = 7  # Raise it when an outline or an edit would come out differently.
+_VERSION = 8  # Raise it when an outline or an edit would come out differently.
 
 
 class _Unreadable(Exception):
@@ -33,6 +33,9 @@ class _Outcome:
     tests: list[int]
     reloaded: list[str]
     unbounded: dict[str, str]
+    consulted: dict[str, str] = field(
+        default_factory=dict
+    )  # the files of the newer tree that it read, with their blobs
 
 
 class PythonTraceAnalysis(TraceAnalysis):
@@ -58,28 +61,23 @@ class PythonTraceAnalysis(TraceAnalysis):
         program = self._program(files, lambda path: path in files and trace.ran_code_of(path))
         recorded = Recorded(trace, files, program, self._graph, self._settings)
         reflection = Reflection(recorded)
-        base, head = (
-            Imports(recorded, Effects(self._program(side, side.__contains__), self._settings))
-            for side in (drift.base, drift.head)
-        )
 
         spread = ReflectiveSpread(reflection)
         spread.ran(drift.scopes, "")
         outcomes = [self._outcome(spread, recording)]
         to_import = set(outcomes[0].reloaded)
         for path in sorted(drift.paths):
-            versions = {drift.base.get(path): base, drift.head.get(path): head}
-            versions.pop(files.get(path), None)
+            sides = {side.get(path): side for side in (drift.base, drift.head)}
+            sides.pop(files.get(path), None)
             if path not in files or trace.ran_code_of(path):
-                found = [
-                    self._of_one_edit(recording, reflection, imports, path, blob) for blob, imports in versions.items()
-                ]
+                found = [self._of_one_edit(recording, reflection, path, side) for side in sides.values()]
                 outcomes += found
                 if drift.base.get(path) != drift.head.get(path):  # Older edits are not this change's to answer for.
                     to_import.update(module for outcome in found for module in outcome.reloaded)
 
         unbounded = {path: reason for outcome in reversed(outcomes) for path, reason in outcome.unbounded.items()}
         witnesses = {}
+        head = Imports(recorded, Effects(self._program(drift.head, drift.head.__contains__), self._settings))
         for module in sorted(filter(trace.ran_code_of, to_import)):
             if witness := head.witness(module):
                 witnesses[module] = witness
@@ -94,24 +92,30 @@ class PythonTraceAnalysis(TraceAnalysis):
         return frozenset(self._store.derived(kind, [()], lambda: skips.lasting(recorded))[()])
 
     def _of_one_edit(
-        self, recording: Recording, reflection: Reflection, imports: Imports, path: str, new: str | None
+        self, recording: Recording, reflection: Reflection, path: str, side: Mapping[str, str]
     ) -> _Outcome:
         """It is cached, since every later check compares the recording with this version again."""
-        old = recording.files.get(path)
+        old, new = recording.files.get(path), side.get(path)
 
-        def follow(*_: bytes) -> object:
-            spread = ReflectiveSpread(reflection)
-            edited = EditedFile(spread, imports, path)
+        def follow() -> object:
+            spread, after = ReflectiveSpread(reflection), self._program(side, side.__contains__)
+            edited = EditedFile(spread, Imports(reflection.recorded, Effects(after, self._settings)), path)
             if old and new:
                 edited.apply(self._edit(old, new, recording.trace.interpreter.version))
             else:
                 edited.comes_or_goes()
-            return asdict(self._outcome(spread, recording))
+            outcome = self._outcome(spread, recording)
+            return asdict(replace(outcome, consulted={file: side.get(file, "") for file in after.files_read}))
 
         # What a new or deleted file reaches depends on who imports it.
         importers = None if old and new else sorted(self._graph.dependents.get(path, ()))
-        kind = ("python reach", _VERSION, self._settings, recording.uid, path, old, new, importers)
-        return _Outcome(**self._store.derived(kind, [()], follow)[()])
+        kind: object = ("python reach", _VERSION, self._settings, recording.uid, path, old, new, importers)
+        while True:
+            outcome = _Outcome(**self._store.derived(kind, [()], follow)[()])
+            now = {file: side.get(file, "") for file in outcome.consulted}
+            if now == outcome.consulted:
+                return outcome
+            kind = (kind, now)  # What the edit imports or calls has changed since, so the answer may have too.
 
     def _outcome(self, spread: Spread, recording: Recording) -> _Outcome:
         spread.finish()

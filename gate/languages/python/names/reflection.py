@@ -175,9 +175,8 @@ class ReflectiveSpread(Spread):
             if affected:
                 self.ran(affected | (scopes - direct), owner.path)
         self.scopes.update(test for test in self._reflection.tests_with_a_library if holders.may_have_it(test))
-        at_import = self._reflection.statements_with_a_library - {
-            loading(*owner)
-        }  # A class is not there yet in its own body.
+        # A class is not there yet in its own body.
+        at_import = self._reflection.statements_with_a_library - {loading(*owner)}
         self.ran([scope for scope in at_import if holders.has_it(scope)], owner.path)
 
     def _widen_open_classes(self, owner: Definition, limit: Openness) -> None:

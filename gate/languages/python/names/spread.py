@@ -117,12 +117,8 @@ class Spread:
         if OWN_MODULE in writes or (has_the_namespace and UNKNOWN_OBJECT in writes):
             self.give_up(path, f"{path}:{line} keeps a result of the changed code under a name that it computes")
         calls = {reference for branch in branches for reference in branch.calls}
-        if (
-            has_the_namespace
-            and not writes
-            and "exec" not in calls
-            and not any(statement.decorators for statement in definers)
-        ):
+        may_keep = writes or "exec" in calls or any(statement.decorators for statement in definers)
+        if has_the_namespace and not may_keep:
             return  # The recorder marks every function that calls `globals()`, and this one only reads them.
         for reference in writes - {OWN_MODULE, UNKNOWN_OBJECT}:
             for name in self._program.resolve(path, reference).defined_names() or [Name(path, reference)]:
