@@ -361,7 +361,9 @@ def test_injected_code_needs_only_python_3_9(file):
     imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     imported |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     outside = {name.partition(".")[0] for name in imported if not name.startswith("_gate")} - sys.stdlib_module_names
-    assert outside <= ({"pytest", "_pytest"} if "pytest" in file.name else set())
+    # The precompiler imports pytest inside a function, which it calls only in a run of pytest.
+    may_use_pytest = "pytest" in file.name or file.name == "_gate_precompile.py"
+    assert outside <= ({"pytest", "_pytest"} if may_use_pytest else set())
 
 
 def test_a_test_that_names_a_file_and_only_asks_its_size_still_runs(project):
